@@ -21,8 +21,8 @@ test: $(READY)
 test-kubernetes: $(READY)
 	.ci/kubernetes-cluster run sh -ec '\
 		$(BIN)/pytest --no-skips --engine kubernetes --numprocesses 8 --maxschedchunk 1 -m "not disruptive" \
-			tests/engines/test_kubernetes*.py tests/conformance $(ARGS); \
-		$(BIN)/pytest --no-skips -m disruptive tests/engines/test_kubernetes.py $(ARGS)'
+			tests/engine/test_kubernetes*.py tests/conformance $(ARGS); \
+		$(BIN)/pytest --no-skips -m disruptive tests/engine/test_kubernetes.py $(ARGS)'
 
 test-vm: $(READY)
 	tests/vm/run $(BIN)/uv $(ARGS)

@@ -15,7 +15,7 @@ PYTHON = str(PEERS / "python/bin/python")
 """This interpreter with no packages, whose .pth files would slow its start and flatter us."""
 SRT = "@anthropic-ai/sandbox-runtime@0.0.78"
 # The command, and then its high-water mark. A wait's `ru_maxrss` would count the sandbox too.
-MEASURED = "import sys; from runner.cli import main; main(sys.argv[1:]); print(open('/proc/self/status').read())"
+MEASURED = "import sys; from runner.fronts.cli import main; main(sys.argv[1:]); print(open('/proc/self/status').read())"
 
 
 class Bench:

@@ -6,8 +6,8 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks.bench import RUNNER, Bench, medians, print_table
-from runner.base.attention import Attention
 from runner.base.home import Home
+from runner.base.progress_monitor import Monitor
 from runner.call.host import Host, Options
 
 DATA_REPORT = Path(__file__).resolve().parents[1] / "skills" / "data-report"
@@ -33,7 +33,7 @@ def _row(host: Host, title: str, folder: Path, changing: str, rounds: int) -> tu
     engine = host.engines.named("docker")
 
     def ready() -> None:
-        engine.prepare(host.catalog.find(str(folder)), Attention(), None)
+        engine.prepare(host.catalog.find(str(folder)), Monitor(), None)
 
     def change_and_ready() -> None:
         with (folder / changing).open("a") as file:

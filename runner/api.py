@@ -9,21 +9,22 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
-from runner.base.attention import Attention, cancelled
 from runner.base.failure import Failure
 from runner.base.home import Home
 from runner.base.presence import announce
+from runner.base.progress_monitor import Monitor, cancelled
 from runner.base.result import Result
 from runner.call import flow, preparing
-from runner.call.commons import Commons
 from runner.call.host import Host, Options
-from runner.call.report import Report
+from runner.call.report.report import Report
 from runner.call.request import Caller, Extras, Request
+from runner.call.services import Commons
+from runner.catalog.describe import in_brief, in_full
+from runner.review.risks import rating_of
 from runner.skill.bundle import read_bundled
-from runner.skill.describe import in_brief, in_full
 
 if TYPE_CHECKING:
-    from runner.search.finder import Finder
+    from runner.catalog.search.finder import Finder
     from runner.tools.toolbox import Toolbox
 
 PathLike = str | os.PathLike[str]
@@ -107,7 +108,7 @@ class Runner:
         )
 
         def work(report: Report) -> Result:
-            return flow.call(request, in_use.enter_context(self._using()), self._attention(progress, cancel), report)
+            return flow.call(request, in_use.enter_context(self._using()), self._monitor(progress, cancel), report)
 
         with ExitStack() as in_use:  # so that `close` also waits for the record
             return flow.answer(request, self._audit, work)
@@ -139,7 +140,7 @@ class Runner:
     ) -> None:
         """Installs what the skill needs, and returns once a sandbox is ready for its next call. Raises Failure."""
         with self._using() as host:
-            preparing.warm(os.fspath(skill), action, host, self._attention(progress, None))
+            preparing.warm(os.fspath(skill), action, host, self._monitor(progress, None))
 
     def list(self) -> builtins.list[dict[str, Any]]:
         """Every skill on the search path, as `runner list --json` gives them. Raises Failure."""
@@ -159,10 +160,11 @@ class Runner:
 
         Each has all of `tags`. `effect` and `risk` are the most that is wanted.
         """
-        from runner.search.finder import Finder, Wanted
+        from runner.catalog.search.finder import Finder, Wanted
 
         with self._using() as host:
-            self._finder = self._finder or Finder(host.catalog, host.config, host.home)
+            rate = partial(rating_of, find=host.catalog.callee, exposed=host.config.exposed_secrets)
+            self._finder = self._finder or Finder(host.catalog, host.config, host.home, rate)
             return self._finder.search(query, Wanted(_several(tags), effect, risk, limit))
 
     def describe(self, skill: PathLike) -> dict[str, Any]:
@@ -229,7 +231,7 @@ class Runner:
 
     def _warm_as_configured(self) -> None:
         with suppress(Failure), self._using() as host:
-            preparing.warm_as_configured(host, self._attention(None, None))
+            preparing.warm_as_configured(host, self._monitor(None, None))
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -240,13 +242,13 @@ class Runner:
 
         return Toolbox(self._using, self.search, self._audit)
 
-    def _attention(self, progress: Callable[[str], None] | None, cancel: threading.Event | None) -> Attention:
+    def _monitor(self, progress: Callable[[str], None] | None, cancel: threading.Event | None) -> Monitor:
         def tell(line: str) -> None:
             with suppress(Exception):  # a closed terminal does not fail the call
                 if progress:
                     progress(line)
 
-        return Attention(tell, [self._closing, *([cancel] if cancel else [])])
+        return Monitor(tell, [self._closing, *([cancel] if cancel else [])])
 
     def _current_host(self) -> Host:
         if self._host is None:

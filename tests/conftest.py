@@ -56,7 +56,7 @@ def shared_home(tmp_path_factory):
 @pytest.fixture(scope="session")
 def docker_daemon(shared_home):
     """The daemon that `docker` would use, with a base image on it."""
-    from runner.container.daemon import Daemon
+    from runner.images.daemon import Daemon
 
     def runner(*words):
         return subprocess.run([sys.executable, "-m", "runner", *words], capture_output=True, text=True)

@@ -12,8 +12,8 @@ from runner.api import Runner
 from runner.base.home import Home
 from runner.base.result import Result
 from runner.base.words import clipped
+from runner.catalog.releases import WORKING
 from runner.skill.model import Skill
-from runner.skill.releases import WORKING
 from runner.staging.state import of_workspace
 
 

@@ -7,8 +7,8 @@ from urllib.parse import unquote
 
 from runner.base.failure import Failure
 from runner.base.paths import within
-from runner.image.lockfile import is_current
-from runner.image.requirements import declared
+from runner.packages.lockfile import is_current
+from runner.packages.requirements import declared
 from runner.skill.bundle import bundled_files
 from runner.skill.model import Skill
 from runner.skill.params import check_params

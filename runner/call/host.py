@@ -9,13 +9,13 @@ from typing import NamedTuple
 from runner.base.failure import Failure
 from runner.base.home import PACKAGE, Home, bundled
 from runner.base.paths import with_links_on_the_way, within
-from runner.call.commons import Commons
 from runner.call.request import Request
+from runner.call.services import Commons
+from runner.catalog.catalog import Catalog, search_path
 from runner.config.load import load_config, restricted
 from runner.config.model import Config
 from runner.policy.sensitive import Sensitive
 from runner.review.approvals import Approvals
-from runner.skill.catalog import Catalog, search_path
 from runner.skill.model import Skill
 
 

@@ -6,17 +6,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from runner.base.attention import Attention
 from runner.base.failure import Failure
+from runner.base.progress_monitor import Monitor
+from runner.call.decide.operator_options import may_reuse, on_terms
+from runner.call.decide.permission import is_observed
+from runner.call.decide.plan import Job
 from runner.call.host import Host
-from runner.call.job import Job
-from runner.call.outcome import outcome_of
-from runner.call.permission import is_observed
-from runner.call.report import Report
+from runner.call.report.report import Report
 from runner.call.request import Extras, Request
-from runner.call.running import run_and_settle
-from runner.call.setup import setup_for
-from runner.call.terms import may_reuse, on_terms
+from runner.call.run.attempt import run_and_settle
+from runner.call.run.recipe import setup_for
+from runner.call.run.reply import outcome_of
 from runner.engine.protocol import Engine
 from runner.gateway.access import access_for
 from runner.policy.ceiling import limits_within, lowered_to
@@ -27,14 +27,14 @@ from runner.staging.state import places_for
 from runner.staging.view import View, workspace_roots
 
 
-def prepare(engine: Engine, skill: Skill, host: Host, attention: Attention) -> str:
-    return engine.prepare(skill, attention, partial(run_own, engine, host, attention))
+def prepare(engine: Engine, skill: Skill, host: Host, monitor: Monitor) -> str:
+    return engine.prepare(skill, monitor, partial(run_own, engine, host, monitor))
 
 
 def run_own(
     engine: Engine,
     host: Host,
-    attention: Attention,
+    monitor: Monitor,
     folder: Path,
     workspace: Path,
     params: dict[str, Any],
@@ -56,10 +56,10 @@ def run_own(
         runtime_for(skill),
     )
     request = Request(skill.name)
-    return run_and_settle(job, request, host, Report(request), attention)[0].data
+    return run_and_settle(job, request, host, Report(request), monitor)[0].data
 
 
-def warm(reference: str, action_name: str | None, host: Host, attention: Attention, stays: bool = False) -> None:
+def warm(reference: str, action_name: str | None, host: Host, monitor: Monitor, stays: bool = False) -> None:
     """Leaves a spare ready for the action, or for each of them."""
     skill = on_terms(host.catalog.serving(reference), Extras(), host.config, host.home)
     limits = limits_within(skill.policy, host.config.ceiling)
@@ -69,14 +69,14 @@ def warm(reference: str, action_name: str | None, host: Host, attention: Attenti
     view = View(host.workspace, workspace_roots(host.workspace), elsewhere=state)
     for action in [skill.action(action_name)] if action_name else skill.actions.values():
         engine = host.engines.for_skill(narrowed := skill.for_action(action.name))
-        runtime = prepare(engine, narrowed, host, attention)
+        runtime = prepare(engine, narrowed, host, monitor)
         setup = setup_for(engine, runtime, skill, action, limits, view, access, may_reuse(skill, host.config))
-        if failed := host.spares.warm(setup, attention, stays):
+        if failed := host.spares.warm(setup, monitor, stays):
             outcome_of(skill, action, failed.transcript, failed.exit_code or 0)
 
 
-def warm_as_configured(host: Host, attention: Attention) -> None:
+def warm_as_configured(host: Host, monitor: Monitor) -> None:
     """A skill that cannot be warmed says why when it is called."""
     for reference in host.config.warm:
         with suppress(Failure):
-            warm(reference, None, host, attention, stays=True)
+            warm(reference, None, host, monitor, stays=True)

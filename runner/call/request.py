@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
-    from runner.call.children import Children
+    from runner.call.run.children import Children
 
 
 class Caller(NamedTuple):

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, Protocol
 
-from runner.base.attention import Attention
 from runner.base.channel import Channel
 from runner.base.failure import Failure
+from runner.base.progress_monitor import Monitor
 from runner.guest.layout import DISK_SLACK
 from runner.policy.model import Limits
 from runner.skill.model import RunOwnSkill, Skill
@@ -106,7 +106,7 @@ class Engine(Protocol):
 
     def enforcement(self) -> Enforcement: ...
 
-    def prepare(self, skill: Skill, attention: Attention, run_own: RunOwnSkill) -> str:
+    def prepare(self, skill: Skill, monitor: Monitor, run_own: RunOwnSkill) -> str:
         """Installs what the skill needs, unless that is done already."""
 
     def can_mount(self, path: str, status: os.stat_result, for_writing: bool) -> bool: ...

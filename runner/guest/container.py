@@ -17,10 +17,10 @@ PR_GET_SECCOMP, PR_GET_NO_NEW_PRIVS = 21, 39
 
 
 def main(orders: dict[str, Any]) -> None:
-    if "witness" in orders:
-        from .pod import be_a_witness
+    if "probe" in orders:
+        from .pod import be_a_probe
 
-        be_a_witness(orders["witness"])
+        be_a_probe(orders["probe"])
         return
     meter: CgroupMeter | ProcessMeter
     try:

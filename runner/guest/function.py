@@ -10,7 +10,7 @@ import types
 
 from . import layout
 from .context import Context
-from .leaving import run_exit_handlers
+from .quick_exit import run_exit_handlers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -28,9 +28,9 @@ def confine(orders: dict[str, Any]) -> dict[str, bool]:
         if (hard := resource.getrlimit(getattr(resource, name))[1]) != resource.RLIM_INFINITY:
             most = min(most, hard)
         resource.setrlimit(getattr(resource, name), (most, most))
-    witness = orders["witness"]
+    probe = orders["probe"]
     return {
-        "no network": not (_reaches(witness, BLOCKED_SECONDS) if witness else _has_an_interface()),
+        "no network": not (_reaches(probe, BLOCKED_SECONDS) if probe else _has_an_interface()),
         "no token": not os.path.exists("/var/run/secrets"),
         "a closed termination log": not os.access(orders["termination_log"], os.W_OK),
         "a system call filter": _load_filter(*orders["syscalls"]),
@@ -80,7 +80,7 @@ def _load_filter(allowed: list[str], allowed_if: list[Any], unsupported: list[st
     return bool(library.seccomp_load(rules) == 0)
 
 
-def be_a_witness(orders: dict[str, str]) -> None:
+def be_a_probe(orders: dict[str, str]) -> None:
     """Either tries to reach the listener, or is the listener until the runner hangs up."""
     host = Link(0, 1)
     if "reach" in orders:

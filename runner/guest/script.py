@@ -11,11 +11,11 @@ import sys
 import types
 
 from . import layout
-from .leaving import leave_script
 from .link import write_all
-from .mending import runnable
 from .missing import NoSuchProgram, missing_in
 from .preload import preload
+from .quick_exit import leave_script
+from .script_fixes import runnable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

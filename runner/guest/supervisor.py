@@ -18,8 +18,8 @@ from .frames import CHUNK
 from .link import DuplexLink, Link, wait_for
 from .processes import Pipes, Processes, close_all, signal_all
 from .scratch import Scratch
+from .scratch_reset import Baseline
 from .template import fork_for_each_call
-from .wiping import Baseline
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

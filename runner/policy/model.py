@@ -1,8 +1,11 @@
 """Policies and ceilings as plain data."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from runner.base.units import MB, duration_text, size_text
+
+Severity = Literal["low", "medium", "high"]
+SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high")
 
 
 class Limits(NamedTuple):

@@ -21,11 +21,12 @@ from runner.base.locks import locked
 from runner.base.paths import within
 from runner.base.store import remembered
 from runner.base.words import listed
+from runner.catalog.callees import callees_of
+from runner.catalog.catalog import Catalog
 from runner.config.model import Config
 from runner.policy.model import Policy
 from runner.policy.stored import as_stored, restored
-from runner.review.risks import callees_of, is_high, risks_of
-from runner.skill.catalog import Catalog
+from runner.review.risks import is_high, risks_of
 from runner.skill.folder import Folder
 from runner.skill.model import Skill
 

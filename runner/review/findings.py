@@ -8,15 +8,16 @@ from runner.base.failure import Failure
 from runner.base.paths import within
 from runner.base.words import listed
 from runner.base.yamlfile import decode, read_yaml
+from runner.catalog.callees import callees_of
+from runner.catalog.catalog import Catalog
 from runner.config.model import Config
-from runner.policy.model import Policy
+from runner.policy.model import SEVERITIES, Policy, Severity
 from runner.policy.sentences import in_words, rules_of
 from runner.review.answers import why_it_cannot_run
 from runner.review.approvals import Approvals
 from runner.review.origins import Origins, Place
 from runner.review.packages import unlocked
-from runner.review.risks import KINDS, SEVERITIES, Severity, callees_of, risks_of
-from runner.skill.catalog import Catalog
+from runner.review.risks import KINDS, risks_of
 from runner.skill.model import Skill
 
 

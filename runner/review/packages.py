@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from runner.base.failure import Failure
-from runner.image.lockfile import is_current, locked_lines
-from runner.image.model import Needs
-from runner.image.npm_project import project_of
-from runner.image.requirements import declared
+from runner.packages.lockfile import is_current, locked_lines
+from runner.packages.model import Needs
+from runner.packages.npm_project import project_of
+from runner.packages.requirements import declared
 from runner.skill.model import Skill
 
 

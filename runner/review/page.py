@@ -10,10 +10,9 @@ from typing import Any
 
 from runner.base.words import printable
 from runner.policy.ceiling import lowered_to
-from runner.policy.model import Ceiling, DomainRule, PathRule, Policy, limit_text
+from runner.policy.model import SEVERITIES, Ceiling, DomainRule, PathRule, Policy, limit_text
 from runner.policy.sentences import in_words, path_in_words
 from runner.review.findings import Finding, Verdict
-from runner.review.risks import SEVERITIES
 
 MOST_SHOWN = 4
 """The rest of a cell is one click away."""

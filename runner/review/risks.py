@@ -1,19 +1,16 @@
 """What is risky in a policy, with the policies that it reaches through `calls`. It decides who needs an approval."""
 
 import posixpath
-from collections.abc import Callable, Iterator
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from runner.base.failure import Failure
 from runner.base.words import listed
-from runner.policy.model import PathRule, Policy
+from runner.catalog.callees import FindCallee, callees_of
+from runner.policy.model import SEVERITIES, PathRule, Policy, Severity
 from runner.policy.sentences import in_words, path_in_words, rules_of
 from runner.review.shared_hosts import is_open_below, is_open_to_all
 from runner.skill.model import Skill
-
-Severity = Literal["low", "medium", "high"]
-SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high")
-FindCallee = Callable[[Skill, str], Skill]
 
 
 class Kind(NamedTuple):
@@ -67,21 +64,6 @@ class Risk(NamedTuple):
     rule: Any
 
 
-def callees_of(skill: Skill, find: FindCallee) -> dict[str, Skill]:
-    """All that it can reach, directly or not, by source. One that cannot be loaded cannot be called."""
-    found, pending = {}, [skill]
-    for caller in pending:
-        for name in caller.policy.calls:
-            try:
-                callee = find(caller, name)
-            except Failure:
-                continue
-            if callee.source not in found and callee.source != skill.source:
-                found[callee.source] = callee
-                pending.append(callee)
-    return found
-
-
 def risks_of(skill: Skill, find: FindCallee, exposed: set[str]) -> list[Risk]:
     """`exposed` names the secrets that the operator has bound with `expose`."""
     risks = list(_in_policy(skill.policy, exposed))
@@ -108,6 +90,11 @@ def risks_of(skill: Skill, find: FindCallee, exposed: set[str]) -> list[Risk]:
                 own_high.add(risk.id)
                 risks.append(Risk("risky-call", f"With {name}, i{risk.message[1:]}", "calls", name))
     return risks
+
+
+def rating_of(skill: Skill, find: FindCallee, exposed: set[str]) -> Severity:
+    severities = (KINDS[each.id].severity for each in risks_of(skill, find, exposed))
+    return max(severities, key=SEVERITIES.index, default="low")
 
 
 def is_high(risk: Risk) -> bool:

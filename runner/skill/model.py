@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from runner.base.failure import Failure
 from runner.base.words import clipped, did_you_mean, listed
-from runner.image.model import Needs
+from runner.packages.model import Needs
 from runner.policy.model import Policy
 
 

@@ -8,7 +8,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from runner.base.yamlfile import BadFile
-from runner.image.model import Needs
+from runner.packages.model import Needs
 from runner.skill.folder import Folder
 from runner.skill.helpers import modules_used, stem_of
 from runner.skill.manifest import NeedsSection

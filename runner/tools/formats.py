@@ -8,8 +8,8 @@ from typing import Any
 from runner.base.failure import Failure
 from runner.base.words import clipped, listed
 from runner.call.request import Caller
+from runner.tools.builtin import Definition
 from runner.tools.menu import Menu
-from runner.tools.own import Definition
 
 OPENAI_MAX_TOOLS = 128
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from runner.base.failure import Failure
 from runner.base.result import Result
-from runner.tools.own import Definition
+from runner.tools.builtin import Definition
 
 try:
     from langchain_core.tools import BaseTool, ToolException

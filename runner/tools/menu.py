@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from runner.base.failure import Failure
 from runner.base.words import clipped, did_you_mean
-from runner.call.permission import may_call
+from runner.call.decide.permission import may_call
 from runner.call.request import Caller
 from runner.config.model import Config
 from runner.skill.model import Action, Skill
+from runner.tools.builtin import DESCRIBE, OWN, RUN, SEARCH, Definition
 from runner.tools.names import SKILL, TOOL, fitting
-from runner.tools.own import DESCRIBE, OWN, RUN, SEARCH, Definition
 from runner.tools.schemas import Schema, description, portable, portable_params
 
 MAX_TOOLS = 30

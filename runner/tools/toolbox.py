@@ -12,15 +12,15 @@ from runner.base.result import Result
 from runner.base.words import clipped, did_you_mean
 from runner.call import flow
 from runner.call.host import Host
-from runner.call.report import Report
+from runner.call.report.report import Report
 from runner.call.request import Caller, Request
 from runner.records.audit import Audit
 from runner.skill.bundle import bundled_files, instructions_with_note, read_bundled
 from runner.skill.model import Action, Skill
 from runner.skill.params import check_params
+from runner.tools.builtin import DESCRIBE, OWN, RUN, SEARCH
 from runner.tools.calls import ToolCall, parsed, read_call
 from runner.tools.menu import Menu, Offer, Tool
-from runner.tools.own import DESCRIBE, OWN, RUN, SEARCH
 
 PAGE_CHARACTERS = 50_000
 MAX_FILES_NAMED = 200

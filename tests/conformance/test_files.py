@@ -53,7 +53,7 @@ def test_a_link_to_a_granted_file_works_under_its_own_name(lab):
 
 
 def test_a_link_swapped_in_after_the_check_is_not_followed(lab, large, monkeypatch):
-    from runner.call import running
+    from runner.call.run import attempt as running
 
     write(lab.folder / "outside/a", "s3cret")
     (lab.workspace / "data").mkdir()

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from runner import Failure
-from runner.adopt.accept import require_loadable
-from runner.adopt.draft import draft_for
+from runner.authoring.adopt.accept import require_loadable
+from runner.authoring.adopt.draft import draft_for
 from runner.base.channel import Channel
 from runner.base.units import parse_duration, parse_size
 from runner.base.yamlfile import BadFile

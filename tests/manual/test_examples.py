@@ -17,10 +17,10 @@ from pydantic import create_model
 
 from runner import Runner
 from runner.base.yamlfile import BadFile, read_yaml
-from runner.cli.arguments import parse
+from runner.catalog.search.routes import Routes
 from runner.config.file import ConfigFile
+from runner.fronts.cli.arguments import parse
 from runner.policy.file import PolicyFile
-from runner.search.routes import Routes
 from runner.skill.manifest import ActionSection, Manifest
 from tests.manual.pages import PAGES, blocks, commands
 from tests.support.lab import REPOSITORY, write

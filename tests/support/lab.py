@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import sys
 import threading
 import time
@@ -14,6 +13,7 @@ from textwrap import dedent, indent
 import yaml
 
 from runner import Failure, Runner
+from tests.support.command import run_command
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 
@@ -158,7 +158,7 @@ class Lab:
 
     def cli(self, *words, **options):
         options = {"cwd": self.workspace, "capture_output": True, "text": True, "timeout": 300} | options
-        return subprocess.run(self.command(*words), **options)
+        return run_command(self.command(*words), **options)
 
     def record(self, result):
         return json.loads(self.cli("log", result.meta["trace_id"], "--json").stdout)

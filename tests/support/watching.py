@@ -9,8 +9,8 @@ import httpx2
 import uvicorn
 
 from runner.api import ServingRunner
-from runner.server.app import make_app
-from runner.server.service import Service
+from runner.fronts.http.app import make_app
+from runner.fronts.http.service import Service
 from tests.support.lab import eventually
 
 

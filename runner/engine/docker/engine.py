@@ -8,19 +8,19 @@ import time
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from runner.base.attention import Attention
 from runner.base.failure import Failure
 from runner.base.home import Home
+from runner.base.progress_monitor import Monitor
 from runner.base.store import remembered
 from runner.base.words import listed
 from runner.config.model import DockerSettings
-from runner.container.daemon import PING_SECONDS, Daemon
-from runner.container.images import Images
 from runner.engine.docker import leftovers
 from runner.engine.docker.mounts import Mounted, can_overlay, shares_our_files
 from runner.engine.docker.sandbox import DockerSandbox
 from runner.engine.docker.spec import container_spec
 from runner.engine.protocol import Blueprint, Check, Enforcement, Sandbox, enforced_except, unavailable
+from runner.images.daemon import PING_SECONDS, Daemon
+from runner.images.skill_images import Images
 from runner.skill.model import RunOwnSkill, Skill
 
 INFO_SECONDS = 600
@@ -89,8 +89,8 @@ class DockerEngine:
             return enforced_except("cpu_time", "memory", "processes", "disk")
         return enforced_except() if self._has_cgroups else enforced_except("cpu_time", "memory", "processes")
 
-    def prepare(self, skill: Skill, attention: Attention, run_own: RunOwnSkill) -> str:
-        return self.images.ready(skill, attention, run_own)
+    def prepare(self, skill: Skill, monitor: Monitor, run_own: RunOwnSkill) -> str:
+        return self.images.ready(skill, monitor, run_own)
 
     @functools.cached_property
     def _shares_our_files(self) -> bool:

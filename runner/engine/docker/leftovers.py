@@ -13,7 +13,7 @@ from docker.errors import APIError, NotFound
 from runner.base.home import Home
 from runner.base.locks import locked, try_lock
 from runner.base.store import key_of
-from runner.container.daemon import LABEL, Daemon
+from runner.images.daemon import LABEL, Daemon
 
 OWNER = f"{LABEL}.owner"
 

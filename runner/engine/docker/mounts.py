@@ -17,9 +17,9 @@ from typing import Any
 
 from runner.base.nofollow import reach
 from runner.base.paths import within
-from runner.container.daemon import LABEL
 from runner.engine.docker.spec import User
 from runner.engine.protocol import replaced
+from runner.images.daemon import LABEL
 from runner.staging.view import Mount
 
 

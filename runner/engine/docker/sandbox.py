@@ -12,11 +12,11 @@ from docker.utils import convert_filters
 from runner.base.channel import Channel
 from runner.base.failure import Failure
 from runner.base.words import clipped, listed
-from runner.container.daemon import ANSWER_SECONDS, Daemon
 from runner.engine import bootstrap
 from runner.engine.docker.attachment import Attachment
 from runner.engine.docker.spec import LEAST_PROCESSES, MEMORY_STEP, first_cap, memory_cap, scratch_folders
 from runner.engine.protocol import Blueprint, Usage, replaced, unavailable
+from runner.images.daemon import ANSWER_SECONDS, Daemon
 from runner.staging.view import Mount
 
 QUIET_SECONDS = 0.4

@@ -4,12 +4,12 @@ import posixpath
 from typing import Any, NamedTuple
 
 from runner.base.units import MB
-from runner.container.daemon import LABEL
 from runner.engine import bootstrap
 from runner.engine.docker import seccomp
 from runner.engine.docker.leftovers import OWNER
 from runner.engine.protocol import Blueprint
 from runner.guest import layout
+from runner.images.daemon import LABEL
 from runner.staging.view import in_sandbox
 
 MEMORY_STEP = 16 * MB

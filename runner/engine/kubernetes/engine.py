@@ -3,17 +3,17 @@
 import os
 from contextlib import ExitStack
 
-from runner.base.attention import Attention
 from runner.base.home import Home
+from runner.base.progress_monitor import Monitor
 from runner.base.words import listed
 from runner.config.model import DockerSettings, KubernetesSettings
 from runner.engine.kubernetes.cluster import Cluster, Document
 from runner.engine.kubernetes.images import Supply
 from runner.engine.kubernetes.leftovers import Leftovers
+from runner.engine.kubernetes.network_probe import NetworkProbe, is_listening
 from runner.engine.kubernetes.pod import Pod
 from runner.engine.kubernetes.sandbox import PodSandbox
-from runner.engine.kubernetes.spec import sandbox_spec, witness_spec
-from runner.engine.kubernetes.witness import Witness, is_listening
+from runner.engine.kubernetes.spec import probe_spec, sandbox_spec
 from runner.engine.protocol import Blueprint, Check, Enforcement, Sandbox, enforced_except, unavailable
 from runner.policy.model import Limits
 from runner.skill.model import RunOwnSkill, Skill
@@ -32,7 +32,7 @@ class KubernetesEngine:
         self._cluster = Cluster(settings)
         self._supply = Supply(docker.registry, settings.platform, docker, home)
         self._leftovers = Leftovers(self._cluster)
-        self._witness = Witness(lambda image: self._pod(witness_spec(image, settings)))
+        self._probe = NetworkProbe(lambda image: self._pod(probe_spec(image, settings)))
 
     def check(self, skill: Skill | None) -> None:
         """Only starting a pod can tell."""
@@ -52,8 +52,8 @@ class KubernetesEngine:
     def enforcement(self) -> Enforcement:
         return enforced_except("memory", "processes", "disk", *(["cpu_time"] if self._settings.runtime_class else []))
 
-    def prepare(self, skill: Skill, attention: Attention, run_own: RunOwnSkill) -> str:
-        return self._supply.image_of(skill, attention, run_own)
+    def prepare(self, skill: Skill, monitor: Monitor, run_own: RunOwnSkill) -> str:
+        return self._supply.image_of(skill, monitor, run_own)
 
     def can_mount(self, path: str, status: os.stat_result, for_writing: bool) -> bool:
         return False
@@ -63,7 +63,7 @@ class KubernetesEngine:
         blueprint = blueprint._replace(runtime=self._supply.pullable(blueprint.runtime))
         with ExitStack() as on_failure:
             on_failure.callback(self._supply.forget, blueprint.runtime)
-            listener = self._witness.listening(blueprint.runtime) if self._settings.network == "policy" else None
+            listener = self._probe.listening(blueprint.runtime) if self._settings.network == "policy" else None
             sandbox = PodSandbox(self._pod(sandbox_spec(blueprint, self._settings)), blueprint)
             on_failure.callback(sandbox.destroy)
             self._require_guards(sandbox.launch(listener.address if listener else None), listener)
@@ -86,7 +86,7 @@ class KubernetesEngine:
         return Pod(self._cluster, spec, self._settings.start_timeout, self._leftovers.discard)
 
     def close(self) -> None:
-        self._witness.close()
+        self._probe.close()
         self._leftovers.close()
         self._supply.close()
         self._cluster.close()

@@ -4,18 +4,18 @@ import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from runner.base.attention import Attention
 from runner.base.failure import Failure
 from runner.base.home import Home
 from runner.base.locks import locked
+from runner.base.progress_monitor import Monitor
 from runner.base.store import key_of
 from runner.config.model import DockerSettings
-from runner.container import naming
+from runner.images import naming
 from runner.skill.model import RunOwnSkill, Skill
 
 if TYPE_CHECKING:
-    from runner.container.daemon import Daemon
-    from runner.container.stored import Stored
+    from runner.images.daemon import Daemon
+    from runner.images.stored import Stored
 
 
 class Supply:
@@ -30,17 +30,17 @@ class Supply:
         self._daemon: Daemon | None = None
         self._lock = threading.Lock()
 
-    def image_of(self, skill: Skill, attention: Attention, run_own: RunOwnSkill) -> str:
+    def image_of(self, skill: Skill, monitor: Monitor, run_own: RunOwnSkill) -> str:
         """Without a daemon it is taken to be there, and a pod that cannot pull it says what to do."""
         name = naming.reference(self._registry, skill, naming.tag_of(skill, self._settings, self._platform, self._home))
         if name not in self._seen_to and (daemon := self._daemon_at_hand()) and not _is_pushed(daemon, name):
             from runner.base.presence import announce
-            from runner.container.images import Images
+            from runner.images.skill_images import Images
 
-            announce(self._home, attention.check)
+            announce(self._home, monitor.check)
             images = Images(daemon, self._settings, self._home)
-            image = images.built(skill, self._platform) or images.build(skill, self._platform, attention, run_own)
-            self._push(daemon, image, name, attention)
+            image = images.built(skill, self._platform) or images.build(skill, self._platform, monitor, run_own)
+            self._push(daemon, image, name, monitor)
         self._seen_to.add(name)
         return name
 
@@ -48,24 +48,24 @@ class Supply:
         """The image that builds source packages comes as its ID on the daemon."""
         if not image.startswith("sha256:") or not (daemon := self._daemon_at_hand()):
             return image
-        from runner.container.stored import stored
+        from runner.images.stored import stored
 
         name = f"{self._registry}/{naming.LAYERS}:{image.removeprefix('sha256:')}"
         if builder := stored(daemon, image):
-            self._push(daemon, builder, name, Attention())
+            self._push(daemon, builder, name, Monitor())
         return name
 
-    def _push(self, daemon: "Daemon", image: "Stored", name: str, attention: Attention) -> None:
+    def _push(self, daemon: "Daemon", image: "Stored", name: str, monitor: Monitor) -> None:
         """One at a time for each repository, since a registry can refuse two that bring the same layer at once."""
-        from runner.container.registry import publish
+        from runner.images.registry import publish
 
         turn = self._home.cache_folder("building") / key_of("push", name.rpartition(":")[0])
-        with locked(turn, while_waiting=attention.check):
+        with locked(turn, while_waiting=monitor.check):
             if not _is_pushed(daemon, name):
-                publish(daemon, image, name, attention)
+                publish(daemon, image, name, monitor)
 
     def _daemon_at_hand(self) -> "Daemon | None":
-        from runner.container.daemon import Daemon
+        from runner.images.daemon import Daemon
 
         with self._lock, suppress(Failure):
             self._daemon = self._daemon or Daemon()

@@ -24,7 +24,7 @@ class PodSandbox:
         self._blueprint = blueprint
         self._usage = Usage()
 
-    def launch(self, witness: str | None) -> list[str]:
+    def launch(self, probe: str | None) -> list[str]:
         """Returns the guards that the pod lacks, as seen from inside."""
         blueprint = self._blueprint
         return self._pod.greet(
@@ -36,7 +36,7 @@ class PodSandbox:
                 "syscalls": [syscalls.ALLOWED, syscalls.ALLOWED_IF, syscalls.UNSUPPORTED],
                 "scratch": self.scratch_folders,
                 "termination_log": TERMINATION_LOG,
-                "witness": witness,
+                "probe": probe,
             },
         )
 

@@ -36,7 +36,7 @@ def sandbox_spec(blueprint: Blueprint, settings: KubernetesSettings) -> dict[str
     return _pod("sandbox", blueprint.runtime, settings, memory, scratch_folders(blueprint), blueprint.scratch_bytes)
 
 
-def witness_spec(image: str, settings: KubernetesSettings) -> dict[str, Any]:
+def probe_spec(image: str, settings: KubernetesSettings) -> dict[str, Any]:
     return _pod("witness", image, settings, (OWN_MEMORY, OWN_MEMORY))
 
 

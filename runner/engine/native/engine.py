@@ -8,10 +8,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from runner.base.attention import Attention
 from runner.base.failure import Failure
 from runner.base.home import Home
 from runner.base.paths import outermost, within
+from runner.base.progress_monitor import Monitor
 from runner.base.store import remembered
 from runner.base.words import listed
 from runner.engine.native import remedies
@@ -25,8 +25,8 @@ from runner.engine.native.seccomp import seccomp_program
 from runner.engine.protocol import Blueprint, Check, Enforcement, Sandbox, enforced_except, unavailable
 from runner.guest.frames import encode
 from runner.guest.layout import FILE_COST
-from runner.image.model import Target
-from runner.image.packages import install
+from runner.packages.install import install
+from runner.packages.model import Target
 from runner.policy.model import Limits
 from runner.skill.model import RunOwnSkill, Skill
 
@@ -108,11 +108,11 @@ class NativeEngine:
         self._ready_launcher()
         return enforced_except() if self._parents else enforced_except("cpu_time", "memory", "processes")
 
-    def prepare(self, skill: Skill, attention: Attention, run_own: RunOwnSkill) -> str:
+    def prepare(self, skill: Skill, monitor: Monitor, run_own: RunOwnSkill) -> str:
         def run_in_sandbox(folder: Path, workspace: Path, packages: Path | None, params: dict[str, Any]) -> Any:
             return run_own(folder, workspace, params, lambda _: str(packages or ""))
 
-        return str(install(skill.needs, Target(VERSION), self._home, attention, run_in_sandbox) or "")
+        return str(install(skill.needs, Target(VERSION), self._home, monitor, run_in_sandbox) or "")
 
     def can_mount(self, path: str, status: os.stat_result, for_writing: bool) -> bool:
         if not stat.S_ISDIR(status.st_mode):

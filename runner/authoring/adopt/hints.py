@@ -1,0 +1,65 @@
+"""Hosts, environment variables and programs that a script names. They are only ever suggested."""
+
+import ast
+import re
+from typing import NamedTuple
+
+from runner.authoring.adopt.sources import Sources, last_name
+
+_HOST = r"\b(?:https?|wss?)://((?:[a-zA-Z0-9-]{1,63}\.){1,8}[a-zA-Z]{2,24}(?::\d{1,5})?)(?![\w.{$-])"
+_VARIABLE = r"[A-Z][A-Z0-9_]{1,63}"
+_PROGRAM = r"\w[\w.+-]{0,63}"
+_ALWAYS_THERE = {"HOME", "PATH", "PWD", "TMPDIR", "python", "python3", "www.w3.org", "example.com"}
+_STARTS = ("run", "Popen", "call", "check_call", "check_output", "system", "which", "create_subprocess_exec")
+
+
+class Hints(NamedTuple):
+    hosts: list[str]
+    variables: list[str]
+    programs: list[str]
+
+    def tidied(self) -> "Hints":
+        return Hints._make(sorted(set(names) - _ALWAYS_THERE)[:50] for names in self)
+
+
+def note_python(sources: Sources, hints: Hints) -> None:
+    nodes = list(sources.nodes())
+    prose = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    assigned = {last_name(node.targets[0]): node.value for node in nodes if isinstance(node, ast.Assign)}
+    for node in nodes:
+        match node:
+            case ast.Constant(value=str(text)) if node not in prose and (found := re.match(_HOST, text)):
+                hints.hosts.append(found[1].lower())
+            case (
+                ast.Subscript(value=owner, slice=ast.Constant(value=str(name)), ctx=ast.Load())
+                | ast.Call(func=ast.Attribute(value=owner, attr="get"), args=[ast.Constant(value=str(name)), *_])
+                | ast.Call(func=owner, args=[ast.Constant(value=str(name)), *_])
+            ) if last_name(owner) in ("environ", "getenv") and re.fullmatch(_VARIABLE, name):
+                hints.variables.append(name)
+            case ast.Call(func=function, args=[command, *_]) if _starts_program(function):
+                hints.programs.extend(_program(assigned.get(last_name(command), command)))
+
+
+def note_text(text: str, hints: Hints) -> None:
+    """For shell, JavaScript and TypeScript."""
+    code = "\n".join(line for line in text.splitlines() if not line.lstrip().startswith(("#", "//", "*")))
+    hints.hosts.extend(host.lower() for host in re.findall(_HOST, code))
+    hints.variables.extend(re.findall(rf"process\.env\.({_VARIABLE})\b", code))
+    hints.variables.extend(
+        {*re.findall(rf"\$\{{({_VARIABLE}):?[-?]", code)} - {*re.findall(rf"\b({_VARIABLE})=", code)}
+    )
+    hints.programs.extend(re.findall(rf"(?:command -v |(?:spawn|execFile|exec)(?:Sync)?\(['\"`])({_PROGRAM})", code))
+
+
+def _starts_program(function: ast.expr) -> bool:
+    owner = last_name(function.value) if isinstance(function, ast.Attribute) else "os"
+    return last_name(function) in _STARTS and owner in ("subprocess", "os", "shutil", "asyncio")
+
+
+def _program(command: ast.expr) -> list[str]:
+    match command:
+        case ast.List(elts=[first, *_]) | ast.Tuple(elts=[first, *_]) | ast.JoinedStr(values=[first, *_]):
+            return _program(first)
+        case ast.Constant(value=str(line)):
+            return [word for word in line.split()[:1] if re.fullmatch(_PROGRAM, word)]
+    return []

@@ -1,0 +1,1 @@
+"""Drafts the narrowest policy under which a skill's examples pass."""

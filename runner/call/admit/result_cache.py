@@ -1,0 +1,104 @@
+"""Results of `read` actions that ask to be kept. Identical calls that are in flight share one run."""
+
+import hashlib
+import json
+import os
+import stat
+import threading
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from runner.base.failure import Failure
+from runner.base.nofollow import entries_of, open_regular, status_of
+from runner.base.paths import shown
+from runner.base.progress_monitor import Monitor
+from runner.base.result import Result
+from runner.base.store import key_of
+from runner.base.units import MB
+from runner.call.decide.plan import Job
+from runner.policy.grant import Grant
+from runner.records.database import Database
+
+if TYPE_CHECKING:
+    from runner.call.report.report import Report
+
+MOST_FILES, MOST_BYTES = 2000, 256 * MB
+"""A call that is granted more is not cached, since working out its key would cost too much."""
+
+
+class _Flight:
+    def __init__(self) -> None:
+        self.landed = threading.Event()
+        self.outcome: str | Failure | None = None
+
+
+class ResultCache:
+    def __init__(self, database: Database, size: int) -> None:
+        self.size = size
+        self._database = database
+        self._flights: dict[str, _Flight] = {}
+
+    def through(
+        self, job: Job, context: object, report: "Report", monitor: Monitor, act: Callable[[], Result]
+    ) -> Result:
+        """`context` is all else that the result may depend on."""
+        policy = job.skill.policy
+        is_plain_read = job.action.effect == "read" and not (policy.write or policy.state or policy.calls)
+        if not (job.action.cache and self.size and is_plain_read) or (inputs := _inputs(job.grant)) is None:
+            return act()
+        what = (job.skill.source, job.skill.digest, policy, job.runtime, job.action.name)
+        key = key_of(what, json.dumps(job.params, sort_keys=True), job.access.env, context, inputs)
+        while (leader := self._flights.setdefault(key, flight := _Flight())) is not flight:
+            while not leader.landed.wait(0.02):
+                monitor.check()
+            if isinstance(leader.outcome, str):
+                return report.cached(Result.from_dict(json.loads(leader.outcome)))
+            if failure := leader.outcome:
+                raise failure.copy()
+        try:
+            query = "SELECT result FROM results WHERE key = ? AND expires > ?"
+            for (stored,) in self._database.rows(query, (key, time.time())):
+                flight.outcome = stored
+                return report.cached(Result.from_dict(json.loads(stored)))
+            result = act()
+            if _inputs(job.grant) == inputs:  # else it is not known which content the skill saw
+                flight.outcome = result.to_json()
+                self._keep(key, flight.outcome, job.action.cache)
+            return result
+        except Failure as failure:
+            flight.outcome = None if failure.code == "cancelled" else failure.copy()
+            raise
+        finally:
+            del self._flights[key]
+            flight.landed.set()
+
+    def _keep(self, key: str, result: str, seconds: float) -> None:
+        now = time.time()
+        self._database.change(
+            "REPLACE INTO results VALUES (?, ?, ?, ?)", (key, now + seconds, len(result) + 200, result)
+        )
+        newest_first = "SELECT rowid, sum(size) OVER (ORDER BY rowid DESC) AS so_far FROM results"
+        too_old = f"expires <= ? OR rowid IN (SELECT rowid FROM ({newest_first}) WHERE so_far > ?)"
+        self._database.change(f"DELETE FROM results WHERE {too_old}", (now, self.size))
+
+
+def _inputs(grant: Grant) -> list[tuple[str, str]] | None:
+    """The content of all that is granted, or None if that is too much or cannot be read."""
+    found, room = [], MOST_BYTES
+    try:
+        pending = [(access.path, status) for access in grant.accesses if (status := status_of(access.path))]
+        for path, status in pending:
+            if len(pending) > MOST_FILES or (room := room - status.st_size) < 0:
+                return None
+            content = os.readlink(path) if stat.S_ISLNK(status.st_mode) else ""
+            if stat.S_ISDIR(status.st_mode):
+                inside = ((os.path.join(path, name), its) for name, its in entries_of(path))
+                pending += (entry for entry in inside if grant.can_read(entry[0]))
+            elif stat.S_ISREG(status.st_mode):
+                with open_regular(path) as file:
+                    content = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+            found.append((shown(path, grant.workspace), content))
+    except OSError:
+        return None
+    return sorted(found)

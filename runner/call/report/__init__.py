@@ -1,0 +1,1 @@
+"""What the caller and the audit log are told."""

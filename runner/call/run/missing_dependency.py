@@ -1,0 +1,106 @@
+"""Says what a failed skill lacked, and the line that supplies it. This words a failure; it never picks the code."""
+
+import os
+import posixpath
+import re
+import sys
+from typing import NamedTuple
+
+from runner.base.failure import Failure
+from runner.guest.layout import SKILL
+from runner.packages.well_known import package_for
+from runner.skill.model import Action, Skill
+
+_APT_OF = {
+    **dict.fromkeys(("pdftoppm", "pdftotext", "pdfinfo", "pdfimages"), "poppler-utils"),
+    **dict.fromkeys(("convert", "magick", "identify"), "imagemagick"),
+    "soffice": "libreoffice",
+    "node": "nodejs",
+    "npx": "npm",
+    "rg": "ripgrep",
+    "dot": "graphviz",
+    "cc": "gcc",
+    "ffprobe": "ffmpeg",
+    "tesseract": "tesseract-ocr",
+    "java": "default-jre-headless",
+    "gs": "ghostscript",
+}
+_SHAPES = {"module": r"\w+(?:\.\w+)*", "npm": r"(?:@\w[\w.-]*/)?\w[\w.-]*", "program": r"\w[\w.+-]*"}
+_AS_PRINTED = (
+    ("module", r"^ModuleNotFoundError: No module named '({})'$"),
+    ("npm", r"(?:Cannot find (?:module|package)|Could not find package|Import) ['\"]({})(?:/[^'\"]*)?['\"]"),
+    ("program", r"^[^:]+: (?:line )?\d+: (?:exec: )?({}): (?:command )?not found$"),
+    ("program", r"\bspawn(?:Sync)? ({}) ENOENT$"),
+    ("program", r"^(?:/usr/bin/)?env: ['‘]({})['’]: No such file"),
+)
+_ABSENT = re.compile(r"(?i)no such file|not found|not exist|n't exist|ENOENT|cannot (open|find|read)|could not|missing")
+
+
+class Lack(NamedTuple):
+    kind: str
+    name: str
+
+
+def observed(fields: object) -> Lack | None:
+    """In what the worker said of an exception."""
+    for kind, name in fields.items() if isinstance(fields, dict) else ():
+        if kind in _SHAPES and isinstance(name, str) and re.fullmatch(_SHAPES[kind], name[:201], re.ASCII):
+            return Lack(kind, name[:200])
+    return None
+
+
+def printed(stderr: str) -> Lack | None:
+    """In the words of a shell, of Node, or of a Python that the script started."""
+    for line in _last_lines(stderr):
+        for kind, pattern in _AS_PRINTED:
+            if found := re.search(pattern.format(_SHAPES[kind]), line, re.ASCII):
+                return Lack(kind, found[1])
+    return None
+
+
+def _last_lines(text: str) -> list[str]:
+    return [line[:500] for line in reversed(text[-20_000:].splitlines()[-60:])]
+
+
+def failure_for(skill: Skill, lack: Lack) -> Failure:
+    kind, name = lack
+    error = f"{skill.name} needs the {'program' if kind == 'program' else 'module'} {name}, which is not installed."
+    if kind == "program":
+        line = f"needs: {{programs: [{name}], apt: [{_APT_OF.get(name, name.lower())}]}}"
+        remedy = f"Add `{line}` to skill.yaml, with the Debian package that has it, or install it on the host."
+    elif kind == "npm":
+        remedy = f'Add `"{name}": "*"` to the dependencies in package.json, or pass `--with npm:{name}` for one call.'
+    else:
+        remedy = _for_module(skill, name)
+    return Failure("skill_error", error, remedy)
+
+
+def _for_module(skill: Skill, module: str) -> str:
+    top = module.partition(".")[0]
+    if top in sys.stdlib_module_names:
+        return "It is a part of Python that the sandbox lacks, so no package has it. Tell the skill's owner."
+    if any(os.path.isdir(os.path.join(skill.snapshot, place, top)) for place in ("", "scripts")):
+        return "It should be one of the skill's own files. Tell the skill's owner."
+    known = package_for(module)
+    package = known or top.strip("_").replace("_", "-")
+    remedy = f"Add the line `{package}` to requirements.txt, or pass `--with {package}` for one call."
+    return remedy if known else f"{remedy} That name is guessed from the module's, so check that it is the right one."
+
+
+def with_own_file(failure: Failure, skill: Skill, action: Action, said: str) -> Failure:
+    """For a file of the skill's own that was looked for in the workspace, or at its place on the host."""
+    beside = posixpath.dirname(action.target) if action.kind == "script" else ""
+    lines = [line for line in _last_lines(said) if _ABSENT.search(line)][:5]
+    for word in (word for line in lines for word in re.findall(r"[^\s'\"`:,()]+", line)[:50]):
+        path = posixpath.normpath(word.rstrip(".").removeprefix(skill.source + "/"))
+        if path.startswith(("/", ".")) or "\0" in path or not re.search(r"[./]", path):
+            continue
+        for name in (path, posixpath.join(beside, path)):
+            if os.path.lexists(os.path.join(skill.snapshot, name)):
+                failure.suggestion = (
+                    f"Relative paths start in the workspace, and {name} is the skill's own. To name it in a call, "
+                    f"write {SKILL}/{name}. If the skill's code names it, copy it to {path} in the workspace and "
+                    f"pass --read {path}, or ask the skill's owner to find it from the script's own path."
+                )
+                return failure
+    return failure

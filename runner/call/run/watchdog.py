@@ -1,0 +1,121 @@
+"""The host keeps the clock. A thread kills the sandbox when a limit is passed or the caller cancels."""
+
+import math
+import os
+import threading
+import time
+from collections.abc import Callable
+from typing import Self
+
+from runner.base.failure import Failure
+from runner.base.progress_monitor import Monitor
+from runner.call.run.limit_failures import past_limit, slow_start
+from runner.engine.protocol import Sandbox, Usage
+from runner.policy.model import Limits
+
+LOOK_SECONDS = 0.02
+RARE_LOOK_SECONDS = 0.2
+"""For a long call whose limits the kernel holds. Each look takes the interpreter away from every other call."""
+LEAST_IMPORT_SECONDS = 5
+TRANSFER_SECONDS = 60
+_CORES = os.cpu_count() or 1024
+
+
+class Watchdog:
+    """Leaving it raises what it found."""
+
+    def __init__(self, sandbox: Sandbox, skill: str, limits: Limits, monitor: Monitor, is_enforced: bool) -> None:
+        self.usage = Usage()
+        self.gave_way = False
+        self._sandbox = sandbox
+        self._skill = skill
+        self._limits = limits
+        self._monitor = monitor
+        self._is_enforced = is_enforced
+        self._run_since = math.inf
+        self.should_give_way: Callable[[float], bool] | None = None
+        """Is told the CPU seconds of the run so far, until it says yes."""
+        self._verdict: Exception | None = None
+        self._done = threading.Event()
+        self._looking = threading.Lock()
+        self._phase, self._deadline, self._cpu_deadline = "", float("inf"), float("inf")
+
+    @property
+    def has_struck(self) -> bool:
+        return self._verdict is not None
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._watch, name="skill-watchdog", daemon=True).start()
+        return self
+
+    def begin_imports(self) -> None:
+        timeout, cpu_time = (max(limit, LEAST_IMPORT_SECONDS) for limit in self._limits[:2])
+        self._begin("imports", timeout, cpu_time)
+
+    def begin_run(self) -> None:
+        self._begin("run", self._limits.timeout, self._limits.cpu_time)
+        self._run_since = time.monotonic()
+
+    def begin_transfer(self) -> None:
+        """Moving files is the runner's work, and is not charged to the skill. It still has to end."""
+        self._begin("transfer", TRANSFER_SECONDS + self._limits.timeout, TRANSFER_SECONDS if self._phase else math.inf)
+
+    def _begin(self, phase: str, seconds: float, cpu_seconds: float) -> None:
+        if self._phase or phase != "transfer":  # a spare has been at rest, and is looked at when its run begins
+            self.check()
+        with self._looking:
+            self._phase = phase
+            self._deadline, self._cpu_deadline = time.monotonic() + seconds, self.usage.cpu_seconds + cpu_seconds
+
+    def check(self) -> None:
+        """Looks once more, since a breach may be only a moment old."""
+        self._look()
+        if self._verdict:
+            raise self._verdict
+
+    def _watch(self) -> None:
+        while not self._verdict and not self._done.wait(self._pause()):
+            self._look()
+
+    def _pause(self) -> float:
+        """It grows with the run, but never past the moment when a limit on time could be reached."""
+        now, cpu_left = time.monotonic(), self._cpu_deadline - self.usage.cpu_seconds
+        affordable = min(RARE_LOOK_SECONDS, now - self._run_since, self._deadline - now, cpu_left / _CORES)
+        return max(LOOK_SECONDS, affordable) if self._is_enforced else LOOK_SECONDS
+
+    def _look(self) -> None:
+        with self._looking:
+            if self._verdict or self._done.is_set():
+                return
+            try:
+                self.usage = self._sandbox.usage()
+                self._monitor.check()
+                if key := self._passed_limit():
+                    raise self._failure(key)
+                used = self.usage.cpu_seconds - self._cpu_deadline + self._limits.cpu_time
+                if self._phase == "run" and self.should_give_way and self.should_give_way(used):
+                    self.should_give_way, self.gave_way = None, True
+                    self._sandbox.give_way()
+            except Exception as verdict:  # a sandbox that cannot be watched is stopped too
+                self._verdict = verdict
+                self._sandbox.kill()
+
+    def _passed_limit(self) -> str | None:
+        if self.usage.breach:
+            return self.usage.breach
+        if time.monotonic() > self._deadline:
+            return "timeout"
+        return "cpu_time" if self.usage.cpu_seconds > self._cpu_deadline else None
+
+    def _failure(self, key: str) -> Failure:
+        if self._phase == "imports" and key in ("timeout", "cpu_time"):
+            return slow_start(self._skill, key, max(getattr(self._limits, key), LEAST_IMPORT_SECONDS))
+        return past_limit(self._skill, key, self._limits)
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        try:
+            if kind is None or issubclass(kind, Exception):
+                self.check()  # whatever else went wrong followed from this
+        finally:
+            with self._looking:
+                self._done.set()

@@ -1,0 +1,1 @@
+"""Where skills come from, and how they are found."""

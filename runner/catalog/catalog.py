@@ -1,0 +1,217 @@
+"""Finds skills on the search path and loads them."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import NamedTuple
+
+from runner.base.failure import Failure
+from runner.base.home import Home
+from runner.base.paths import with_links_on_the_way, within
+from runner.base.store import remembered
+from runner.base.words import clipped, did_you_mean, listed
+from runner.catalog.index import index_of, is_skill
+from runner.catalog.releases import WORKING, Releases
+from runner.catalog.snapshot import take_snapshot
+from runner.config.model import Config
+from runner.policy.stored import restored
+from runner.skill.code_action import with_python_action
+from runner.skill.folder import OVERRIDABLE, Folder
+from runner.skill.model import Skill, invalid_skill
+
+IN_WORKSPACE = ("skills", os.path.join(".agents", "skills"), os.path.join(".claude", "skills"))
+
+
+class Listed(NamedTuple):
+    folder: str
+    name: str
+    full_name: str
+    """`SOURCE/NAME`, which means this skill whatever else has its name."""
+    skill: Skill | Failure
+    shadowed_by: str | None
+
+
+def search_path(given: Sequence[str], config: Config, workspace: str, home: Home) -> list[str]:
+    from_environment = filter(None, os.environ.get("SKILL_PATH", "").split(os.pathsep))
+    usual = (os.path.join(workspace, folder) for folder in IN_WORKSPACE)
+    folders = (*given, *from_environment, *config.skill_paths, str(home.installed), *usual)
+    return [os.path.abspath(os.path.expanduser(folder)) for folder in folders]
+
+
+class Catalog:
+    def __init__(self, roots: list[str], config: Config, home: Home) -> None:
+        self.roots = list(dict.fromkeys(map(os.path.realpath, roots)))
+        self._overrides = config.overrides
+        self._with_python = [os.path.realpath(folder) for folder in config.python_action]
+        self._home = home
+        self.falling_back: Callable[[str, Callable[[], Skill]], Skill] = lambda _source, load: load()
+        """A server puts here what serves the last good version when loading fails."""
+
+    def find(self, reference: str) -> Skill:
+        """What `NAME`, `SOURCE/NAME` or a folder names: as it lies there, or with `@VERSION` as it was released."""
+        source, version = self.split(reference)
+        return self._at(Releases(source, self._home), version) if version else self.working(source)
+
+    def serving(self, reference: str, conversation: str | None = None) -> Skill:
+        """What a call gets. Once a skill is released that is its live version, or for some conversations its canary."""
+        source, version = self.split(reference)
+        releases = Releases(source, self._home)
+        return self._at(releases, version or releases.serving(conversation))
+
+    def split(self, reference: str) -> tuple[str, str | None]:
+        """The source and the version."""
+        name, at, version = reference.rpartition("@")
+        if not (name and at) or "/" in version or is_skill(reference):
+            name, version = reference, ""
+        return os.path.realpath(self.locate(name)), version or None
+
+    def _at(self, releases: Releases, version: str | None) -> Skill:
+        if version and (release := releases.versions.get(version)):
+            skill = self._frozen(releases.source, releases.copy_of(version))
+            if skill.digest != release["digest"]:
+                raise invalid_skill(releases.copy_of(version), f"This copy of version {version} has been altered.")
+            return skill._replace(policy=restored(release["policy"]), is_release=True)
+        skill = self.working(releases.source)
+        if version not in (None, WORKING, skill.version):
+            known = listed(list(dict.fromkeys(filter(None, [skill.version, *releases.versions])))) or "no version"
+            error = f"{skill.name} has no version {clipped(str(version))}; it has {known}."
+            raise Failure("unknown_skill", error, f"Call {skill.name} without a version.")
+        is_taken = version == WORKING and skill.version in releases.versions  # so that no release is blamed for it
+        return skill._replace(version=f"{skill.version}+{WORKING}") if is_taken else skill
+
+    def working(self, source: str) -> Skill:
+        return self.falling_back(source, lambda: self._frozen(source))
+
+    def listing(self) -> list[Listed]:
+        """Every skill, in the order in which names are looked up. A broken one is listed with its failure."""
+        entries = [entry for root in self.roots for entry in self._entries(root)]
+        meanings = Counter((source, name) for entry in entries for source in entry.sources for name in entry.names)
+        found: dict[str, Listed] = {}
+        first: dict[str, str] = {}
+        for entry in entries:
+            if (source := os.path.realpath(entry.folder)) in found:
+                continue
+            try:
+                releases = Releases(source, self._home)
+                skill: Skill | Failure = (
+                    self._at(releases, releases.serving(None))
+                    if releases.live
+                    else self.falling_back(source, partial(self._as_it_lies, source))
+                )
+            except Failure as failure:
+                skill = failure
+            full_names = (f"{each}/{entry.name}" for each in entry.sources if meanings[each, entry.name] == 1)
+            full_name = next((each for each in full_names if not is_skill(each)), entry.folder)
+            found[source] = Listed(source, entry.name, full_name, skill, first.get(entry.name))
+            first.setdefault(entry.name, full_name)
+        return list(found.values())
+
+    def places(self) -> list[str]:
+        """Every folder whose files could become part of a skill on the search path."""
+        links = (link for root in self.roots for link in index_of(root, self._home).links)
+        return self.roots + [each for link in links for each in with_links_on_the_way(link)]
+
+    def _entries(self, root: str) -> list["_Entry"]:
+        """One that lies directly in `root` under its own name comes before any other with that name."""
+        entries = (_Entry(root, *pair) for pair in index_of(root, self._home).names.items())
+        return sorted(entries, key=lambda entry: entry.folder != os.path.join(root, entry.name))
+
+    def overrides_of(self, source: str) -> str | None:
+        """They mirror the skill's own path, so that no other skill can claim them by a name."""
+        return self._overrides and os.path.join(self._overrides, source.replace(":", "").lstrip(os.sep))
+
+    def callee(self, caller: Skill, name: str, conversation: str | None = None) -> Skill:
+        """A skill under `calls`: on the search path, or else beside the caller. Never in the current folder."""
+        if not (folder := self._search(name, [*self.roots, os.path.dirname(caller.source)], deep=len(self.roots))):
+            error = f"There is no skill '{clipped(name)}' on the search path, or beside {caller.name}."
+            raise Failure("unknown_skill", error, "Ask the operator to add it.", fix_by="operator")
+        return self.serving(os.path.realpath(folder), conversation)
+
+    def _search(self, name: str, roots: list[str], deep: int) -> str | None:
+        """The first `deep` roots are searched below their top too."""
+        source, _, bare = name.replace(os.sep, "/").rstrip("/").rpartition("/")
+        for number, root in enumerate(roots if bare not in ("", ".", "..") else ()):
+            if source in ("", root, os.path.basename(root)) and is_skill(direct := os.path.join(root, bare)):
+                return direct
+            if number < deep and (found := self._nested(root, source, bare)):
+                return found
+        return None
+
+    def locate(self, name: str) -> str:
+        source, _, bare = name.replace(os.sep, "/").rstrip("/").rpartition("/")
+        if (source or name.startswith((".", "/", "~"))) and is_skill(path := os.path.expanduser(name)):
+            return path
+        if found := self._search(name, self.roots, len(self.roots)):
+            return found
+        if is_skill(name):
+            return name
+        if folder := next(filter(os.path.isdir, [*(os.path.join(root, name) for root in self.roots), name]), None):
+            advice = "Name a skill's own folder, or add that file, spelt in just that way."
+            raise Failure("unknown_skill", f"{clipped(folder)} has no SKILL.md.", advice)
+        hint = did_you_mean(bare, [name for root in self.roots for name in index_of(root, self._home).names.values()])
+        error = f"There is no skill '{clipped(name)}' on the search path.{hint}"
+        raise Failure("unknown_skill", error, "Choose one that `runner list` shows, or give a skill's folder.")
+
+    def _nested(self, root: str, source: str, name: str) -> str | None:
+        """By the name that it gives itself, or else by its folder's."""
+        names = index_of(root, self._home).names
+        named = [folder for folder, its_name in names.items() if its_name == name]
+        named += [folder for folder in names if folder.endswith(os.sep + name)]
+        return next((each for each in named if source in ("", root, *_Entry(root, each, name).sources)), None)
+
+    def _as_it_lies(self, path: str) -> Skill:
+        with self._loading(path) as folder:
+            looks = ("listed", folder.path, sorted(folder.files.items()), sorted(folder.links.items()))
+            return _with_link_warnings(self._parsed(looks, folder.path, folder), folder)
+
+    def _frozen(self, source: str, released: str | None = None) -> Skill:
+        with self._loading(released or source) as folder:
+            snapshot = take_snapshot(folder, self._home)
+            skill = self._parsed(("skill", source, snapshot.name), source, str(snapshot))
+            return _with_link_warnings(skill, folder)._replace(digest=snapshot.name, snapshot=str(snapshot))
+
+    def _parsed(self, key: object, source: str, folder: Folder | str) -> Skill:
+        def parse() -> Skill | str:
+            from runner.skill.parse import parse_skill
+
+            try:
+                return parse_skill(Folder(folder) if isinstance(folder, str) else folder, source)
+            except (ValueError, RecursionError) as error:
+                return str(error)
+
+        if isinstance(outcome := remembered(self._home, key, parse), str):
+            raise invalid_skill(source, outcome)
+        return with_python_action(outcome) if any(within(source, top) for top in self._with_python) else outcome
+
+    @contextmanager
+    def _loading(self, source: str) -> Iterator[Folder]:
+        try:
+            folder = Folder(source, self.overrides_of(source))
+            if needed := [name for name in ("SKILL.md", *OVERRIDABLE) if name in folder.outward_links]:
+                raise invalid_skill(source, f"{needed[0]} is a link that leaves the skill. Copy the file in.")
+            yield folder
+        except OSError as error:
+            raise invalid_skill(source, error) from None
+
+
+def _with_link_warnings(skill: Skill, folder: Folder) -> Skill:
+    left_out = (f"{name} is left out, because it is a link that leaves the skill." for name in folder.outward_links)
+    return skill._replace(warnings=(*skill.warnings, *left_out))
+
+
+class _Entry(NamedTuple):
+    root: str
+    folder: str
+    name: str
+
+    @property
+    def names(self) -> set[str]:
+        return {self.name, os.path.basename(self.folder)}
+
+    @property
+    def sources(self) -> list[str]:
+        """What may stand for SOURCE: the name of a folder on the way to it, the nearest first, or that whole way."""
+        between = self.folder[len(self.root) :].split(os.sep)[1:-1]
+        return list(dict.fromkeys(filter(None, [*reversed(between), os.path.basename(self.root), "/".join(between)])))

@@ -1,0 +1,64 @@
+"""From what a person typed to the installs that it means."""
+
+from typing import NamedTuple
+
+from runner.base.failure import Failure
+from runner.base.giturl import GitUrl, Login, is_git_url, parse_git_url
+from runner.base.words import clipped, did_you_mean, listed
+from runner.catalog.git.installed import Install, InstalledSkills
+from runner.catalog.git.tree import is_below
+
+
+class Choice(NamedTuple):
+    install: Install
+    ref: str | None = None
+    """The one that was typed."""
+    login: Login | None = None
+    by_skill: bool = False
+
+
+def read_url(text: str) -> tuple[GitUrl, Login | None]:
+    try:
+        return parse_git_url(text)
+    except ValueError as error:
+        advice = "Give https://HOST/REPO, USER@HOST:REPO or file:///FOLDER, and then #PATH and @REF if you like."
+        raise Failure("invalid_params", f"The source cannot be used, because {error}.", advice) from None
+
+
+def choose(installed: InstalledSkills, names: list[str]) -> list[Choice]:
+    """With no names, every install."""
+    if not names:
+        return [Choice(install) for install in installed.installs()]
+    choices = (each for name in names for each in (_by_url if is_git_url(name) else _by_skill)(installed, name))
+    return list({choice.install: choice for choice in choices}.values())
+
+
+def _by_url(installed: InstalledSkills, text: str) -> list[Choice]:
+    url, login = read_url(text)
+    if not (found := [each for each in installed.installs_from(url) if is_below(each.url.path, url.path)]):
+        raise _not_installed(installed, f"{url._replace(ref=None)} was not installed by that URL and path.")
+    return [Choice(install, url.ref, login) for install in found]
+
+
+def _by_skill(installed: InstalledSkills, text: str) -> list[Choice]:
+    reference, _, ref = text.partition("@")
+    source, _, name = reference.rpartition("/")
+    skills = [(each, skill) for each in installed.installs() for skill in installed.skills(each.url).values()]
+    found = {
+        install: None
+        for install, skill in skills
+        if reference == skill.folder or (skill.name == name and (not source or f"/{source}/" in f"{skill.folder}/"))
+    }
+    if not found:
+        hint = did_you_mean(name, [skill.name for _, skill in skills])
+        raise _not_installed(installed, f"No skill '{clipped(reference)}' was installed from Git.{hint}")
+    if len(found) > 1:
+        error = f"Several installs have a skill '{clipped(reference)}'."
+        raise Failure("invalid_params", error, f"Name one by its URL: {listed([str(each.url) for each in found])}.")
+    [install] = found
+    return [Choice(install, read_url(f"{install.url.repository}@{ref}")[0].ref if ref else None, by_skill=True)]
+
+
+def _not_installed(installed: InstalledSkills, error: str) -> Failure:
+    urls = [str(install.url) for install in installed.installs()]
+    return Failure("unknown_skill", error, f"Installed: {listed(urls, 20)}." if urls else "Nothing is installed.")

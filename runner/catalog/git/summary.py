@@ -1,0 +1,30 @@
+"""What a skill asks for, as lines that a person can judge and that can be compared between commits."""
+
+from runner.base.failure import Failure
+from runner.packages.requirements import declared, read_files
+from runner.policy.sentences import in_words, rules_of
+from runner.skill.model import Skill
+
+
+def summary_of(skill: Skill) -> list[str]:
+    """Nothing is cut short, since what is cut would be where to hide something."""
+    lines = [
+        *(f"has the action {name} ({action.effect})" for name, action in skill.actions.items()),
+        *(f"can {in_words(key, rule)}" for key, rule in rules_of(skill.policy)),
+        *(f"can {in_words('limits', limit)}" for limit in skill.policy.limits),
+        *_packages(skill),
+        *(f"needs the program {name}" for name in skill.programs),
+        *(f"installs the Debian package {name} in its image" for name in skill.apt),
+        *(f"asks the agent's host to allow the tool {name}" for name in skill.allowed_tools),
+    ]
+    return list(dict.fromkeys(lines))
+
+
+def _packages(skill: Skill) -> list[str]:
+    try:
+        lines = [line for line in declared(skill.needs._replace(allow_urls=True)) if not line.constraint]
+        locked = read_files((("requirements.lock", skill.needs.lock or b""),), allow_urls=True)
+    except Failure as failure:
+        return [f"has requirements that cannot be installed: {failure.error}"]
+    pins = [f"installs, by its lock, {', '.join(line.bare for line in locked)}"] if locked else []
+    return [*(f"installs the Python package {line.bare}" for line in lines), *pins]

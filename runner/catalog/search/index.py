@@ -1,0 +1,59 @@
+"""All that a search needs to know of a catalog, as plain data that is kept until a skill changes."""
+
+import os
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from runner.base.home import Home
+from runner.base.store import keep, recall, remembered
+from runner.catalog.catalog import Catalog, Listed
+from runner.catalog.describe import in_brief
+from runner.catalog.search.lexicon import Counts, Lexicon, counts_of, fields_of
+from runner.catalog.search.watch import Stamps, are_current, stamps_of
+from runner.config.model import Config
+from runner.skill.model import Skill
+
+MOST_SUMMARY_CHARACTERS = 2000
+Rate = Callable[[Skill], str]
+"""Gives a skill's risk."""
+
+
+class Entry(NamedTuple):
+    brief: dict[str, Any]
+    risk: str
+    effects: dict[str, str]
+    """By action."""
+    priority: int
+    summary: str
+    """What an embedding model reads."""
+
+
+class SearchIndex(NamedTuple):
+    entries: list[Entry]
+    lexicon: Lexicon
+    stamps: Stamps
+
+
+def current_index(known: SearchIndex | None, catalog: Catalog, config: Config, home: Home, rate: Rate) -> SearchIndex:
+    # A full name must not also be a path from the current folder.
+    key = ("search", catalog.roots, config.overrides, config.python_action, sorted(config.exposed_secrets), os.getcwd())
+    if (known := known or recall(home, key)) and are_current(known.stamps):
+        return known
+    started, listing = time.time_ns(), catalog.listing()
+    skills = [(listed, listed.skill) for listed in listing if isinstance(listed.skill, Skill)]
+    entries = [_entry(listed, skill, rate(skill)) for listed, skill in skills]
+    lexicon = Lexicon.of([_counts(skill, home) for _, skill in skills])
+    keep(home, key, index := SearchIndex(entries, lexicon, stamps_of(listing, catalog, home, started)))
+    return index
+
+
+def _entry(listed: Listed, skill: Skill, risk: str) -> Entry:
+    summary = " ".join([f"{skill.name.replace('-', ' ')}:", *skill.use_when, skill.description])
+    effects = {name: action.effect for name, action in skill.actions.items()}
+    return Entry(in_brief(listed), risk, effects, skill.priority, summary[:MOST_SUMMARY_CHARACTERS])
+
+
+def _counts(skill: Skill, home: Home) -> Counts:
+    fields = fields_of(skill)
+    return remembered(home, ("terms", fields), lambda: counts_of(fields))

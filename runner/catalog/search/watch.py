@@ -1,0 +1,52 @@
+"""Which paths a listing of the catalog depends on, and whether they are as they were."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from runner.base.failure import Failure
+from runner.base.home import Home
+from runner.catalog.callees import callees_of
+from runner.catalog.catalog import Catalog, Listed
+from runner.catalog.index import changed_at, index_of
+from runner.catalog.snapshot import SETTLE_NS
+from runner.skill.folder import OVERRIDABLE, Folder
+from runner.skill.model import Skill
+
+Stamps = dict[str, int]
+
+
+def stamps_of(listing: Iterable[Listed], catalog: Catalog, home: Home, listed_at: int) -> Stamps:
+    """A path that changed about when it was read could change again unseen, so its stamp never matches."""
+    paths = [path for root in catalog.roots for path in (root, *index_of(root, home).changed)]
+    for listed in listing:
+        paths += _behind(listed.folder, listed.skill, catalog)
+        if isinstance(listed.skill, Skill) and listed.skill.policy.calls:  # its risk is theirs too
+            for each in (listed.skill, *callees_of(listed.skill, catalog.callee).values()):
+                paths += [os.path.dirname(each.source), *_behind(each.source, each, catalog)]
+    return {path: then if (then := changed_at(path)) < listed_at - SETTLE_NS else -1 for path in paths}
+
+
+def are_current(stamps: Stamps) -> bool:
+    return list(map(changed_at, stamps)) == list(stamps.values())
+
+
+def _behind(source: str, skill: Skill | Failure, catalog: Catalog) -> Iterator[str]:
+    """A file that is not there needs no stamp: its folder's changes when it comes."""
+    names = ["SKILL.md", *OVERRIDABLE, "main.py", "scripts"]
+    with suppress(OSError, Failure):
+        if isinstance(skill, Failure):
+            names += Folder(source).files
+        else:
+            for action in skill.actions.values():
+                module = action.target.partition(":")[0].replace(".", os.sep)
+                names.append(action.target if action.kind == "script" else f"{module}.py")
+            names += (os.path.join("scripts", name) for name in os.listdir(os.path.join(source, "scripts")))
+    paths = [os.path.join(source, name) for name in names]
+    yield source
+    if overrides := catalog.overrides_of(source):
+        paths += (os.path.join(overrides, name) for name in OVERRIDABLE)
+        while not os.path.exists(overrides) and overrides != os.path.dirname(overrides):
+            overrides = os.path.dirname(overrides)
+        yield overrides
+    yield from filter(os.path.lexists, paths)

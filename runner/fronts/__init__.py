@@ -1,0 +1,1 @@
+"""The ways in. Each is thin over `runner.api`."""

@@ -1,0 +1,43 @@
+"""The `runner` command."""
+
+import gc
+import os
+import sys
+
+from runner.fronts.cli.exec_client import exec_via_server
+
+
+def main(argv: list[str] | None = None) -> int:
+    gc.set_threshold(100_000)  # imports make no garbage, and looking for it took a quarter of a call
+    argv = sys.argv[1:] if argv is None else argv
+    served = exec_via_server(argv)  # before any other import, each of which costs more than a warm call
+    return _by_itself(argv) if served is None else served
+
+
+def _by_itself(argv: list[str]) -> int:
+    import importlib
+
+    from runner.base.failure import Failure
+    from runner.fronts.cli.arguments import parse
+
+    arguments = parse(argv)
+    searched = () if arguments.command == "new" else getattr(arguments, "skills", ())  # `new` makes its folder
+    for folder in searched:
+        if not os.path.isdir(os.path.expanduser(folder)):
+            print(f"--skills names {folder!a}, which is not a folder.", file=sys.stderr)
+    try:
+        try:
+            code: int = importlib.import_module(arguments.module).run(arguments)
+        except Failure as failure:
+            from runner.fronts.cli.output import show_failure
+
+            show_failure(failure, arguments.json)
+            code = 1
+        sys.stdout.flush()
+        gc.freeze()  # or leaving would look once more
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # the reader has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    return code

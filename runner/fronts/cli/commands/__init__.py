@@ -1,0 +1,1 @@
+"""One module for each command, with `grammar` and `run`. It is loaded only when it is used."""

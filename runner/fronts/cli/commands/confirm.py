@@ -1,0 +1,62 @@
+"""runner confirm"""
+
+import getpass
+import sys
+from argparse import ArgumentParser, Namespace
+from contextlib import closing
+from typing import Any
+
+from runner.base.failure import Failure
+from runner.base.words import clipped
+from runner.config.load import restricted
+from runner.fronts.cli.output import agrees, as_json, print_json, say, text
+from runner.fronts.cli.selection import host_for
+from runner.records.confirmations import Confirmations
+
+
+def grammar(parser: ArgumentParser) -> None:
+    parser.add_argument("id", metavar="ID", nargs="?", help="from the result; without it, list the calls that wait")
+    parser.add_argument("--yes", action="store_true", help="do not ask")
+    parser.set_defaults(skills=[], workspace=".")
+
+
+def run(arguments: Namespace) -> int:
+    with closing(host_for(arguments)) as host:
+        confirmations = Confirmations(host.audit.database)
+        waiting = {question["id"]: question for question in confirmations.waiting()}
+        if not arguments.id:
+            print_json(list(waiting.values())) if arguments.json else _show_all(list(waiting.values()))
+            return 0
+        if arguments.yes and host.config.restricted:
+            raise restricted("confirming with --yes")
+        if not (question := waiting.get(arguments.id)):
+            error = f"No call waits for the confirmation {clipped(arguments.id)}. One waits for 15 minutes."
+            raise Failure("not_found", error, "Have the call made again. `runner confirm` lists those that wait.")
+        if not (arguments.yes or ask_at_terminal(question)):
+            raise Failure("confirmation_required", "It was not confirmed.", "A person must answer yes at a terminal.")
+        confirmations.confirm(arguments.id, getpass.getuser())
+    print_json(question | {"confirmed": True}) if arguments.json else say(text("Confirmed, for one call."))
+    return 0
+
+
+def ask_at_terminal(question: dict[str, Any]) -> bool | None:
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return None
+    _show(question, to_stderr=True)
+    return agrees("This is destructive. Run it?")
+
+
+def _show_all(questions: list[dict[str, Any]]) -> None:
+    for question in questions:
+        say(text(question["id"], "yellow"))
+        _show(question, to_stderr=False)
+    if not questions:
+        say(text("No call waits for a confirmation."))
+
+
+def _show(question: dict[str, Any], to_stderr: bool) -> None:
+    whose = f" for {question['user']}" if question["user"] else ""
+    where = f"from {question['source']}{whose}, in {question['workspace']}"
+    say(text(f"{question['skill']} {question['action']}", "bold"), text(where, "dim"), to_stderr=to_stderr)
+    say(text(clipped(" ".join(question["description"].split()), 300)), to_stderr=to_stderr)
+    say(as_json(question["params"]), to_stderr=to_stderr)

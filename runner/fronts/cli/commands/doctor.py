@@ -1,0 +1,66 @@
+"""runner doctor"""
+
+import os
+from argparse import ArgumentParser, Namespace
+from contextlib import closing
+
+from runner.base.failure import Failure
+from runner.base.home import Home
+from runner.call.host import Host, Options
+from runner.catalog.catalog import Listed
+from runner.engine.protocol import Check
+from runner.fronts.cli.arguments import add_engine, add_where
+from runner.fronts.cli.output import print_json, say, text
+
+_STYLES = {"ok": "green", "warning": "yellow", "failed": "red"}
+
+
+def grammar(parser: ArgumentParser) -> None:
+    add_where(parser)
+    add_engine(parser)
+
+
+def run(arguments: Namespace) -> int:
+    """Exits with 0 when at least one engine can run skills."""
+    checks = _examine(arguments)
+    can_run = any(check.name.endswith(" engine") and check.state == "ok" for check in checks)
+    if arguments.json:
+        print_json({"can_run": can_run, "checks": [check._asdict() for check in checks]})
+    for check in [] if arguments.json else checks:
+        say(text(f"{check.state:7}", _STYLES[check.state]), text(f"{check.name}: {check.found}"))
+        if check.remedy:
+            say(text(f"        {check.remedy}"))
+    return 0 if can_run else 1
+
+
+def _examine(arguments: Namespace) -> list[Check]:
+    home = Home.locate()
+    config = arguments.config and os.path.abspath(arguments.config)
+    try:
+        for folder in (home.cache_folder("checked"), home.state_folder("records")):
+            if not os.access(folder, os.W_OK):
+                raise PermissionError(f"{folder} is not writable")
+        host = Host(Options(arguments.skills, os.path.abspath(arguments.workspace), arguments.engine, config), home)
+    except OSError as error:
+        return [Check("runner's folders", "failed", str(error), "Set RUNNER_HOME to a folder that you can write.")]
+    except Failure as failure:
+        return [Check("set-up", "failed", failure.error, failure.suggestion)]
+    with closing(host):
+        path, listing = host.config.path, host.catalog.listing()
+        broken = sum(isinstance(listed.skill, Failure) for listed in listing)
+        skills = f"{len(listing) - broken} found" + (f", {broken} broken" if broken else "")
+        return [
+            Check("host config", "ok", path if os.path.exists(path) else f"defaults ({path} does not exist)"),
+            Check("skills", "warning" if broken else "ok", skills, "`runner list` says why." if broken else ""),
+            *_rules_for_nothing(host, listing),
+            *host.engines.diagnose(),
+        ]
+
+
+def _rules_for_nothing(host: Host, listing: list[Listed]) -> list[Check]:
+    """A misspelt name in these would guard nothing, and no call would show it."""
+    known = {name for listed in listing for name in (listed.name, os.path.basename(listed.folder))}
+    named = [*(rule.skill for rule in host.config.access), *host.config.observe_only]
+    unknown = (each.text for each in named if each.text not in known and not os.path.isdir(each.folder))
+    advice = "Correct it under `access` or `observe_only`."
+    return [Check("host config", "warning", f"'{name}' is no skill and no folder", advice) for name in unknown]

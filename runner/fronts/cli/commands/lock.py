@@ -1,0 +1,125 @@
+"""runner lock"""
+
+import os
+from argparse import ArgumentParser, Namespace
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from platform import python_version
+from typing import TYPE_CHECKING, Any, NoReturn, cast
+
+from runner.base.failure import Failure
+from runner.base.presence import announce
+from runner.base.progress_monitor import Monitor
+from runner.call.host import Host
+from runner.call.preparing import run_own
+from runner.fronts.cli.arguments import add_engine, add_several
+from runner.fronts.cli.output import print_json, say, text
+from runner.fronts.cli.selection import Chosen, chosen, host_for, monitor_for, show_failed
+from runner.packages.lock import is_stale, lock_text, require_current
+from runner.packages.lockfile import NAME
+from runner.packages.model import RunInSandbox, Target
+from runner.packages.requirements import declared
+from runner.skill.model import Skill
+
+if TYPE_CHECKING:
+    from runner.engine.docker.engine import DockerEngine
+
+
+class _NeedsSandbox(Exception):
+    pass
+
+
+def grammar(parser: ArgumentParser) -> None:
+    add_several(parser)
+    add_engine(parser)
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--locked", action="store_true", help="write nothing, and fail if a lock is missing or stale")
+    either.add_argument("--upgrade", action="store_true", help="resolve again even if the lock is current")
+
+
+def run(arguments: Namespace) -> int:
+    with closing(host_for(arguments)) as host:
+        announce(host.home)
+        reports = [_attempt(each, arguments, host) for each in chosen(host, arguments.names)]
+    if arguments.json:
+        print_json(reports)
+    elif not reports:
+        say(text("There is no skill to lock."))
+    return int(any(report["status"] == "failed" for report in reports))
+
+
+def _attempt(each: Chosen, arguments: Namespace, host: Host) -> dict[str, Any]:
+    try:
+        if isinstance(each.skill, Failure):
+            raise each.skill
+        status, path = _lock(each.skill, arguments, host)
+    except Failure as failure:
+        show_failed(each.name, failure)
+        return {"skill": each.name, "status": "failed", "lock": None, "error": failure.to_dict()}
+    if not arguments.json:
+        say(text(status, "green"), text(path or f"{each.name} needs no packages"))
+    return {"skill": each.name, "status": status, "lock": path and str(path), "error": None}
+
+
+def _lock(skill: Skill, arguments: Namespace, host: Host) -> tuple[str, Path | None]:
+    if skill.needs.lock is None and not declared(skill.needs):
+        return "unchanged", None
+    overrides = host.catalog.overrides_of(skill.source)
+    path = Path(overrides if overrides and os.path.isdir(overrides) else skill.source, NAME)
+    if arguments.locked:
+        require_current(skill.needs)
+    if not (arguments.upgrade or is_stale(skill.needs)):
+        return "unchanged", path
+    content = _resolved(skill, host, monitor_for(skill.name)).encode()
+    if content == skill.needs.lock:
+        return "unchanged", path
+    _replace(path, content)
+    return "locked", path
+
+
+def _resolved(skill: Skill, host: Host, monitor: Monitor) -> str:
+    """An engine is needed only to learn what a source package requires."""
+
+    def no_sandbox(*_: object) -> NoReturn:
+        raise _NeedsSandbox
+
+    try:
+        return lock_text(skill.needs, Target(python_version()), host.home, monitor, no_sandbox, skill.python)
+    except _NeedsSandbox:
+        target, sandbox = _sandbox(skill, host, monitor)
+        return lock_text(skill.needs, target, host.home, monitor, sandbox, skill.python)
+
+
+def _sandbox(skill: Skill, host: Host, monitor: Monitor) -> tuple[Target, RunInSandbox]:
+    engine = host.engines.for_skill(skill)
+    if engine.name == "kubernetes":  # its images are built on Docker
+        engine = host.engines.named("docker")
+    run_builder = partial(run_own, engine, host, monitor)
+    if engine.name == "docker":
+        from runner.images.layers import target_of
+
+        images = cast("DockerEngine", engine).images
+        layers = images.layers(images.platform(), monitor)
+        system = layers.system_for(skill)
+        return target_of(system), layers.sandbox(system, run_builder)
+
+    def natively(folder: Path, workspace: Path, packages: Path | None, params: dict[str, Any]) -> Any:
+        return run_builder(folder, workspace, params, lambda _: str(packages or ""))
+
+    return Target(python_version()), natively
+
+
+def _replace(path: Path, content: bytes) -> None:
+    """Whole, and never through a link that the skill brought."""
+    draft = path.with_name(f".{path.name}.{os.urandom(8).hex()}")
+    try:
+        try:
+            with draft.open("xb") as file:
+                file.write(content)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        remedy = "For a skill that you cannot change, make its folder under `overrides`, and the lock goes there."
+        raise Failure("not_permitted", f"{path} cannot be written ({error.strerror}).", remedy) from None

@@ -1,0 +1,109 @@
+"""runner log"""
+
+import json
+import sqlite3
+import time
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime
+from typing import Any
+
+from runner.base.failure import CODES, Failure
+from runner.base.home import Home
+from runner.base.units import parse_duration
+from runner.base.words import clipped
+from runner.fronts.cli.output import as_json, print_json, say, table, text
+from runner.records.audit import Audit
+from runner.records.log import CallLog, Filter
+
+FOLLOW_SECONDS = 0.2
+
+
+def grammar(parser: ArgumentParser) -> None:
+    parser.add_argument("trace_id", metavar="TRACE_ID", nargs="?", help="show this call in full, with its children")
+    add_filters(parser)
+    parser.add_argument("--status", choices=("success", "error"))
+    parser.add_argument("--code", choices=CODES, metavar="CODE", help="only calls that failed with this")
+    parser.add_argument("-n", "--limit", type=int, default=20, help="how many to show (default: 20)")
+    parser.add_argument("-f", "--follow", action="store_true", help="go on; with --json, one object to a line")
+
+
+def add_filters(parser: ArgumentParser) -> None:
+    for name in ("skill", "action", "user", "conversation"):
+        parser.add_argument(f"--{name}", help=f"only calls of this {name}")
+    parser.add_argument("--since", type=_moment, default=0, help="a date and time, or how long ago, as in 2h or 7d")
+
+
+def _moment(given: str) -> float:
+    try:
+        if "-" in given:
+            return datetime.fromisoformat(given).timestamp()
+        return time.time() - (float(given[:-1]) * 86400 if given.endswith("d") else parse_duration(given))
+    except ValueError:
+        raise ArgumentTypeError(f"{given!r} is neither a date such as 2030-01-31 nor a time such as 2h") from None
+
+
+def filter_of(arguments: Namespace) -> Filter:
+    return Filter(**{key: value for key, value in vars(arguments).items() if key in Filter._fields})
+
+
+@contextmanager
+def opened_log() -> Iterator[CallLog]:
+    try:
+        with closing(Audit(Home.locate())) as audit:
+            yield audit.log
+    except BrokenPipeError:
+        raise
+    except (sqlite3.Error, OSError) as error:
+        raise Failure("internal_error", f"The log cannot be read: {error}.", "Run `runner doctor`.") from None
+
+
+def run(arguments: Namespace) -> int:
+    with opened_log() as log:
+        if arguments.trace_id:
+            if not (record := log.trace(arguments.trace_id)):
+                raise Failure(
+                    "not_found", f"No call has the trace id {clipped(arguments.trace_id)}.", "See `runner log`."
+                )
+            print_json(record) if arguments.json else _show_call(record)
+        elif arguments.follow:
+            _follow(log, arguments)
+        elif arguments.json:
+            print_json(log.latest(filter_of(arguments), arguments.limit))
+        else:
+            rows = (map(text, _row(record)) for record in log.latest(filter_of(arguments), arguments.limit))
+            say(table(("Started", "Trace id", "Skill", "User", "Outcome", "ms"), rows))
+    return 0
+
+
+def _follow(log: CallLog, arguments: Namespace) -> None:
+    after = max((record["number"] for record in log.latest(Filter(), 1)), default=0)
+    records = log.latest(filter_of(arguments), arguments.limit)
+    while True:
+        for record in records:
+            after = max(after, record["number"])
+            print(json.dumps(record), flush=True) if arguments.json else say(*map(text, _row(record)))
+        time.sleep(FOLLOW_SECONDS)
+        records = log.latest(filter_of(arguments), -1, after)
+
+
+def _row(record: dict[str, Any]) -> tuple[object, ...]:
+    started = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(record["started"]))
+    what = " ".join(filter(None, ["↳" if record["parent_id"] else "", record["skill"], record["action"]]))
+    outcome = record["code"] or "success"
+    return started, record["trace_id"], what, record["caller"]["user"] or "-", outcome, record["duration_ms"]
+
+
+def _show_call(record: dict[str, Any], way: str = "") -> None:
+    passages = (record.pop("logs") or {}) | {"traceback": record.pop("traceback")}
+    children, way = record.pop("children"), f"{way}{record['skill']}"
+    say(text(way, "bold"))
+    say(as_json(record))
+    for name, passage in passages.items():
+        if passage:
+            say(text(f"\n{name}", "bold"))
+            say(text(passage))
+    for child in children:
+        say(text(""))
+        _show_call(child, f"{way} > ")

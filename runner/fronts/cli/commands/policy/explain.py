@@ -1,0 +1,110 @@
+"""runner policy explain"""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from contextlib import closing
+from typing import Any
+
+from runner.call.host import Host
+from runner.call.request import Request
+from runner.catalog.callees import callees_of
+from runner.fronts.cli.arguments import add_skill
+from runner.fronts.cli.commands.policy import add_ceiling, reviewing_host
+from runner.fronts.cli.commands.policy.check import show_findings
+from runner.fronts.cli.output import print_json, say, text
+from runner.policy.ceiling import lowered_to
+from runner.policy.model import Limits, limit_text
+from runner.policy.sentences import in_words, rules_of
+from runner.review.answers import Question, answer, parse_question
+from runner.review.findings import judge
+from runner.review.origins import Origins
+from runner.skill.model import Skill
+
+
+def grammar(parser: ArgumentParser) -> None:
+    add_skill(parser)
+    add_ceiling(parser)
+    parser.add_argument("--can", metavar="read:PATH|write:PATH|connect:HOST:PORT", type=_question, help="exit 1 for no")
+
+
+def _question(given: str) -> Question:
+    try:
+        return parse_question(given)
+    except ValueError as error:
+        raise ArgumentTypeError(error) from None
+
+
+def run(arguments: Namespace) -> int:
+    with closing(reviewing_host(arguments)) as host:
+        skill = host.catalog.find(arguments.skill)
+        if arguments.can:
+            return _answer(arguments.can, skill, host, arguments.json)
+        explained = explain(skill, host)
+    print_json(explained) if arguments.json else show(explained)
+    return 0
+
+
+def _answer(question: Question, skill: Skill, host: Host, wants_json: bool) -> int:
+    answers = [
+        (
+            each,
+            answer(
+                question, each.policy, host.config.ceiling, host.workspace, host.sensitive(each, Request(each.source))
+            ),
+        )
+        for each in (skill, *callees_of(skill, host.catalog.callee).values())
+    ]
+    holder, given = next((pair for pair in answers if pair[1].is_allowed), answers[0])
+    reason = given.reason if holder is skill else f"It can call {holder.name}. {given.reason}"
+    origin = given.key and Origins(holder, host.catalog.overrides_of(holder.source)).of(given.key, given.rule)
+    if wants_json:
+        print_json({"allowed": given.is_allowed, "reason": reason, "from": str(origin) if origin else None})
+    else:
+        verdict = text("yes", "bold green") if given.is_allowed else text("no", "bold red")
+        say(verdict, text(reason), text(f"({origin})" if origin else "", "dim"))
+    return int(not given.is_allowed)
+
+
+def explain(skill: Skill, host: Host) -> dict[str, Any]:
+    origins, policy = Origins(skill, host.catalog.overrides_of(skill.source)), skill.policy
+    rules = [(key, f"It can {in_words(key, rule)}.", str(origins.of(key, rule))) for key, rule in rules_of(policy)]
+    rules += [
+        (key, f"Through {callee.name} it can {in_words(key, rule)}.", f"the policy of {callee.source}")
+        for callee in callees_of(skill, host.catalog.callee).values()
+        for key, rule in rules_of(callee.policy)
+        if key != "env"
+    ]
+    keys = {key for key, _, _ in rules}
+    for name in policy.secrets:
+        binding = host.config.secret_for(name, skill.source)
+        hosts = ", ".join(rule.host for rule in binding.hosts) if binding else ""
+        how = "is not bound to it" if not binding else "is given to it" if binding.expose else f"goes only to {hosts}"
+        rules.append(("secrets", f"The value of {name} {how}.", host.config.path))
+    absent = {"read": "It can read no file.", "write": "It can change no file.", "domains": "It has no network."}
+    rules += [
+        (key, words, "the default") for key, words in absent.items() if not keys & {key, key.replace("read", "write")}
+    ]
+    defaults = lowered_to(policy, host.config.ceiling._replace(limits=Limits(*[2**62] * len(Limits._fields))))
+    for key, value in lowered_to(policy, host.config.ceiling)._asdict().items():
+        origin = "the ceiling" if value < getattr(defaults, key) else origins.of("limits", key) or "the default"
+        rules.append(
+            ("limits", f"Its limit on {key.replace('cpu_time', 'CPU time')} is {limit_text(key, value)}.", str(origin))
+        )
+    verdict = judge(skill.name, skill.source, skill, host.catalog, host.config, host.approvals)
+    return {
+        "name": skill.name,
+        "source": skill.source,
+        "risk": verdict.risk,
+        "approval": verdict.approval,
+        "digest": host.approvals.digest(skill),
+        "rules": [dict(zip(("key", "text", "from"), rule, strict=True)) for rule in rules],
+        "findings": [finding._asdict() for finding in verdict.findings],
+    }
+
+
+def show(explained: dict[str, Any], to_stderr: bool = False) -> None:
+    heading = f"{explained['risk']} risk; approval: {explained['approval']}"
+    say(text(explained["name"], "bold"), text(heading), text(explained["source"], "dim"), to_stderr=to_stderr)
+    for rule in explained["rules"]:
+        origin = rule["from"].replace(f"{explained['source']}/", "")
+        say(text(f"  {rule['text']}"), text(f"({origin})", "dim"), to_stderr=to_stderr)
+    show_findings(explained["findings"], to_stderr)

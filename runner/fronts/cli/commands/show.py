@@ -1,0 +1,71 @@
+"""runner show"""
+
+import base64
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from runner.api import OneShotRunner
+from runner.base.words import listed
+from runner.fronts.cli.arguments import add_skill
+from runner.fronts.cli.output import print_json, say, table, text
+
+
+def grammar(parser: ArgumentParser) -> None:
+    add_skill(parser)
+    parser.add_argument("file", metavar="FILE", nargs="?", help="print this file of the skill instead")
+
+
+def run(arguments: Namespace) -> int:
+    with OneShotRunner(arguments.skills, arguments.workspace, config=arguments.config) as runner:
+        if arguments.file:
+            _show_file(arguments.file, runner.read(arguments.skill, arguments.file), arguments.json)
+            return 0
+        skill = runner.describe(arguments.skill)
+    if arguments.json:
+        print_json(skill)
+        return 0
+    say(text(skill["name"], "bold"), text(skill["version"] or ""), text(skill["source"], "dim"))
+    say(text(skill["description"]))
+    for warning in skill["warnings"]:
+        say(text(warning, "yellow"))
+    for name, action in skill["actions"].items():
+        say(text(f"\nAction {name}", "bold"), text(f"({action['effect']}) {action['description']}"))
+        _show_params(action["params"])
+    say(text("\nPolicy", "bold"))
+    for key, value in skill["policy"].items():
+        if value:
+            say(text(f"  {key}: {json.dumps(value, ensure_ascii=False)}"))
+    if skill["allowed_tools"]:
+        say(text("\nAllowed tools", "bold"), text(", ".join(skill["allowed_tools"])))
+    say(text("\nFiles", "bold"), text(listed(skill["files"], 60)))
+    if skill["instructions"]:
+        say(text("\nInstructions", "bold"))
+        say(text(skill["instructions"]))
+    return 0
+
+
+def _show_file(name: str, content: bytes, wants_json: bool) -> None:
+    if wants_json:
+        try:
+            print_json({"path": name, "text": content.decode()})
+        except UnicodeDecodeError:
+            print_json({"path": name, "base64": base64.b64encode(content).decode()})
+    elif sys.stdout.isatty():
+        say(text(content.decode(errors="replace")))
+    else:
+        sys.stdout.buffer.write(content)
+
+
+def _show_params(schema: dict[str, Any]) -> None:
+    rows = []
+    for name, given in schema.get("properties", {}).items():
+        each = given if isinstance(given, dict) else {}
+        kinds = each.get("enum") or each.get("type") or "any"
+        default = json.dumps(each["default"], ensure_ascii=False) if "default" in each else ""
+        kind = " | ".join(map(str, kinds)) if isinstance(kinds, list) else kinds
+        cells = (name, kind, "required" if name in schema.get("required", ()) else default, each.get("description", ""))
+        rows.append([text(cell) for cell in cells])
+    if rows:
+        say(table(("Parameter", "Type", "Default", "Description"), rows))

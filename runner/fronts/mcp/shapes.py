@@ -1,0 +1,58 @@
+"""Tools and results in the protocol's terms."""
+
+import json
+from typing import Any
+
+from mcp import types
+from mcp.types.version import is_version_at_least
+
+from runner.base.result import Result
+from runner.base.words import printable
+from runner.tools.builtin import Definition
+from runner.tools.schemas import Schema
+
+_ANY = {"anyOf": [{"type": kind} for kind in ("object", "array", "string", "number", "boolean", "null")]}
+_ERROR = {"type": "object", "required": ["error", "code", "suggestion", "retryable", "fix_by"]}
+
+
+def as_tool(tool: Definition) -> types.Tool:
+    hints = types.ToolAnnotations(
+        read_only_hint=tool.read_only,
+        destructive_hint=tool.destructive,
+        idempotent_hint=tool.read_only,
+        open_world_hint=tool.open_world,
+    )
+    return types.Tool(
+        name=tool.name,
+        title=printable(tool.title),
+        description=tool.description,
+        input_schema=tool.params,
+        output_schema=_result_schema(tool.returns),
+        annotations=hints,
+    )
+
+
+def _result_schema(returns: Schema | None) -> Schema:
+    """Some clients check a failed call's result against it too."""
+    properties = {
+        "status": {"type": "string", "enum": ["success", "error"]},
+        "data": {"anyOf": [returns, _ERROR]} if returns else _ANY,
+        "summary": {"type": "string"},
+        "files": {"type": "array", "items": {"type": "object"}},
+        "denied": {"type": "array", "items": {"type": "object"}},
+        "meta": {"type": "object"},
+    }
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def as_result(result: Result, links: list[types.ResourceLink], revision: str) -> types.CallToolResult:
+    whole: Any = result.to_dict()
+    text = json.dumps(whole, ensure_ascii=False)
+    if (encodable := text.encode(errors="replace").decode()) != text:  # half a surrogate pair would end the stream
+        text, whole = encodable, json.loads(encodable)
+    content: list[types.ContentBlock] = [types.TextContent(text=text)]
+    if is_version_at_least(revision, "2025-06-18"):
+        content += links
+    else:  # which has no links
+        content += [types.TextContent(text=f"{link.name} is the resource {link.uri}") for link in links]
+    return types.CallToolResult(content=content, structured_content=whole, is_error=result.status == "error")

@@ -1,0 +1,21 @@
+"""Where in the cache a set of packages lies."""
+
+from importlib.machinery import EXTENSION_SUFFIXES
+from pathlib import Path
+
+from runner.base.home import Home
+from runner.base.store import key_of
+from runner.packages.model import Target
+
+LAYOUT_VERSION = 1
+
+
+def folder_for(wanted: object, target: Target, home: Home) -> Path:
+    platform = target.platform or EXTENSION_SUFFIXES[0]  # which names this host's ABI, processor and C library
+    return home.cache_folder("packages") / key_of(
+        LAYOUT_VERSION, wanted, target.python_version, platform, target.system
+    )
+
+
+def unless_empty(folder: Path) -> Path | None:
+    return folder if (folder / "lib").is_dir() or (folder / "node_modules").is_dir() else None

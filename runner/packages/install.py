@@ -1,0 +1,27 @@
+"""A skill's packages, as a folder in the cache. Every call comes through here, so it imports little."""
+
+from pathlib import Path
+
+from runner.base.home import Home
+from runner.base.presence import announce
+from runner.base.progress_monitor import Monitor
+from runner.base.sealed import is_intact
+from runner.packages.folders import folder_for, unless_empty
+from runner.packages.model import Needs, RunInSandbox, Target
+
+
+def install(needs: Needs, target: Target, home: Home, monitor: Monitor, run_in_sandbox: RunInSandbox) -> Path | None:
+    """The folder to mount as the sandbox's packages, or None if the skill needs none."""
+    announce(home, monitor.check)
+    if not (needs.files or needs.packages or needs.extra or needs.listed or needs.faults or needs.has_npm):
+        return None
+    if not is_intact(folder := folder_for(identity(needs), target, home)):
+        from runner.packages.installer import Installer
+
+        Installer(target, home, monitor, run_in_sandbox, is_repair=folder.is_dir()).make(folder, needs)
+    return unless_empty(folder)
+
+
+def identity(needs: Needs) -> object:
+    """Scripts whose headers ask for the same share a folder."""
+    return tuple(needs._replace(listed=tuple(sorted({("", text) for _, text in needs.listed}))))

@@ -1,0 +1,123 @@
+"""The only place that starts npm. It reads the operator's settings, and runs no package's code."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from runner.base.failure import Failure
+from runner.base.home import Home
+from runner.base.progress_monitor import Monitor
+from runner.base.sealed import sealed
+from runner.base.words import listed
+from runner.packages.layout import open_to_all
+from runner.packages.messages import bad_line, host_problem, outage
+from runner.packages.model import Target
+from runner.packages.npm_project import NpmProject
+from runner.packages.process import run
+from runner.packages.requirements import permit_url
+
+SAFE_NPM = (11, 19, 1)
+"""Known to refuse URLs, paths and repositories at any depth. An older npm is used only to fetch this one."""
+_ALWAYS = {
+    "ignore-scripts": "true",
+    "install-links": "true",
+    "install-strategy": "hoisted",
+    "include": "optional",  # which is how a package brings its binary for each platform
+    **dict.fromkeys(("bin-links", "package-lock"), "true"),
+    **dict.fromkeys(("global", "dry-run", "package-lock-only", "engine-strict", "json", "color"), "false"),
+    **dict.fromkeys(("audit", "fund", "update-notifier"), "false"),
+    "loglevel": "error",
+}
+_ONLY_THE_REGISTRY = {f"allow-{kind}": "none" for kind in ("git", "remote", "file", "directory")}
+_BINARIES = {"bun": "@oven/bun-linux-*/bin/bun", "deno": "@deno/linux-*/deno"}
+"""These packages leave it to an install script to put their program in place."""
+_HOST = re.compile(r"E40[137]|ENEEDAUTH|ENOSPC|EDQUOT|EACCES|EROFS|.*CERT.*|UNABLE_TO_VERIFY.*")
+_OUTAGE = re.compile(r"E5\d\d|E408|E429|ECONN\w+|E\w*TIME\w*OUT|ENOTFOUND|EAI_\w+|E\w+UNREACH|ENOTCACHED|FETCH_ERROR")
+
+
+def add_node_modules(root: Path, project: NpmProject, target: Target, home: Home, monitor: Monitor) -> None:
+    monitor.progress(f"Installing {listed(project.names)} with npm")
+    try:
+        with tempfile.TemporaryDirectory(dir=root, ignore_cleanup_errors=True) as scratch:
+            folder = Path(scratch)
+            (folder / "package.json").write_text(json.dumps(project.package))
+            if project.lock:
+                (folder / "package-lock.json").write_text(json.dumps(project.lock))
+            npm = _safe_npm(folder, home, monitor)
+            sources = {"git": "git"} if project.allow_urls else _ONLY_THE_REGISTRY
+            _require_success(_run([*npm, "install"], folder, monitor, sources | _platform(target)), project.where)
+            if (folder / "node_modules").is_dir():
+                open_to_all((folder / "node_modules").rename(root / "node_modules"))
+                _link_programs(root)
+    except OSError as error:
+        raise host_problem(str(error), "npm's") from None
+
+
+def _safe_npm(folder: Path, home: Home, monitor: Monitor) -> list[str]:
+    if not (npm := shutil.which("npm")) or not (node := shutil.which("node")):
+        error = "The skill needs packages from npm, and this host has no npm."
+        raise Failure(
+            "build_failed", error, "Ask the operator to install Node 18 or later, with npm.", fix_by="operator"
+        )
+    version = _run([npm, "--version"], folder, monitor).stdout
+    if tuple(map(int, re.findall(r"\d+", version)[:3])) >= SAFE_NPM:
+        return [npm]
+    wanted = "npm@" + ".".join(map(str, SAFE_NPM))
+
+    def fetch(draft: Path) -> None:
+        monitor.progress(f"Fetching {wanted}")
+        (draft / "package.json").write_text("{}")
+        _require_success(_run([npm, "install", wanted], draft, monitor), None)
+
+    own = sealed(home.cache_folder("tools") / wanted.replace("@", "-").replace(".", "-"), fetch, monitor.check)
+    settings = _run([npm, "config", "get", "globalconfig"], folder, monitor).stdout.strip()  # Debian moves it
+    return [node, str(own / "node_modules/npm/bin/npm-cli.js"), f"--globalconfig={settings}"]
+
+
+def _run(
+    command: list[str], folder: Path, monitor: Monitor, settings: dict[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
+    """In the environment, the settings also bind an npm that npm starts, whatever .npmrc lies in its folder."""
+    ours = {f"npm_config_{key.replace('-', '_')}": value for key, value in (_ALWAYS | (settings or {})).items()}
+    inherited = {name: value for name, value in os.environ.items() if name.lower().replace("-", "_") not in ours}
+    # The flag keeps it from taking a folder above for the project, and reading the settings there.
+    return run([*command, "--workspaces=false"], folder, inherited | ours, monitor)
+
+
+def _platform(target: Target) -> dict[str, str]:
+    if not target.platform:
+        return {}
+    cpu = "arm64" if target.platform.startswith("aarch64") else "x64"
+    return {"os": "linux", "cpu": cpu, "libc": "musl" if "musl" in target.platform else "glibc"}
+
+
+def _require_success(done: subprocess.CompletedProcess[str], where: str | None) -> None:
+    """`where` is what asked for the packages, or None if the runner did."""
+    if done.returncode == 0:
+        return
+    lines = [line.strip() for line in re.findall(r"(?m)^npm (?:error|ERR!) (.+)", done.stderr)]
+    code = next((line.removeprefix("code ") for line in lines if line.startswith("code ")), "")
+    said = " ".join([line for line in lines if not re.match(r"(code|errno|syscall) |A complete log", line)][:3])
+    said = f"npm said: {said or done.stderr[-500:].strip() or 'nothing'}"
+    if _OUTAGE.fullmatch(code):
+        raise outage(said)
+    if where is None or not lines or _HOST.fullmatch(code):
+        raise host_problem(said, "npm's")
+    if code.startswith("EALLOW"):
+        permit_url(f"{where}, among the dependencies of its packages ({said})", False)
+    raise bad_line(where, said)
+
+
+def _link_programs(root: Path) -> None:
+    modules = root / "node_modules"
+    programs = {path.name: path for path in modules.glob(".bin/*")}
+    programs |= {name: path for name, pattern in _BINARIES.items() for path in sorted(modules.glob(pattern))[:1]}
+    (root / "bin").mkdir(exist_ok=True)
+    (root / "bin").chmod(0o755)
+    for name, path in programs.items():
+        if not os.path.lexists(link := root / "bin" / name):
+            link.symlink_to(".." / path.relative_to(root))
