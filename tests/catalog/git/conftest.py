@@ -1,11 +1,11 @@
 import json
 import os
 import subprocess
-import sys
 
 import pytest
 
 from tests.catalog.git.repositories import Origin
+from tests.support.command import RUNNER, run_command
 
 
 class Operator:
@@ -18,7 +18,7 @@ class Operator:
 
     def cli(self, *words, **options):
         options = {"cwd": self.workspace, "capture_output": True, "text": True, "stdin": subprocess.DEVNULL} | options
-        return subprocess.run([sys.executable, "-m", "runner", *words], timeout=120, **options)
+        return run_command([*RUNNER, *words], timeout=120, **options)
 
     def json(self, *words):
         done = self.cli(*words, "--json")
