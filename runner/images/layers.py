@@ -153,14 +153,12 @@ class Layers:
             found = stored(self._daemon, name)
             if found and found.labels.get(naming.BASE_ID_LABEL) == self._base.id:
                 return found
-            with build_container(
-                self._daemon, self._home, parent.id, self._platform, self._monitor, online
-            ) as container:
-                build.commit(name, {LABEL: "layer", **(fill(build) or {})})
+            opening = build_container(self._daemon, self._home, parent.id, self._platform, self._monitor, online)
+            with opening as container:
+                container.commit(name, {LABEL: "layer", **(fill(container) or {})})
             if not (made := stored(self._daemon, name)):
-                raise Failure(
-                    "engine_unavailable", f"{name} was removed as it was built.", "Try again.", retryable=True
-                )
+                error = f"{name} was removed as it was built."
+                raise Failure("engine_unavailable", error, "Try again.", retryable=True)
             return made
 
 
