@@ -1,7 +1,12 @@
-"""Comparing absolute paths that are already normalised."""
+"""Absolute paths. Those that are compared are already normalised."""
 
 import os
 from collections.abc import Iterable
+
+
+def absolute(path: str | os.PathLike[str]) -> str:
+    """From the current folder, with `~` expanded."""
+    return os.path.abspath(os.path.expanduser(path))
 
 
 def within(path: str, folder: str) -> bool:

@@ -31,3 +31,7 @@ def listed(items: Sequence[str], most: int = 8) -> str:
     if len(items) > most:
         shown.append(f"{len(items) - most} more")
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

@@ -15,8 +15,6 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _by_itself(argv: list[str]) -> int:
-    import importlib
-
     from runner.base.failure import Failure
     from runner.fronts.cli.arguments import parse
 
@@ -27,7 +25,7 @@ def _by_itself(argv: list[str]) -> int:
             print(f"--skills names {folder!a}, which is not a folder.", file=sys.stderr)
     try:
         try:
-            code: int = importlib.import_module(arguments.module).run(arguments)
+            code: int = arguments.run(arguments)
         except Failure as failure:
             from runner.fronts.cli.output import show_failure
 

@@ -1,9 +1,13 @@
 """The list of commands, and the arguments that several of them share."""
 
 import importlib
-from argparse import SUPPRESS, ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
+from typing import TypeVar
 
 from runner import __version__
+
+T = TypeVar("T")
 
 
 def parse(argv: list[str]) -> Namespace:
@@ -11,36 +15,48 @@ def parse(argv: list[str]) -> Namespace:
     parser = ArgumentParser("runner", description="Runs agent skills, each in its own sandbox.", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=__version__)
     parser.add_argument("--config", metavar="FILE", help="the host config")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, purpose in _COMMANDS.items():
-        commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
-    at = next(
-        (index for index, word in enumerate(argv) if word in _COMMANDS and argv[index - 1 : index] != ["--config"]),
-        None,
-    )
-    arguments = parser.parse_args(argv if at is None else argv[: at + 1])
-    command, rest = commands.choices[arguments.command], argv[(at or 0) + 1 :]
-    arguments.module = f"runner.fronts.cli.commands.{arguments.command.replace('-', '_')}"
-    module = importlib.import_module(arguments.module)
-    if subcommands := getattr(module, "SUBCOMMANDS", None):
-        choices = command.add_subparsers(dest="subcommand", required=True, metavar="COMMAND")
-        for name, purpose in subcommands.items():
-            choices.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+    commands = _add_commands(parser, "command", _COMMANDS)
+    starts = (at for at, word in enumerate(argv) if word in _COMMANDS and argv[at - 1 : at] != ["--config"])
+    end = next(starts, len(argv)) + 1
+    arguments, rest = parser.parse_args(argv[:end]), argv[end:]
+    module, command = commands[name := arguments.command]
+    if name == "policy":
+        commands = _add_commands(command, "subcommand", _POLICY_COMMANDS)
         command.parse_args(rest[:1], arguments)
-        module = importlib.import_module(f"runner.fronts.cli.commands.{arguments.command}.{arguments.subcommand}")
-        command, rest = choices.choices[arguments.subcommand], rest[1:]
-    module.grammar(command)
-    command.add_argument("--config", metavar="FILE", default=SUPPRESS, help="the host config")
-    command.add_argument("--json", action="store_true", help="print JSON")
-    if arguments.command == "exec":
-        cut = rest.index("--") if "--" in rest else len(rest)
-        rest, arguments.script_args = rest[:cut], rest[cut + 1 :]
+        (module, command), rest = commands[name := arguments.subcommand], rest[1:]
+    arguments.module = importlib.import_module(f"runner.fronts.cli.commands.{module}")
+    stem = name.replace("-", "_")
+    arguments.run = getattr(arguments.module, f"run_{stem}")
+    getattr(arguments.module, f"define_{stem}")(command)
+    add_common(command)
+    if name == "exec":
+        rest, arguments.script_args = split_at_dashes(rest)
     command.parse_intermixed_args(rest, arguments)
     if "names" in arguments:
         means_all = arguments.all or (getattr(arguments, "changed_since", None) is not None and not arguments.names)
         if bool(arguments.names) == means_all:
             command.error("give either skills or --all")
     return arguments
+
+
+def _add_commands(
+    parser: ArgumentParser, dest: str, table: dict[str, tuple[str, str]]
+) -> dict[str, tuple[str, ArgumentParser]]:
+    choices = parser.add_subparsers(dest=dest, required=True, metavar="COMMAND")
+    return {
+        name: (module, choices.add_parser(name, help=purpose, description=purpose, allow_abbrev=False))
+        for name, (module, purpose) in table.items()
+    }
+
+
+def split_at_dashes(words: list[str]) -> tuple[list[str], list[str]]:
+    cut = words.index("--") if "--" in words else len(words)
+    return words[:cut], words[cut + 1 :]
+
+
+def add_common(parser: ArgumentParser) -> None:
+    parser.add_argument("--config", metavar="FILE", default=SUPPRESS, help="the host config")
+    parser.add_argument("--json", action="store_true", help="print JSON")
 
 
 def add_where(parser: ArgumentParser) -> None:
@@ -65,35 +81,66 @@ def add_several(parser: ArgumentParser) -> None:
     add_where(parser)
 
 
+def add_ceiling(parser: ArgumentParser) -> None:
+    parser.add_argument("--ceiling", metavar="FILE", help="hold skills to this ceiling instead of the host config's")
+
+
+def add_skills(parser: ArgumentParser) -> None:
+    purpose = "a name, a skill's folder or a folder of skills (default: every skill on the search path)"
+    parser.add_argument("skill", metavar="SKILL", nargs="*", help=purpose)
+    add_where(parser)
+    add_ceiling(parser)
+
+
+def checked_by(parse: Callable[[str], T]) -> Callable[[str], T]:
+    """A `type` that shows the words of a ValueError, which argparse would drop."""
+
+    def convert(given: str) -> T:
+        try:
+            return parse(given)
+        except ValueError as error:
+            raise ArgumentTypeError(error) from None
+
+    return convert
+
+
+# Each with its module in `commands`, and its purpose.
 _COMMANDS = {
-    "exec": "Run a skill in a sandbox.",
-    "list": "List the skills on the search path.",
-    "search": "Find the skills that suit a request.",
-    "route-test": "Check that sample requests find the expected skills.",
-    "show": "Show a skill's instructions, actions and policy, or one of its files.",
-    "mcp": "Serve every skill as a tool to an MCP client.",
-    "serve": "Serve skills over HTTP and MCP, and keep them warm for `runner exec`.",
-    "tools": "Print every skill as a tool for a model's API.",
-    "new": "Make a skill that runs at once.",
-    "validate": "Check a skill strictly, as its author should.",
-    "test": "Run the examples that a skill declares, in the sandbox.",
-    "adopt": "Draft typed actions, requirements and a policy from a skill's source.",
-    "install": "Install skills from a Git repository, pinned to a commit.",
-    "update": "Move installed skills to a newer commit.",
-    "remove": "Remove installed skills.",
-    "policy": "Review what skills may do.",
-    "approve": "Accept a skill as it is now.",
-    "revoke": "Take back a skill's approval.",
-    "release": "Freeze a skill under its version.",
-    "canary": "Send a share of conversations to a new release.",
-    "promote": "Send every call to a release.",
-    "rollback": "End the canary, or return to the release that served before.",
-    "lock": "Pin a skill's packages by hash, in requirements.lock.",
-    "build": "Build a container image for each skill.",
-    "prune": "Remove unused images, cached packages and what crashed runs left.",
-    "base": "Make a base image on this machine, for when no registry can be reached.",
-    "doctor": "Say what works on this machine, and how to mend what does not.",
-    "log": "Show the latest calls, or one in full.",
-    "stats": "Show counts, error rates and latencies for each skill.",
-    "confirm": "Let one destructive call go ahead.",
+    "exec": ("exec", "Run a skill in a sandbox."),
+    "list": ("finding", "List the skills on the search path."),
+    "search": ("finding", "Find the skills that suit a request."),
+    "route-test": ("finding", "Check that sample requests find the expected skills."),
+    "show": ("show", "Show a skill's instructions, actions and policy, or one of its files."),
+    "mcp": ("serving", "Serve every skill as a tool to an MCP client."),
+    "serve": ("serving", "Serve skills over HTTP and MCP, and keep them warm for `runner exec`."),
+    "tools": ("serving", "Print every skill as a tool for a model's API."),
+    "new": ("new", "Make a skill that runs at once."),
+    "validate": ("checks", "Check a skill strictly, as its author should."),
+    "test": ("checks", "Run the examples that a skill declares, in the sandbox."),
+    "adopt": ("adopt", "Draft typed actions, requirements and a policy from a skill's source."),
+    "install": ("installs", "Install skills from a Git repository, pinned to a commit."),
+    "update": ("installs", "Move installed skills to a newer commit."),
+    "remove": ("installs", "Remove installed skills."),
+    "policy": ("policy", "Review what skills may do."),
+    "approve": ("approvals", "Accept a skill as it is now."),
+    "revoke": ("approvals", "Take back a skill's approval."),
+    "release": ("releases", "Freeze a skill under its version."),
+    "canary": ("releases", "Send a share of conversations to a new release."),
+    "promote": ("releases", "Send every call to a release."),
+    "rollback": ("releases", "End the canary, or return to the release that served before."),
+    "lock": ("lock", "Pin a skill's packages by hash, in requirements.lock."),
+    "build": ("build", "Build a container image for each skill."),
+    "prune": ("prune", "Remove unused images, cached packages and what crashed runs left."),
+    "base": ("base", "Make a base image on this machine, for when no registry can be reached."),
+    "doctor": ("doctor", "Say what works on this machine, and how to mend what does not."),
+    "log": ("records", "Show the latest calls, or one in full."),
+    "stats": ("records", "Show counts, error rates and latencies for each skill."),
+    "confirm": ("confirm", "Let one destructive call go ahead."),
+}
+_POLICY_COMMANDS = {
+    "explain": ("policy.explain", "Say in plain words what a skill can do, or whether it can do one thing."),
+    "check": ("policy.check", "List what is risky in skills' policies."),
+    "diff": ("policy.diff", "Say what one version of a skill or policy allows that another did not."),
+    "learn": ("policy.learn", "Draft the narrowest policy under which a skill's examples pass."),
+    "report": ("policy.check", "Write one HTML page on what every skill may do."),
 }

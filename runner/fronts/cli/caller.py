@@ -2,6 +2,7 @@
 
 import os
 from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
 
 from runner.base.home import Home
 from runner.call.request import Caller
@@ -19,15 +20,16 @@ def add_caller(parser: ArgumentParser) -> None:
 def caller_of(arguments: Namespace) -> Caller:
     """Raises Failure in restricted mode, where the command line may be a model's."""
     if arguments.user or arguments.roles:
-        home = Home.locate()
-        if (
-            load_config(home).restricted
-            or load_config(home, arguments.config and os.path.abspath(arguments.config)).restricted
-        ):
+        home, named = Home.locate(), arguments.config and os.path.abspath(arguments.config)
+        if load_config(home).restricted or load_config(home, named).restricted:
             raise restricted("--user or --role")
-    roles = ",".join(arguments.roles) or os.environ.get("RUNNER_ROLES", "")
+    return caller_in(arguments, os.environ)
+
+
+def caller_in(arguments: Namespace, environment: Mapping[str, str]) -> Caller:
+    roles = ",".join(arguments.roles) or environment.get("RUNNER_ROLES", "")
     return Caller(
-        arguments.user or os.environ.get("RUNNER_USER") or None,
+        arguments.user or environment.get("RUNNER_USER") or None,
         tuple(filter(None, map(str.strip, roles.split(",")))),
-        arguments.conversation or os.environ.get("RUNNER_CONVERSATION") or None,
+        arguments.conversation or environment.get("RUNNER_CONVERSATION") or None,
     )

@@ -1,4 +1,4 @@
-"""Hands `runner exec` to a running `runner serve`, whose half is in `exec_server`.
+"""Hands `runner exec` to a running `runner serve`, whose half is in `commands.exec_server`.
 
 It imports only what is built into the interpreter or loaded by then: `socket`, `json` or `typing` would each take
 as long as the call.

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from runner.base.failure import Failure
+from runner.base.progress_monitor import Monitor
 from runner.base.result import failed
 from runner.base.words import printable
 
@@ -47,6 +48,14 @@ def as_json(value: object) -> Text:
 
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
+
+
+def monitor_for(name: str) -> Monitor:
+    return Monitor(lambda line: say(text(f"{name}:", "dim"), text(line), to_stderr=True))
+
+
+def show_outcome(value: object, sentence: str, wants_json: bool) -> None:
+    print_json(value) if wants_json else say(text(sentence))
 
 
 def show_failure(failure: Failure, wants_json: bool) -> None:

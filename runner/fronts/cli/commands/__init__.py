@@ -1,1 +1,1 @@
-"""One module for each command, with `grammar` and `run`. It is loaded only when it is used."""
+"""Each command is a pair of functions, `define_NAME` and `run_NAME`. A module is loaded only when it is used."""

@@ -4,7 +4,6 @@ import os
 import shlex
 import sys
 from argparse import ArgumentParser, Namespace
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +13,9 @@ from runner.base.failure import Failure
 from runner.base.words import listed
 from runner.call.decide.operator_options import with_packages
 from runner.call.host import Host
-from runner.config.load import restricted
 from runner.fronts.cli.arguments import add_skill
 from runner.fronts.cli.output import agrees, print_json, say, text
-from runner.fronts.cli.selection import host_for
+from runner.fronts.cli.selection import opened_host
 
 _HINTS = {
     "hosts": "Hosts in the source, for `domains` in policy.yaml",
@@ -27,7 +25,7 @@ _HINTS = {
 }
 
 
-def grammar(parser: ArgumentParser) -> None:
+def define_adopt(parser: ArgumentParser) -> None:
     add_skill(parser)
     either = parser.add_mutually_exclusive_group()
     either.add_argument("--yes", action="store_true", help="accept the draft, with its guessed package names")
@@ -36,10 +34,8 @@ def grammar(parser: ArgumentParser) -> None:
     parser.add_argument("--replace", action="store_true", help="let it replace a file that is there")
 
 
-def run(arguments: Namespace) -> int:
-    with closing(host_for(arguments)) as host:
-        if host.config.restricted:
-            raise restricted("adopting a skill")
+def run_adopt(arguments: Namespace) -> int:
+    with opened_host(arguments, unless_restricted="adopting a skill") as host:
         skill = with_packages(host.catalog.find(arguments.skill), host.config)
         folder = destination(skill, host.catalog.overrides_of(skill.source), host.home, arguments.overrides)
         draft = draft_for(skill)

@@ -2,8 +2,7 @@
 
 import json
 import os
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from contextlib import closing
+from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -14,9 +13,9 @@ from runner.call.host import Host
 from runner.call.preparing import run_own
 from runner.config.load import restricted
 from runner.config.references import registry_name
-from runner.fronts.cli.arguments import add_several
-from runner.fronts.cli.output import print_json, say, text
-from runner.fronts.cli.selection import Chosen, chosen, host_for, monitor_for, show_failed
+from runner.fronts.cli.arguments import add_several, checked_by
+from runner.fronts.cli.output import monitor_for, say, text
+from runner.fronts.cli.selection import Chosen, Row, chosen, opened_host, work_on_each
 from runner.images import naming
 from runner.skill.model import Skill
 
@@ -24,25 +23,19 @@ if TYPE_CHECKING:
     from runner.engine.docker.engine import DockerEngine
 
 
-def grammar(parser: ArgumentParser) -> None:
+def define_build(parser: ArgumentParser) -> None:
     add_several(parser)
     parser.add_argument("--changed-since", metavar="REV", help="only skills that changed since this Git revision")
     parser.add_argument("--list", action="store_true", help="only name the images; needs no daemon")
     parser.add_argument("--locked", action="store_true", help="fail if a lock is missing or stale")
     parser.add_argument("--platform", choices=("linux/amd64", "linux/arm64"), help="default: the daemon's")
-    parser.add_argument("--push", metavar="REGISTRY", type=_registry, help="push each image as REGISTRY/SKILL:TAG")
+    pushing = "push each image as REGISTRY/SKILL:TAG"
+    parser.add_argument("--push", metavar="REGISTRY", type=checked_by(registry_name), help=pushing)
     parser.add_argument("--sbom", metavar="DIR", help="write a CycloneDX list of each image's packages here")
 
 
-def _registry(text: str) -> str:
-    try:
-        return registry_name(text)
-    except ValueError as error:
-        raise ArgumentTypeError(error) from None
-
-
-def run(arguments: Namespace) -> int:
-    with closing(host_for(arguments)) as host:
+def run_build(arguments: Namespace) -> int:
+    with opened_host(arguments) as host:
         announce(host.home)
         if host.config.restricted and arguments.push not in (None, host.config.docker.registry):
             raise restricted("a push to another registry than the host config's")
@@ -51,12 +44,7 @@ def run(arguments: Namespace) -> int:
             wanted = _changed(wanted, arguments.changed_since, host)
         if arguments.list:
             return _list(wanted, arguments, host)
-        reports = [_attempt(each, arguments, host) for each in wanted]
-    if arguments.json:
-        print_json(reports)
-    elif not reports:
-        say(text("There is no skill to build."))
-    return int(any(report["status"] == "failed" for report in reports))
+        return work_on_each(wanted, arguments, partial(_begun, arguments, host), partial(_build, arguments, host))
 
 
 def _changed(wanted: list[Chosen], revision: str, host: Host) -> list[Chosen]:
@@ -73,10 +61,10 @@ def _changed(wanted: list[Chosen], revision: str, host: Host) -> list[Chosen]:
 def _list(wanted: list[Chosen], arguments: Namespace, host: Host) -> int:
     """A broken skill is listed too, so that its own job fails and the others run."""
     platform, rows = arguments.platform or naming.host_platform(), []
-    for name, folder, skill in wanted:
-        if isinstance(skill, Failure) and folder is None:
-            raise skill
-        rows.append(_described(Chosen(name, folder, skill), platform, arguments, host))
+    for each in wanted:
+        if isinstance(each.skill, Failure) and each.folder is None:
+            raise each.skill
+        rows.append(_described(each, platform, arguments, host))
     if arguments.json:
         print(json.dumps(rows))  # on one line, as a job's output must be
     for row in [] if arguments.json else rows:
@@ -84,9 +72,9 @@ def _list(wanted: list[Chosen], arguments: Namespace, host: Host) -> int:
     return 0
 
 
-def _described(each: Chosen, platform: str | None, arguments: Namespace, host: Host) -> dict[str, Any]:
+def _described(each: Chosen, platform: str, arguments: Namespace, host: Host) -> Row:
     tag = image = None
-    if isinstance(each.skill, Skill) and platform:
+    if isinstance(each.skill, Skill):
         tag = naming.tag_of(each.skill, host.config.docker, platform, host.home)
         image = naming.reference(arguments.push or naming.LOCAL, each.skill, tag)
     folder = each.folder
@@ -95,27 +83,19 @@ def _described(each: Chosen, platform: str | None, arguments: Namespace, host: H
     return {"skill": each.name, "folder": folder, "platform": platform, "tag": tag, "image": image}
 
 
-def _attempt(each: Chosen, arguments: Namespace, host: Host) -> dict[str, Any]:
-    """One skill's failure does not stop the rest. A missing daemon does."""
-    engine = cast("DockerEngine", host.engines.named("docker"))
-    platform = arguments.platform or engine.images.platform()
-    report = _described(each, platform, arguments, host) | dict.fromkeys(("status", "id", "digest", "sbom", "error"))
-    try:
-        if isinstance(each.skill, Failure):
-            raise each.skill
-        _build(each.skill, report, arguments, host, engine)
-    except Failure as failure:
-        report |= {"status": "failed", "error": failure.to_dict()}
-        show_failed(each.name, failure)
-    else:
-        if not arguments.json:
-            pushed = [text(f"pushed as {report['digest']}")] if report["digest"] else []
-            say(text(report["status"], "green"), text(report["image"]), *pushed)
-    return report
+def _docker(host: Host) -> "DockerEngine":
+    return cast("DockerEngine", host.engines.named("docker"))
 
 
-def _build(skill: Skill, report: dict[str, Any], arguments: Namespace, host: Host, engine: "DockerEngine") -> None:
-    monitor, platform = monitor_for(skill.name), report["platform"]
+def _begun(arguments: Namespace, host: Host, each: Chosen) -> Row:
+    """A missing daemon shows here, and so stops the whole command."""
+    images = _docker(host).images
+    described = _described(each, arguments.platform or images.platform(), arguments, host)
+    return described | dict.fromkeys(("status", "id", "digest", "sbom", "error"))
+
+
+def _build(arguments: Namespace, host: Host, skill: Skill, report: Row) -> None:
+    engine, monitor, platform = _docker(host), monitor_for(skill.name), report["platform"]
     if arguments.locked:
         from runner.packages.lock import require_current
 
@@ -133,6 +113,9 @@ def _build(skill: Skill, report: dict[str, Any], arguments: Namespace, host: Hos
         from runner.images.registry import publish
 
         report["digest"] = publish(engine.daemon, image, report["image"], monitor)
+    if not arguments.json:
+        pushed = [text(f"pushed as {report['digest']}")] if report["digest"] else []
+        say(text(report["status"], "green"), text(report["image"]), *pushed)
 
 
 def _save(document: dict[str, Any], path: str) -> str:

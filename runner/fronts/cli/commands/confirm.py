@@ -3,25 +3,23 @@
 import getpass
 import sys
 from argparse import ArgumentParser, Namespace
-from contextlib import closing
 from typing import Any
 
 from runner.base.failure import Failure
 from runner.base.words import clipped
 from runner.config.load import restricted
-from runner.fronts.cli.output import agrees, as_json, print_json, say, text
-from runner.fronts.cli.selection import host_for
+from runner.fronts.cli.output import agrees, as_json, print_json, say, show_outcome, text
+from runner.fronts.cli.selection import opened_host
 from runner.records.confirmations import Confirmations
 
 
-def grammar(parser: ArgumentParser) -> None:
+def define_confirm(parser: ArgumentParser) -> None:
     parser.add_argument("id", metavar="ID", nargs="?", help="from the result; without it, list the calls that wait")
     parser.add_argument("--yes", action="store_true", help="do not ask")
-    parser.set_defaults(skills=[], workspace=".")
 
 
-def run(arguments: Namespace) -> int:
-    with closing(host_for(arguments)) as host:
+def run_confirm(arguments: Namespace) -> int:
+    with opened_host(arguments) as host:
         confirmations = Confirmations(host.audit.database)
         waiting = {question["id"]: question for question in confirmations.waiting()}
         if not arguments.id:
@@ -35,7 +33,7 @@ def run(arguments: Namespace) -> int:
         if not (arguments.yes or ask_at_terminal(question)):
             raise Failure("confirmation_required", "It was not confirmed.", "A person must answer yes at a terminal.")
         confirmations.confirm(arguments.id, getpass.getuser())
-    print_json(question | {"confirmed": True}) if arguments.json else say(text("Confirmed, for one call."))
+    show_outcome(question | {"confirmed": True}, "Confirmed, for one call.", arguments.json)
     return 0
 
 

@@ -2,25 +2,26 @@
 
 import os
 from argparse import ArgumentParser, Namespace
-from contextlib import closing
+from contextlib import ExitStack
 
 from runner.base.failure import Failure
 from runner.base.home import Home
-from runner.call.host import Host, Options
+from runner.call.host import Host
 from runner.catalog.catalog import Listed
 from runner.engine.protocol import Check
 from runner.fronts.cli.arguments import add_engine, add_where
 from runner.fronts.cli.output import print_json, say, text
+from runner.fronts.cli.selection import opened_host
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "red"}
 
 
-def grammar(parser: ArgumentParser) -> None:
+def define_doctor(parser: ArgumentParser) -> None:
     add_where(parser)
     add_engine(parser)
 
 
-def run(arguments: Namespace) -> int:
+def run_doctor(arguments: Namespace) -> int:
     """Exits with 0 when at least one engine can run skills."""
     checks = _examine(arguments)
     can_run = any(check.name.endswith(" engine") and check.state == "ok" for check in checks)
@@ -35,17 +36,16 @@ def run(arguments: Namespace) -> int:
 
 def _examine(arguments: Namespace) -> list[Check]:
     home = Home.locate()
-    config = arguments.config and os.path.abspath(arguments.config)
-    try:
-        for folder in (home.cache_folder("checked"), home.state_folder("records")):
-            if not os.access(folder, os.W_OK):
-                raise PermissionError(f"{folder} is not writable")
-        host = Host(Options(arguments.skills, os.path.abspath(arguments.workspace), arguments.engine, config), home)
-    except OSError as error:
-        return [Check("runner's folders", "failed", str(error), "Set RUNNER_HOME to a folder that you can write.")]
-    except Failure as failure:
-        return [Check("set-up", "failed", failure.error, failure.suggestion)]
-    with closing(host):
+    with ExitStack() as stack:
+        try:
+            for folder in (home.cache_folder("checked"), home.state_folder("records")):
+                if not os.access(folder, os.W_OK):
+                    raise PermissionError(f"{folder} is not writable")
+            host = stack.enter_context(opened_host(arguments))
+        except OSError as error:
+            return [Check("runner's folders", "failed", str(error), "Set RUNNER_HOME to a folder that you can write.")]
+        except Failure as failure:
+            return [Check("set-up", "failed", failure.error, failure.suggestion)]
         path, listing = host.config.path, host.catalog.listing()
         broken = sum(isinstance(listed.skill, Failure) for listed in listing)
         skills = f"{len(listing) - broken} found" + (f", {broken} broken" if broken else "")

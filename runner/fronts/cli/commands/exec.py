@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
 from typing import Any
 
 from runner.api import OneShotRunner
@@ -13,12 +14,17 @@ from runner.base.failure import Failure
 from runner.base.jsontext import parse_json
 from runner.base.result import Result
 from runner.base.words import clipped, printable
+from runner.call.request import Caller
 from runner.fronts.cli.arguments import add_engine, add_skill
 from runner.fronts.cli.caller import add_caller, caller_of
 from runner.skill.params import MAX_BYTES, not_json, too_large
 
+PASSED_ON = ("action", "dry_run", "policy", "read", "write", "packages", "idempotency_key")
+MOST_READ = 2 * MAX_BYTES
+"""UTF-16 and indentation take more room than the limit on parameters counts."""
 
-def grammar(parser: ArgumentParser) -> None:
+
+def define_exec(parser: ArgumentParser) -> None:
     add_skill(parser)
     add_engine(parser)
     parser.epilog = "What follows -- is passed to a script as its arguments."
@@ -35,21 +41,19 @@ def grammar(parser: ArgumentParser) -> None:
     parser.add_argument("--idempotency-key", metavar="KEY", help="a later call with this key gets this one's result")
 
 
-def run(arguments: Namespace) -> int:
+def run_exec(arguments: Namespace) -> int:
     caller = None
     try:
         caller = caller_of(arguments)
-        params = _params(arguments.params, arguments.script_args)
+        params = params_of(arguments)
     except Failure as unreadable:
         params = unreadable  # so that it is answered and recorded like any other wrong parameters
     cancel = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: cancel.set())
     with OneShotRunner(arguments.skills, arguments.workspace, arguments.engine, config=arguments.config) as runner:
-        options = {key: getattr(arguments, key) for key in ("action", "dry_run", "policy", "read", "write", "packages")}
-        options |= {"caller": caller, "idempotency_key": arguments.idempotency_key, "confirm": _confirm}
-        options["traceparent"] = os.environ.get("TRACEPARENT")
-        result = runner.run(arguments.skill, params, progress=_progress, cancel=cancel, **options)
+        options = options_of(arguments, os.environ, caller)
+        result = runner.run(arguments.skill, params, confirm=_confirm, progress=_progress, cancel=cancel, **options)
     if arguments.json or not sys.stdout.isatty():
         print(result.to_json())
     else:
@@ -67,9 +71,15 @@ def _progress(line: str) -> None:
     print(printable(line), file=sys.stderr, flush=True)
 
 
-def _params(given: str | None, script_args: list[str]) -> Any:
-    content = _content(given or "")
-    if len(content) > 2 * MAX_BYTES:  # UTF-16 and indentation take more room than the limit counts
+def options_of(arguments: Namespace, environment: Mapping[str, str], caller: Caller | None) -> dict[str, Any]:
+    given = {key: getattr(arguments, key) for key in PASSED_ON}
+    return given | {"caller": caller, "traceparent": environment.get("TRACEPARENT")}
+
+
+def params_of(arguments: Namespace, content: bytes | None = None) -> Any:
+    """`content` is that of the file or the input that --params names, if it has been read already."""
+    content = _content(arguments.params or "") if content is None else content
+    if len(content) > MOST_READ:
         raise too_large()
     try:
         text = content.decode(json.detect_encoding(content))
@@ -80,20 +90,20 @@ def _params(given: str | None, script_args: list[str]) -> Any:
         raise not_json(f"they are not valid JSON ({error.msg}, at line {error.lineno}, column {error.colno})") from None
     except ValueError as error:
         raise not_json(error) from None
-    if script_args and isinstance(params, dict):
+    if arguments.script_args and isinstance(params, dict):
         earlier = params.get("args", [])
-        params["args"] = [*earlier, *script_args] if isinstance(earlier, list) else earlier
+        params["args"] = [*earlier, *arguments.script_args] if isinstance(earlier, list) else earlier
     return params
 
 
 def _content(given: str) -> bytes:
     if given == "-":
-        return sys.stdin.buffer.read(2 * MAX_BYTES + 1)
+        return sys.stdin.buffer.read(MOST_READ + 1)
     if not given.startswith("@"):
         return os.fsencode(given)
     try:
         with open(os.path.expanduser(given[1:]), "rb") as file:
-            return file.read(2 * MAX_BYTES + 1)
+            return file.read(MOST_READ + 1)
     except OSError as error:
         raise not_json(f"{clipped(given[1:])} cannot be read ({error.strerror})") from None
 

@@ -2,7 +2,6 @@
 
 import os
 from argparse import ArgumentParser, Namespace
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 from platform import python_version
@@ -14,8 +13,8 @@ from runner.base.progress_monitor import Monitor
 from runner.call.host import Host
 from runner.call.preparing import run_own
 from runner.fronts.cli.arguments import add_engine, add_several
-from runner.fronts.cli.output import print_json, say, text
-from runner.fronts.cli.selection import Chosen, chosen, host_for, monitor_for, show_failed
+from runner.fronts.cli.output import monitor_for, say, text
+from runner.fronts.cli.selection import Chosen, Row, chosen, opened_host, work_on_each
 from runner.packages.lock import is_stale, lock_text, require_current
 from runner.packages.lockfile import NAME
 from runner.packages.model import RunInSandbox, Target
@@ -30,7 +29,7 @@ class _NeedsSandbox(Exception):
     pass
 
 
-def grammar(parser: ArgumentParser) -> None:
+def define_lock(parser: ArgumentParser) -> None:
     add_several(parser)
     add_engine(parser)
     either = parser.add_mutually_exclusive_group()
@@ -38,28 +37,19 @@ def grammar(parser: ArgumentParser) -> None:
     either.add_argument("--upgrade", action="store_true", help="resolve again even if the lock is current")
 
 
-def run(arguments: Namespace) -> int:
-    with closing(host_for(arguments)) as host:
+def run_lock(arguments: Namespace) -> int:
+    def begin(each: Chosen) -> Row:
+        return {"skill": each.name, "status": None, "lock": None, "error": None}
+
+    def work(skill: Skill, row: Row) -> None:
+        status, path = _lock(skill, arguments, host)
+        row |= {"status": status, "lock": path and str(path)}
+        if not arguments.json:
+            say(text(status, "green"), text(path or f"{skill.name} needs no packages"))
+
+    with opened_host(arguments) as host:
         announce(host.home)
-        reports = [_attempt(each, arguments, host) for each in chosen(host, arguments.names)]
-    if arguments.json:
-        print_json(reports)
-    elif not reports:
-        say(text("There is no skill to lock."))
-    return int(any(report["status"] == "failed" for report in reports))
-
-
-def _attempt(each: Chosen, arguments: Namespace, host: Host) -> dict[str, Any]:
-    try:
-        if isinstance(each.skill, Failure):
-            raise each.skill
-        status, path = _lock(each.skill, arguments, host)
-    except Failure as failure:
-        show_failed(each.name, failure)
-        return {"skill": each.name, "status": "failed", "lock": None, "error": failure.to_dict()}
-    if not arguments.json:
-        say(text(status, "green"), text(path or f"{each.name} needs no packages"))
-    return {"skill": each.name, "status": status, "lock": path and str(path), "error": None}
+        return work_on_each(chosen(host, arguments.names), arguments, begin, work)
 
 
 def _lock(skill: Skill, arguments: Namespace, host: Host) -> tuple[str, Path | None]:

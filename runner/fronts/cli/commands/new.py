@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from runner.base.failure import Failure
-from runner.fronts.cli.output import print_json, say, text
+from runner.fronts.cli.output import show_outcome
 
 _FILES = {
     "SKILL.md": """\
@@ -48,12 +48,12 @@ def run(name: str = "world") -> dict[str, str]:
 }
 
 
-def grammar(parser: ArgumentParser) -> None:
+def define_new(parser: ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME", help="a name, which goes in ./skills, or a path")
     parser.add_argument("--skills", metavar="DIR", default="skills", help="put it here instead")
 
 
-def run(arguments: Namespace) -> int:
+def run_new(arguments: Namespace) -> int:
     given = Path(arguments.name).expanduser()
     folder = Path(arguments.skills, given) if given.name == arguments.name else given
     if len(folder.name) > 64 or not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", folder.name):
@@ -65,9 +65,7 @@ def run(arguments: Namespace) -> int:
             (folder / name).write_text(template.format(quoted=json.dumps(folder.name)), encoding="utf-8")
     except OSError as error:
         raise Failure("invalid_params", f"{folder} cannot be made: {error.strerror}.", "Choose another name.") from None
-    if arguments.json:
-        print_json({"name": folder.name, "source": str(folder.resolve()), "files": list(_FILES)})
-    else:
-        reference = folder.name if folder.parent == Path("skills") else str(folder.resolve())
-        say(text(f"Made {folder}. Run it with: runner exec {shlex.quote(reference)}"))
+    reference = folder.name if folder.parent == Path("skills") else str(folder.resolve())
+    made = {"name": folder.name, "source": str(folder.resolve()), "files": list(_FILES)}
+    show_outcome(made, f"Made {folder}. Run it with: runner exec {shlex.quote(reference)}", arguments.json)
     return 0

@@ -12,11 +12,12 @@ from typing import NamedTuple
 from runner.base.failure import Failure
 from runner.base.presence import door_shut
 from runner.base.units import size_text
+from runner.base.words import counted
 from runner.call.host import Host
 from runner.engine.docker import leftovers
 from runner.fronts.cli.arguments import add_where
-from runner.fronts.cli.output import print_json, say, table, text
-from runner.fronts.cli.selection import chosen, host_for
+from runner.fronts.cli.output import agrees, print_json, say, table, text
+from runner.fronts.cli.selection import chosen, opened_host
 from runner.images import naming
 from runner.images.daemon import Daemon
 from runner.images.unused import build_containers, remove_image, unused_images
@@ -34,15 +35,15 @@ class Item(NamedTuple):
     remove: Callable[[], bool]
 
 
-def grammar(parser: ArgumentParser) -> None:
+def define_prune(parser: ArgumentParser) -> None:
     add_where(parser)
     parser.add_argument("--all", action="store_true", help="also remove what the skills on the search path use")
     parser.add_argument("--dry-run", action="store_true", help="only say what would be removed")
     parser.add_argument("--yes", action="store_true", help="do not ask")
 
 
-def run(arguments: Namespace) -> int:
-    with closing(host_for(arguments)) as host, ExitStack() as opened:
+def run_prune(arguments: Namespace) -> int:
+    with opened_host(arguments) as host, ExitStack() as opened:
         current = [] if arguments.all else [each.skill for each in chosen(host, []) if isinstance(each.skill, Skill)]
         items, notes, swept = _in_cache(host, current), [], 0
         try:
@@ -111,9 +112,8 @@ def _removed(item: Item, notes: list[str]) -> bool:
 def _confirm(items: list[Item]) -> None:
     if sys.stdin.isatty():
         _show(items, to_stderr=True)
-        print(f"Remove {_in_sum(items)}? [y/N] ", end="", file=sys.stderr, flush=True)
-        if sys.stdin.readline().strip().lower() in ("y", "yes"):
-            return
+    if agrees(f"Remove {_in_sum(items)}?"):
+        return
     error = f"Nothing was pruned: it would remove {_in_sum(items)}, and that needs a yes."
     raise Failure("confirmation_required", error, "Run it with --yes, or see the list with --dry-run.")
 
@@ -139,4 +139,4 @@ def _show(items: list[Item], to_stderr: bool = False) -> None:
 
 
 def _in_sum(items: list[Item]) -> str:
-    return f"{len(items)} item{'s' * (len(items) != 1)} ({size_text(sum(item.bytes for item in items))})"
+    return f"{counted(len(items), 'item')} ({size_text(sum(item.bytes for item in items))})"

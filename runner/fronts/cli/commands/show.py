@@ -12,12 +12,12 @@ from runner.fronts.cli.arguments import add_skill
 from runner.fronts.cli.output import print_json, say, table, text
 
 
-def grammar(parser: ArgumentParser) -> None:
+def define_show(parser: ArgumentParser) -> None:
     add_skill(parser)
     parser.add_argument("file", metavar="FILE", nargs="?", help="print this file of the skill instead")
 
 
-def run(arguments: Namespace) -> int:
+def run_show(arguments: Namespace) -> int:
     with OneShotRunner(arguments.skills, arguments.workspace, config=arguments.config) as runner:
         if arguments.file:
             _show_file(arguments.file, runner.read(arguments.skill, arguments.file), arguments.json)

@@ -1,24 +1,29 @@
-"""runner policy check"""
+"""runner policy check and report: the same verdicts, for a terminal or CI and as a page."""
 
 import os
+import sys
+import time
 from argparse import ArgumentParser, Namespace
-from contextlib import closing
+from pathlib import Path
 from typing import Any
 
+from runner import __version__
 from runner.base.failure import Failure
 from runner.base.paths import shown
 from runner.call.host import Host
 from runner.catalog.index import index_of
-from runner.fronts.cli.commands.policy import add_skills, reviewing_host
-from runner.fronts.cli.output import print_json, say, text
-from runner.fronts.cli.selection import chosen
+from runner.fronts.cli.arguments import add_skills
+from runner.fronts.cli.output import print_json, say, show_outcome, text
+from runner.fronts.cli.selection import opened_host, to_review
 from runner.policy.model import SEVERITIES
 from runner.review.findings import Verdict, judge
+from runner.review.page import as_page
 
+USUAL_REPORT = "policy-report.html"
 _STYLES = {"low": "cyan", "medium": "yellow", "high": "red"}
 
 
-def grammar(parser: ArgumentParser) -> None:
+def define_check(parser: ArgumentParser) -> None:
     add_skills(parser)
     parser.add_argument("--fail-on", choices=SEVERITIES, default="high", help="exit 1 at or above this (default: high)")
     parser.add_argument("--format", choices=("text", "json", "sarif"), default="text")
@@ -27,9 +32,9 @@ def grammar(parser: ArgumentParser) -> None:
     )
 
 
-def run(arguments: Namespace) -> int:
-    with closing(reviewing_host(arguments)) as host:
-        verdicts = judge_all(host, arguments.skill)
+def run_check(arguments: Namespace) -> int:
+    with opened_host(arguments) as host:
+        verdicts = _judge_all(host, arguments.skill)
     failing = SEVERITIES[SEVERITIES.index(arguments.fail_on) :]
     count = sum(not each.waived and each.severity in failing for verdict in verdicts for each in verdict.findings)
     if arguments.format == "sarif":
@@ -46,10 +51,9 @@ def run(arguments: Namespace) -> int:
     return int(bool(count))
 
 
-def judge_all(host: Host, names: list[str]) -> list[Verdict]:
+def _judge_all(host: Host, names: list[str]) -> list[Verdict]:
     names = [each for name in names for each in _skills_in(name, host)]
-    if not (skills := chosen(host, names, only_runnable=False)):  # or a wrong path in CI would pass for ever
-        raise Failure("unknown_skill", "No skills were found.", "Name one, or a folder of them with --skills.")
+    skills = to_review(host, names)
     for _, _, skill in skills:
         if isinstance(skill, Failure) and skill.code == "unknown_skill":
             raise skill
@@ -78,3 +82,29 @@ def show_findings(findings: list[dict[str, Any]], to_stderr: bool = False) -> No
         say(label, text(each["id"], "bold"), text(place, "dim"), to_stderr=to_stderr)
         ending = f"Waived: {each['waived']}" if each["waived"] else each["fix"]
         say(text(f"    {' '.join(each['message'].split())}\n    {ending}"), to_stderr=to_stderr)
+
+
+def define_report(parser: ArgumentParser) -> None:
+    add_skills(parser)
+    purpose = f"default: stdout if that is a pipe, else {USUAL_REPORT}"
+    parser.add_argument("-o", "--output", metavar="FILE", help=purpose)
+
+
+def run_report(arguments: Namespace) -> int:
+    with opened_host(arguments) as host:
+        verdicts = _judge_all(host, arguments.skill)
+    made = (
+        f"Made on {time.strftime('%Y-%m-%d at %H:%M UTC', time.gmtime())} by Skill Runner {__version__}, "
+        f"under {arguments.ceiling or 'the ceiling of the host config'}, with approval: {host.config.approval}."
+    )
+    page = as_page(verdicts, host.config.ceiling, made).encode()
+    if not (arguments.output or arguments.json or sys.stdout.isatty()):
+        sys.stdout.buffer.write(page)
+        return 0
+    path = Path(arguments.output or USUAL_REPORT)
+    try:
+        path.write_bytes(page)
+    except OSError as error:
+        raise Failure("invalid_params", f"{path} cannot be written: {error.strerror}.", "Name another file.") from None
+    show_outcome({"path": str(path), "skills": len(verdicts)}, f"Wrote {path}.", arguments.json)
+    return 0

@@ -2,21 +2,20 @@
 
 import re
 from argparse import ArgumentParser, Namespace
-from contextlib import closing
 from typing import Any
 
 from runner.base.failure import Failure
 from runner.base.words import printable
-from runner.fronts.cli.arguments import add_where
-from runner.fronts.cli.commands.policy import add_ceiling, reviewing_host
+from runner.fronts.cli.arguments import add_ceiling, add_where
 from runner.fronts.cli.output import print_json, say, show_failure, text
+from runner.fronts.cli.selection import opened_host
 from runner.review.diff_inputs import compare_sides
 
 _STYLES = {"wider": "red", "narrower": "green", "changed": "yellow"}
 MOST_IN_A_COMMENT = 200
 
 
-def grammar(parser: ArgumentParser) -> None:
+def define_diff(parser: ArgumentParser) -> None:
     for name in ("old", "new"):
         parser.add_argument(
             name, metavar=name.upper(), help="a policy file, a folder, a Git revision, or REVISION:PATH"
@@ -26,11 +25,11 @@ def grammar(parser: ArgumentParser) -> None:
     add_ceiling(parser)
 
 
-def run(arguments: Namespace) -> int:
+def run_diff(arguments: Namespace) -> int:
     """Exits with 1 when anything widens, and with 2 when it could not compare."""
     wants_json = arguments.json or arguments.format == "json"
     try:
-        with closing(reviewing_host(arguments)) as host:
+        with opened_host(arguments) as host:
             found = compare_sides(arguments.old, arguments.new, host.catalog, host.config, host.home)
     except Failure as failure:
         show_failure(failure, wants_json)

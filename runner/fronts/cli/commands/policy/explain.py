@@ -1,16 +1,15 @@
 """runner policy explain"""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from contextlib import closing
+from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from runner.call.host import Host
 from runner.call.request import Request
 from runner.catalog.callees import callees_of
-from runner.fronts.cli.arguments import add_skill
-from runner.fronts.cli.commands.policy import add_ceiling, reviewing_host
+from runner.fronts.cli.arguments import add_ceiling, add_skill, checked_by
 from runner.fronts.cli.commands.policy.check import show_findings
 from runner.fronts.cli.output import print_json, say, text
+from runner.fronts.cli.selection import opened_host
 from runner.policy.ceiling import lowered_to
 from runner.policy.model import Limits, limit_text
 from runner.policy.sentences import in_words, rules_of
@@ -20,21 +19,15 @@ from runner.review.origins import Origins
 from runner.skill.model import Skill
 
 
-def grammar(parser: ArgumentParser) -> None:
+def define_explain(parser: ArgumentParser) -> None:
     add_skill(parser)
     add_ceiling(parser)
-    parser.add_argument("--can", metavar="read:PATH|write:PATH|connect:HOST:PORT", type=_question, help="exit 1 for no")
+    forms = "read:PATH|write:PATH|connect:HOST:PORT"
+    parser.add_argument("--can", metavar=forms, type=checked_by(parse_question), help="exit 1 for no")
 
 
-def _question(given: str) -> Question:
-    try:
-        return parse_question(given)
-    except ValueError as error:
-        raise ArgumentTypeError(error) from None
-
-
-def run(arguments: Namespace) -> int:
-    with closing(reviewing_host(arguments)) as host:
+def run_explain(arguments: Namespace) -> int:
+    with opened_host(arguments) as host:
         skill = host.catalog.find(arguments.skill)
         if arguments.can:
             return _answer(arguments.can, skill, host, arguments.json)

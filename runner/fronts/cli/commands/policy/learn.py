@@ -2,16 +2,14 @@
 
 import os
 from argparse import ArgumentParser, Namespace
-from contextlib import closing
 from functools import partial
 
 from runner.api import Runner
 from runner.authoring.learn.draft import learn
 from runner.authoring.learn.trials import Trials
-from runner.config.load import restricted
 from runner.fronts.cli.arguments import add_engine, add_skill
-from runner.fronts.cli.output import print_json, say, text
-from runner.fronts.cli.selection import host_for, monitor_for
+from runner.fronts.cli.output import monitor_for, print_json, say, text
+from runner.fronts.cli.selection import opened_host
 from runner.policy.model import limit_text
 
 _HEADINGS = {
@@ -24,16 +22,14 @@ _HEADINGS = {
 }
 
 
-def grammar(parser: ArgumentParser) -> None:
+def define_learn(parser: ArgumentParser) -> None:
     add_skill(parser)
     add_engine(parser)
     parser.epilog = "The draft goes to stdout. Do not redirect it to the policy.yaml that it is to replace."
 
 
-def run(arguments: Namespace) -> int:
-    with closing(host_for(arguments)) as host:
-        if host.config.restricted:
-            raise restricted("trying other policies")
+def run_learn(arguments: Namespace) -> int:
+    with opened_host(arguments, unless_restricted="trying other policies") as host:
         skill = host.catalog.find(arguments.skill)
     runner_for = partial(Runner, host.catalog.roots, engine=arguments.engine, config=arguments.config)
     trials = Trials(skill, host.config.ceiling, runner_for, monitor_for(skill.name).progress)

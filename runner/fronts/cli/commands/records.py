@@ -1,4 +1,4 @@
-"""runner log"""
+"""runner log and stats"""
 
 import json
 import sqlite3
@@ -20,16 +20,16 @@ from runner.records.log import CallLog, Filter
 FOLLOW_SECONDS = 0.2
 
 
-def grammar(parser: ArgumentParser) -> None:
+def define_log(parser: ArgumentParser) -> None:
     parser.add_argument("trace_id", metavar="TRACE_ID", nargs="?", help="show this call in full, with its children")
-    add_filters(parser)
+    _add_filters(parser)
     parser.add_argument("--status", choices=("success", "error"))
     parser.add_argument("--code", choices=CODES, metavar="CODE", help="only calls that failed with this")
     parser.add_argument("-n", "--limit", type=int, default=20, help="how many to show (default: 20)")
     parser.add_argument("-f", "--follow", action="store_true", help="go on; with --json, one object to a line")
 
 
-def add_filters(parser: ArgumentParser) -> None:
+def _add_filters(parser: ArgumentParser) -> None:
     for name in ("skill", "action", "user", "conversation"):
         parser.add_argument(f"--{name}", help=f"only calls of this {name}")
     parser.add_argument("--since", type=_moment, default=0, help="a date and time, or how long ago, as in 2h or 7d")
@@ -44,12 +44,12 @@ def _moment(given: str) -> float:
         raise ArgumentTypeError(f"{given!r} is neither a date such as 2030-01-31 nor a time such as 2h") from None
 
 
-def filter_of(arguments: Namespace) -> Filter:
+def _filter_of(arguments: Namespace) -> Filter:
     return Filter(**{key: value for key, value in vars(arguments).items() if key in Filter._fields})
 
 
 @contextmanager
-def opened_log() -> Iterator[CallLog]:
+def _opened_log() -> Iterator[CallLog]:
     try:
         with closing(Audit(Home.locate())) as audit:
             yield audit.log
@@ -59,33 +59,32 @@ def opened_log() -> Iterator[CallLog]:
         raise Failure("internal_error", f"The log cannot be read: {error}.", "Run `runner doctor`.") from None
 
 
-def run(arguments: Namespace) -> int:
-    with opened_log() as log:
+def run_log(arguments: Namespace) -> int:
+    with _opened_log() as log:
         if arguments.trace_id:
             if not (record := log.trace(arguments.trace_id)):
-                raise Failure(
-                    "not_found", f"No call has the trace id {clipped(arguments.trace_id)}.", "See `runner log`."
-                )
+                error = f"No call has the trace id {clipped(arguments.trace_id)}."
+                raise Failure("not_found", error, "See `runner log`.")
             print_json(record) if arguments.json else _show_call(record)
         elif arguments.follow:
             _follow(log, arguments)
         elif arguments.json:
-            print_json(log.latest(filter_of(arguments), arguments.limit))
+            print_json(log.latest(_filter_of(arguments), arguments.limit))
         else:
-            rows = (map(text, _row(record)) for record in log.latest(filter_of(arguments), arguments.limit))
+            rows = (map(text, _row(record)) for record in log.latest(_filter_of(arguments), arguments.limit))
             say(table(("Started", "Trace id", "Skill", "User", "Outcome", "ms"), rows))
     return 0
 
 
 def _follow(log: CallLog, arguments: Namespace) -> None:
     after = max((record["number"] for record in log.latest(Filter(), 1)), default=0)
-    records = log.latest(filter_of(arguments), arguments.limit)
+    records = log.latest(_filter_of(arguments), arguments.limit)
     while True:
         for record in records:
             after = max(after, record["number"])
             print(json.dumps(record), flush=True) if arguments.json else say(*map(text, _row(record)))
         time.sleep(FOLLOW_SECONDS)
-        records = log.latest(filter_of(arguments), -1, after)
+        records = log.latest(_filter_of(arguments), -1, after)
 
 
 def _row(record: dict[str, Any]) -> tuple[object, ...]:
@@ -107,3 +106,27 @@ def _show_call(record: dict[str, Any], way: str = "") -> None:
     for child in children:
         say(text(""))
         _show_call(child, f"{way} > ")
+
+
+def define_stats(parser: ArgumentParser) -> None:
+    parser.add_argument("name", metavar="SKILL", nargs="?", help="the same as --skill")
+    _add_filters(parser)
+
+
+def run_stats(arguments: Namespace) -> int:
+    with _opened_log() as log:
+        found = log.statistics(_filter_of(arguments)._replace(skill=arguments.name or arguments.skill))
+    if arguments.json:
+        print_json(found)
+        return 0
+    rows = (
+        (
+            *(each["skill"], each["version"] or "-", each["calls"], f"{each['error_rate']:.1%}"),
+            *(each["p50_ms"], each["p95_ms"], each["p99_ms"]),
+            ", ".join(f"{code} {count}" for code, count in each["codes"].items()),
+        )
+        for each in found
+    )
+    headings = ("Skill", "Version", "Calls", "Errors", "P50 ms", "P95 ms", "P99 ms", "Codes")
+    say(table(headings, (map(text, row) for row in rows)) if found else text("No call matches."))
+    return 0

@@ -1,27 +1,45 @@
-"""runner test"""
+"""runner validate and test: an author's checks."""
 
 from argparse import ArgumentParser, Namespace
-from contextlib import closing
 from functools import partial
 from typing import Any
 
 from runner.api import OneShotRunner
 from runner.authoring.examples import try_examples
+from runner.authoring.validate import problems_of
 from runner.base.failure import Failure
-from runner.fronts.cli.arguments import add_engine, add_where
-from runner.fronts.cli.output import print_json, say, text
-from runner.fronts.cli.selection import chosen, host_for, monitor_for
+from runner.fronts.cli.arguments import add_engine, add_several, add_where
+from runner.fronts.cli.output import monitor_for, print_json, say, text
+from runner.fronts.cli.selection import chosen, opened_host, to_review
 
 
-def grammar(parser: ArgumentParser) -> None:
-    parser.add_argument("names", metavar="SKILL", nargs="*", help="a name, SOURCE/NAME or a folder")
-    parser.add_argument("--all", action="store_true", help="every skill on the search path that has an action")
+def define_validate(parser: ArgumentParser) -> None:
+    parser.add_argument("skill", metavar="SKILL", nargs="*", help="default: every skill on the search path")
     add_where(parser)
+
+
+def run_validate(arguments: Namespace) -> int:
+    with opened_host(arguments) as host:
+        skills = to_review(host, arguments.skill)
+    found = [
+        (each, [each.skill.error] if isinstance(each.skill, Failure) else problems_of(each.skill)) for each in skills
+    ]
+    if arguments.json:
+        print_json([{"name": each.name, "source": each.folder, "problems": problems} for each, problems in found])
+    for each, problems in [] if arguments.json else found:
+        say(text("invalid", "red") if problems else text("valid  ", "green"), text(each.name))
+        for problem in problems:
+            say(text(f"        {problem}"))
+    return int(any(problems for _, problems in found))
+
+
+def define_test(parser: ArgumentParser) -> None:
+    add_several(parser)
     add_engine(parser)
 
 
-def run(arguments: Namespace) -> int:
-    with closing(host_for(arguments)) as host:
+def run_test(arguments: Namespace) -> int:
+    with opened_host(arguments) as host:
         skills = chosen(host, arguments.names)
     runner_for = partial(OneShotRunner, host.catalog.roots, engine=arguments.engine, config=arguments.config)
     rows: list[dict[str, Any]] = []

@@ -8,7 +8,7 @@ import select
 import socket
 import struct
 import threading
-from argparse import SUPPRESS, ArgumentParser, Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from contextlib import closing, nullcontext, suppress
 from shutil import which
@@ -16,19 +16,18 @@ from typing import Any, NoReturn
 
 from runner.api import Runner
 from runner.base.failure import Failure
-from runner.base.result import Result
+from runner.base.paths import absolute
 from runner.base.words import printable
 from runner.call.admit.breaker import Breakers
-from runner.call.request import Caller
 from runner.config.model import BreakerSettings
-from runner.fronts.cli.commands import exec as exec_command
+from runner.fronts.cli.arguments import add_common, split_at_dashes
+from runner.fronts.cli.caller import caller_in
+from runner.fronts.cli.commands.exec import MOST_READ, PASSED_ON, define_exec, options_of, params_of
 from runner.fronts.cli.exec_client import identity, receive, send
 from runner.fronts.http.service import Service
-from runner.skill.params import MAX_BYTES
 
 CLONE_FS = 0x200
-_PASSED_ON = ("action", "dry_run", "policy", "read", "write", "packages", "idempotency_key")
-_UNDERSTOOD = {*_PASSED_ON, "skill", "skills", "workspace", "engine", "config", "json", "params", "script_args"}
+_UNDERSTOOD = {*PASSED_ON, "skill", "skills", "workspace", "engine", "config", "json", "params", "script_args"}
 _UNDERSTOOD |= {"user", "roles", "conversation"}
 _MATTERS = re.compile(
     r"RUNNER_RESTRICTED|SKILL_PATH|HOME|XDG_(CONFIG|CACHE|STATE)_\w+|\w+_PROXY|SSL_\w+|REQUESTS_CA_BUNDLE"
@@ -47,9 +46,8 @@ class _Grammar(ArgumentParser):
 
     def __init__(self) -> None:
         super().__init__(add_help=False, allow_abbrev=False)
-        exec_command.grammar(self)
-        self.add_argument("--config", default=SUPPRESS)
-        self.add_argument("--json", action="store_true")
+        define_exec(self)
+        add_common(self)
         self.usage = "exec"  # or each parse formats it
         self._parsing = threading.Lock()
 
@@ -57,9 +55,9 @@ class _Grammar(ArgumentParser):
         config, argv = (argv[1], argv[2:]) if argv[0] == "--config" else (None, argv)
         if argv[0] != "exec":
             raise _Declined
-        cut = argv.index("--") if "--" in argv else len(argv)
+        words, script_args = split_at_dashes(argv[1:])
         with self._parsing:
-            arguments = self.parse_intermixed_args(argv[1:cut], Namespace(config=config, script_args=argv[cut + 1 :]))
+            arguments = self.parse_intermixed_args(words, Namespace(config=config, script_args=script_args))
             if any(value != self.get_default(key) for key, value in vars(arguments).items() if key not in _UNDERSTOOD):
                 raise _Declined
         return arguments
@@ -123,24 +121,20 @@ class Clients:
         self._decline_if_different(arguments, environment)
         given = arguments.params or ""
         file = given if given == "-" else os.path.expanduser(given[1:]) if given.startswith("@") else None
-        send(client, (file, 2 * MAX_BYTES + 1))
-        params = _params(arguments, receive(client))
-        sending = threading.Lock()
+        send(client, (file, MOST_READ + 1))
+        try:
+            params = params_of(arguments, receive(client))
+        except Failure as unreadable:
+            params = unreadable
+        options = options_of(arguments, environment, caller_in(arguments, environment))
+        sending, cancel = threading.Lock(), _HangUp(client, self._service.stopping)
 
         def progress(line: str) -> None:
             with sending:
                 send(client, printable(line))
 
         with self._service.working(), closing(self._runner_for(arguments)) as runner:
-            result: Result = runner.run(
-                arguments.skill,
-                params,
-                caller=_caller(arguments, environment),
-                traceparent=environment.get("TRACEPARENT"),
-                progress=progress,
-                cancel=_HangUp(client, self._service.stopping),
-                **{key: getattr(arguments, key) for key in _PASSED_ON},
-            )
+            result = runner.run(arguments.skill, params, progress=progress, cancel=cancel, **options)
             with sending:
                 send(client, (result.to_json(), int(result.status != "success")))
 
@@ -153,18 +147,18 @@ class Clients:
             self._service.is_draining
             or host.config.restricted
             or host.config.path in host.commons.problems
-            or (arguments.config and _absolute(arguments.config)) != host.options.config
+            or (arguments.config and absolute(arguments.config)) != host.options.config
             or any(environment.get(name) != os.environ.get(name) for name in names)
             or _finds_another_node(environment.get("PATH", ""))
-            or not all(os.path.isdir(_absolute(path)) for path in arguments.skills)  # the command warns of that
+            or not all(os.path.isdir(absolute(path)) for path in arguments.skills)  # the command warns of that
             or any(path.startswith(("/dev/", "/proc/")) for path in paths)  # these differ by process
         ):
             raise _Declined
 
     def _runner_for(self, arguments: Namespace) -> Runner:
         runner = self._service.runner.sibling(
-            skill_paths=[_absolute(path) for path in arguments.skills],
-            workspace=_absolute(arguments.workspace),
+            skill_paths=[absolute(path) for path in arguments.skills],
+            workspace=absolute(arguments.workspace),
             engine=arguments.engine,
             keeps_last_good=False,
         )
@@ -175,29 +169,3 @@ class Clients:
 def _finds_another_node(path: str) -> bool:
     """Shells differ in PATH for many reasons, and a call looks only for these there."""
     return path != os.environ.get("PATH") and any(which(name, path=path) != which(name) for name in ("node", "npm"))
-
-
-def _params(arguments: Namespace, content: bytes | None) -> Any:
-    """As a file, `content` is read in just the way that the client would have."""
-    try:
-        if content is None:
-            return exec_command._params(arguments.params, arguments.script_args)
-        with open(os.memfd_create("params"), "wb") as file:
-            file.write(content)
-            file.flush()
-            return exec_command._params(f"@/proc/self/fd/{file.fileno()}", arguments.script_args)
-    except Failure as unreadable:
-        return unreadable
-
-
-def _caller(arguments: Namespace, environment: Mapping[str, str]) -> Caller:
-    roles = ",".join(arguments.roles) or environment.get("RUNNER_ROLES", "")
-    return Caller(
-        arguments.user or environment.get("RUNNER_USER") or None,
-        tuple(filter(None, map(str.strip, roles.split(",")))),
-        arguments.conversation or environment.get("RUNNER_CONVERSATION") or None,
-    )
-
-
-def _absolute(path: str) -> str:
-    return os.path.abspath(os.path.expanduser(path))
