@@ -27,7 +27,6 @@ def learned(desk, *described, **more):
     return found | {"limits": rules.pop("limits", {}), "rules": rules}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "params", "rules"),
     [
@@ -50,7 +49,6 @@ def test_the_narrowest_rules_for_a_skill_with_no_policy(desk, body, params, rule
     assert learned(desk, body, "", params)["rules"] == rules
 
 
-@pytest.mark.slow
 def test_what_was_never_used_and_that_the_draft_has_no_effect_until_it_is_saved(desk):
     policy = "read: [data/, conf/]\nwrite: [out/]\ndomains: [api.example.test]\nsecrets: [TOKEN]\nenv: {TZ: UTC}"
     name = skill_with(desk, "return open(params['f']).read()", policy, {"f": "data/a.csv"}, {"data": "a"})
@@ -65,7 +63,6 @@ def test_what_was_never_used_and_that_the_draft_has_no_effect_until_it_is_saved(
     assert desk.cli("test", name).returncode == 0
 
 
-@pytest.mark.slow
 def test_hosts_are_proposed_and_not_dialled_and_secrets_are_dummies(desk, monkeypatch):
     monkeypatch.setenv("TOKEN", "the-real-one")
     with Servers(desk.folder) as servers:
@@ -92,7 +89,6 @@ def test_hosts_are_proposed_and_not_dialled_and_secrets_are_dummies(desk, monkey
     assert "cannot finish without a network" in found["notes"][0] and len(found["unjudged"]) == 3
 
 
-@pytest.mark.slow
 def test_it_stays_under_the_ceiling(desk):
     desk.configure("ceiling: {read: [data/], write: [], domains: [], host_facts: [], limits: {timeout: 8s}}")
     body = "fails(socket.gethostbyname, 'api.example.test'); assert fails(open, 'conf/other.txt'); open('data/b.csv')"
@@ -103,14 +99,12 @@ def test_it_stays_under_the_ceiling(desk):
     assert (refused.returncode, refused.stdout) == (1, "") and "Example 1 of run fails" in refused.stderr
 
 
-@pytest.mark.slow
 def test_limits_follow_the_use_even_where_it_is_not_measured(desk):
     body = "held = b'x' * 100 * 2**20; Path('/tmp/scratch').write_bytes(bytes(20 * 2**20))"
     found = learned(desk, body, "limits: {memory: 32MB}")
     assert 192 <= int(found["limits"]["memory"].removesuffix("MB")) <= 384 and found["limits"]["disk"] == "64MB"
 
 
-@pytest.mark.slow
 def test_an_action_with_no_example_keeps_what_it_may_need(desk):
     found = learned(desk, "return 1", "write: [out/]", other={"function": "main:run"})
     assert found["rules"] == {"write": ["out/"]} and found["unused"] == [] and "runs other" in found["notes"][0]

@@ -35,20 +35,23 @@ class Page(HTMLParser):
 
 
 @pytest.fixture
-def report(tmp_path):
-    shutil.copy(PENGUINS, tmp_path)
+def workspace(reusing):
+    shutil.copy(PENGUINS, reusing.workspace)
+    return reusing.workspace
 
-    def report(file="penguins.csv", *, engine="native", skills=SKILLS, **params):
-        with Runner(skill_paths=[skills], workspace=tmp_path, engine=engine) as runner:
-            return runner.run("data-report", {"file": file, **params})
+
+@pytest.fixture
+def report(reusing, workspace):
+    def report(file="penguins.csv", *, skills=SKILLS, **params):
+        return reusing.runner.run(skills / "data-report", {"file": file, **params})
 
     return report
 
 
 @pytest.fixture
-def markup_file(tmp_path):
+def markup_file(workspace):
     """Has markup in its name, its header and its cells."""
-    path = tmp_path / "<b>.csv"
+    path = workspace / "<b>.csv"
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([MARKUP, *([cell, 1, 2, 3, cell] for cell in MARKUP * 2)])
     return path.name
@@ -69,65 +72,59 @@ def assert_penguin_figures(data):
         )
 
 
-@pytest.mark.slow
-def test_penguins(report, tmp_path, engine):
-    result = report(engine=engine)
+def test_penguins(workspace, engine):
+    with Runner(skill_paths=[SKILLS], workspace=workspace, engine=engine) as runner:
+        result = runner.run("data-report", {"file": "penguins.csv"})
     assert result.status == "success", result.data
     assert_penguin_figures(result.data)
     assert result.data["warnings"] == []
-    assert {path.name for path in tmp_path.iterdir()} == {"penguins.csv", "report.html"}
-    page = Page((tmp_path / "report.html").read_text("utf-8"))
+    assert {path.name for path in workspace.iterdir()} == {"penguins.csv", "report.html"}
+    page = Page((workspace / "report.html").read_text("utf-8"))
     assert "43.92" in page.texts
     assert len(page.images) == result.data["charts"] == 8
 
 
-@pytest.mark.slow
-def test_a_european_export_gives_the_same_figures(report, tmp_path):
+def test_a_european_export_gives_the_same_figures(report, workspace):
     text = "Pinguine;;\n\n" + PENGUINS.read_text().replace(",", ";").replace(".", ",") + ";;;\n"
-    (tmp_path / "export.csv").write_text(text, "utf-8-sig", newline="\r\n")
+    (workspace / "export.csv").write_text(text, "utf-8-sig", newline="\r\n")
     result = report("export.csv", chart="none")
     assert_penguin_figures(result.data)
     assert "Line 3 was taken as the header" in result.summary
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("chart", "count"), [("histogram", 2), ("bar", 2), ("line", 2), ("box", 2), ("scatter", 1)])
-def test_each_kind_of_chart(report, tmp_path, chart, count):
+def test_each_kind_of_chart(report, workspace, chart, count):
     result = report(columns=["Species", "year", "body_mass_g"], chart=chart, output="out/mass.html")
     assert list(result.data["columns"]) == ["species", "year", "body_mass_g"]
     assert result.data["warnings"] == []
-    assert len(Page((tmp_path / "out/mass.html").read_text("utf-8")).images) == count
+    assert len(Page((workspace / "out/mass.html").read_text("utf-8")).images) == count
 
 
-@pytest.mark.slow
-def test_cells_stay_text_in_html_and_in_charts(report, tmp_path, markup_file):
+def test_cells_stay_text_in_html_and_in_charts(report, workspace, markup_file):
     assert report(markup_file).data["warnings"] == []
-    page = Page((tmp_path / "report.html").read_text("utf-8"))
+    page = Page((workspace / "report.html").read_text("utf-8"))
     assert {markup_file, *MARKUP} <= set(page.texts)
     assert not page.tags & {"script", "b"}
     assert set(MARKUP) <= set(ElementTree.fromstring(page.images[-1]).itertext())
 
 
-@pytest.mark.slow
-def test_cells_stay_text_in_markdown(report, tmp_path, markup_file):
+def test_cells_stay_text_in_markdown(report, workspace, markup_file):
     result = report(markup_file, output="report.md")
-    page = Page(MarkdownIt().enable("table").render((tmp_path / "report.md").read_text("utf-8")))
+    page = Page(MarkdownIt().enable("table").render((workspace / "report.md").read_text("utf-8")))
     assert {markup_file, *MARKUP} <= set(page.texts)
     assert not page.tags & {"script", "b", "a", "em", "code"}
     assert [image[:4] for image in page.images] == [b"\x89PNG"] * result.data["charts"] != []
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["import absent_module", "def draw(*_): raise OSError('no fonts')"])
-def test_the_tables_survive_when_charts_fail(report, tmp_path, tmp_path_factory, fault):
-    skills = tmp_path_factory.mktemp("skills")
-    shutil.copytree(SKILLS / "data-report", skills / "data-report")
-    with (skills / "data-report" / "charts.py").open("a") as file:
+def test_the_tables_survive_when_charts_fail(report, workspace, tmp_path, fault):
+    shutil.copytree(SKILLS / "data-report", tmp_path / "data-report")
+    with (tmp_path / "data-report" / "charts.py").open("a") as file:
         file.write(fault)
-    result = report(skills=skills)
+    result = report(skills=tmp_path)
     assert_penguin_figures(result.data)
     assert "could not be drawn" in result.summary
-    html = (tmp_path / "report.html").read_text("utf-8")
+    html = (workspace / "report.html").read_text("utf-8")
     assert re.search(r"could not be drawn.*43\.92", html, re.DOTALL)
 
 
@@ -139,8 +136,8 @@ def test_the_tables_survive_when_charts_fail(report, tmp_path, tmp_path_factory,
         ({"output": "penguins.csv"}, "path_denied", "*.html"),
     ],
 )
-def test_a_wrong_call_changes_nothing(report, tmp_path, params, code, suggestion):
+def test_a_wrong_call_changes_nothing(report, workspace, params, code, suggestion):
     result = report(**params)
     assert (result.status, result.data["code"]) == ("error", code)
     assert suggestion in result.data["suggestion"]
-    assert [path.read_bytes() for path in tmp_path.iterdir()] == [PENGUINS.read_bytes()]
+    assert [path.read_bytes() for path in workspace.iterdir()] == [PENGUINS.read_bytes()]

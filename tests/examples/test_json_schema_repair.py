@@ -1,12 +1,10 @@
 """json-schema-repair, run in real sandboxes."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-from runner import Runner
+from tests.support.command import RUNNER, run_command
 from tests.support.lab import code, ok
 
 SKILL = Path(__file__).parents[2] / "skills" / "json-schema-repair"
@@ -20,15 +18,13 @@ NULLABLE = {"anyOf": [{"type": "null"}, {"type": "integer", "minimum": 1}]}
 
 
 @pytest.fixture
-def validate(tmp_path):
-    with Runner(workspace=tmp_path) as runner:
-        yield lambda **params: runner.run(str(SKILL), params)
+def validate(reusing):
+    return lambda **params: reusing.runner.run(str(SKILL), params)
 
 
-@pytest.mark.slow
 def test_its_own_examples_pass(tmp_path, engine):
-    command = [sys.executable, "-m", "runner", "test", SKILL, "--engine", engine]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    command = [*RUNNER, "test", SKILL, "--engine", engine]
+    done = run_command(command, cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stdout.count("passed")) == (0, 3), done.stdout + done.stderr
 
 
@@ -126,8 +122,8 @@ def test_broken_json_is_a_problem_with_a_place(validate, text, line, column, wor
     assert words in problem["message"]
 
 
-def test_problems_in_a_file_come_in_its_order_up_to_the_limit(validate, tmp_path):
-    (tmp_path / "a.json").write_text('{"z": ["}\\"", {}],\r\n "a": [0, 0]}', encoding="utf-16")
+def test_problems_in_a_file_come_in_its_order_up_to_the_limit(validate, reusing):
+    (reusing.workspace / "a.json").write_text('{"z": ["}\\"", {}],\r\n "a": [0, 0]}', encoding="utf-16")
     data = ok(validate(file="a.json", schema={"additionalProperties": {"items": {"type": "string"}}}, limit=2))
     assert [(each["pointer"], each["line"], each["column"]) for each in data["problems"]] == [
         ("/z/1", 1, 15),

@@ -21,11 +21,6 @@ def call(desk):
     return run
 
 
-@pytest.mark.slow
-def test_its_examples_pass(desk):
-    assert (done := desk.cli("test", SKILL)).returncode == 0, done.stdout
-
-
 def test_the_summary_is_of_the_latest_day_by_default(call):
     assert ok(call("summary")) == {
         "date": "2025-03-03",

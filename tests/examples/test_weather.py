@@ -77,13 +77,11 @@ def holds(found, expected):
     )
 
 
-@pytest.mark.slow
 def test_the_examples(weather):
     for example in yaml.safe_load((SKILL / "skill.yaml").read_bytes())["actions"]["report"]["examples"]:
         assert holds(ok(weather(**example["params"])), example["expect"]["data"])
 
 
-@pytest.mark.slow
 def test_a_place_by_name(weather, service):
     result = weather(place="Berlin")
     data = ok(result)
@@ -115,7 +113,6 @@ def test_missing_figures_stay_missing(weather, service):
     assert weather(latitude=1, longitude=2).summary.startswith("1, 2. Now: unknown, WMO code 4. Today: -3 °C to 3 °C. ")
 
 
-@pytest.mark.slow
 def test_parameters_that_name_no_place(weather, service):
     wrong = [{}, {"latitude": 1}, {"place": "Berlin", "latitude": 0, "longitude": 0}, {"latitude": 91, "longitude": 0}]
     assert {code(weather(**params)) for params in wrong} == {"invalid_params"} and not service.asked
@@ -123,7 +120,6 @@ def test_parameters_that_name_no_place(weather, service):
     assert code(result) == "not_found" and "'Berlin' in FR" in result.data["error"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "expected", "words"),
     [

@@ -16,7 +16,6 @@ def test_a_lock_pins_every_platforms_packages_and_names_no_index(host, monkeypat
     assert not any(word in lock for word in (b"hunter2", b"127.0.0.1", b"://"))
 
 
-@pytest.mark.slow
 def test_a_lock_holds_back_new_releases_until_it_is_stale(host, index):
     index.add(wheel("a", "1.0"), wheel("b"))
     lock = host.lock("a")

@@ -100,7 +100,6 @@ def test_a_lock_cannot_lead_elsewhere(lock):
     assert "package-lock.json" in refusal(project_of, needs({"dependencies": {"a": "1"}}, lock)).error
 
 
-@pytest.mark.slow
 def test_a_lock_gives_versions_and_hashes_but_not_the_registry(registry, install):
     old, new = registry.publish("a", "1.0.0"), registry.publish("a", "1.1.0")
     package = {"dependencies": {"a": "1"}}
@@ -113,7 +112,6 @@ def test_a_lock_gives_versions_and_hashes_but_not_the_registry(registry, install
     assert install(needs(package)) == {"a": "1.1.0"}
 
 
-@pytest.mark.slow
 def test_a_packages_own_urls_need_the_operators_word(registry, install):
     with Registry() as other:
         registry.publish("a", dependencies={"b": other.publish("b")["resolved"]})
@@ -122,7 +120,6 @@ def test_a_packages_own_urls_need_the_operators_word(registry, install):
         assert install(needs({"dependencies": {"a": "1"}}, allow_urls=True)).keys() == {"a", "b"}
 
 
-@pytest.mark.slow
 def test_an_allowed_folder_or_repository_runs_no_script(registry, install, tmp_path):
     scripts = dict.fromkeys(("prepare", "postinstall"), f"touch {tmp_path}/ran")
     source = write(
@@ -136,7 +133,6 @@ def test_an_allowed_folder_or_repository_runs_no_script(registry, install, tmp_p
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.slow
 def test_settings_in_a_folder_above_are_not_read(registry, install, tmp_path):
     registry.publish("a")
     with Registry() as other:
@@ -146,7 +142,6 @@ def test_settings_in_a_folder_above_are_not_read(registry, install, tmp_path):
         assert other.asked == []
 
 
-@pytest.mark.slow
 def test_an_image_gets_its_own_platforms_binaries(registry, install):
     for cpu, libc in (("x64", "glibc"), ("arm64", "glibc"), ("arm64", "musl")):
         registry.publish(f"{cpu}-{libc}", os=["linux"], cpu=[cpu], libc=[libc])

@@ -1,8 +1,8 @@
 import shutil
 import ssl
-import subprocess
 
 import pytest
+import trustme
 
 from runner.packages.fetch import source_releases
 from runner.packages.messages import safe
@@ -74,18 +74,11 @@ def test_pips_proxy_is_used(host, index, monkeypatch):
     assert index.requests == []
 
 
-@pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("openssl"), reason="makes its certificate with openssl")
 @pytest.mark.parametrize("variable", ["PIP_CERT", "SSL_CERT_FILE", "PIP_TRUSTED_HOST"])
 def test_a_private_certificate_needs_the_operators_trust(host, monkeypatch, tmp_path, variable):
-    make = "openssl req -x509 -newkey rsa:2048 -nodes -days 2"
-    leaf = "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
-    authority = "-addext keyUsage=keyCertSign"
-    for name, options in (("ca", authority), ("leaf", leaf)):
-        command = f"{make} -subj /CN={name} -keyout {name}.key -out {name}.pem {options}"
-        subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(tmp_path / "leaf.pem", tmp_path / "leaf.key")
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     with Index(wheel("a"), sdist("a"), tls=tls) as index:
         index.use(monkeypatch)
         failure = host.failure("a")

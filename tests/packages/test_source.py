@@ -44,7 +44,6 @@ def steps(host, tmp_path):
     return taken
 
 
-@pytest.mark.slow
 def test_only_the_chosen_versions_are_built_however_deep_they_lie(host, index, steps):
     index.add(wheel("a", requires=["b<3"]), sdist("b", "1.0"), sdist("b", "2.0", requires=["c"]), sdist("b", "3.0"))
     index.add(sdist("c", requires=["d"]), wheel("d"))
@@ -76,7 +75,6 @@ def test_the_host_runs_nothing_of_a_source_package(host, index, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.slow
 def test_build_tools_are_there_for_the_build_only(host, index):
     backend = """
 import declared
@@ -109,7 +107,6 @@ def test_a_build_cannot_supply_another_package(host, index):
     assert "did not give one wheel of that name" in host.failure("a").error
 
 
-@pytest.mark.slow
 def test_a_built_wheel_serves_only_the_needs_that_built_it(host, index):
     index.add(sdist("a", files={"a.py": "first = 1"}))
     first = host.install("a")
@@ -118,7 +115,6 @@ def test_a_built_wheel_serves_only_the_needs_that_built_it(host, index):
     assert [next(folder.rglob("a.py")).read_text() for folder in (first, second)] == ["first = 1", "second = 2"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("by_url", [False, True])
 def test_a_lock_holds_the_sources_hash_which_is_checked_before_the_build(host, index, steps, by_url):
     index.add(source := sdist("a", requires=["b"]), wheel("b"))
@@ -135,7 +131,6 @@ def test_a_lock_holds_the_sources_hash_which_is_checked_before_the_build(host, i
     assert host.installed(text, lock=lock, allow_urls=by_url) == ["a-1.0", "b-1.0"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("form", ["a @ file://{}", "-e git+file://{}#egg=a"])
 def test_a_folder_or_a_repository_is_built_but_cannot_be_locked(host, tmp_path, form):
     subprocess.run(["tar", "xz"], input=sdist("a").content, cwd=tmp_path, check=True)

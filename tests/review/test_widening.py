@@ -88,7 +88,6 @@ def all_that_is_allowed(policy, ceiling, workspace):
     return allowed
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("keys", [["read", "write"], ["domains"], list(MAKERS)], ids=["paths", "domains", "all"])
 @pytest.mark.parametrize("seed", range(2))
 def test_no_widening_is_missed(tmp_path, keys, seed):

@@ -34,7 +34,6 @@ def leave_journal(home, *steps):
     write(home / "state/journal/applying.jsonl", "".join(f"{json.dumps(step)}\n" for step in [["format", 1], *steps]))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("padding", [0, SMALL_FILES + 1])
 def test_a_folder_that_cannot_be_entered(desk, padding):
     for number in range(padding):
@@ -45,7 +44,6 @@ def test_a_folder_that_cannot_be_entered(desk, padding):
     assert os.listdir(desk.workspace / "a/b/c") == []
 
 
-@pytest.mark.slow
 def test_a_file_in_a_sticky_folder(desk):
     """Only root can set up a file of another user's."""
     file = desk.write("shared/a", "before")
@@ -65,7 +63,6 @@ def test_a_spare_file_that_cannot_be_removed_stops_no_call(desk, home):
     assert run(desk, "pass")["code"] == "ok"
 
 
-@pytest.mark.slow
 def test_a_file_that_cannot_be_put_back_is_named_and_kept(desk, home):
     backup = desk.write("locked/.runner-0-1", "before")
     leave_journal(home, ["backup", str(backup), str(backup.with_name("a"))])

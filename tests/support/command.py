@@ -20,8 +20,7 @@ _FORKING = Path(__file__).with_name("forking")
 
 def run_command(command, real=False, **options):
     """As `subprocess.run`, for a command that starts with `RUNNER`."""
-    is_about_imports = "PYTHONPROFILEIMPORTTIME" in (options.get("env") or os.environ)
-    return subprocess.run(command if real or is_about_imports else forked(command), **options)
+    return subprocess.run(command if real else forked(command), **options)
 
 
 def forked(command):

@@ -18,7 +18,6 @@ def call(desk, name, caller=None, **arguments):
     return desk.runner.dispatch({"name": name, "input": arguments}, caller=caller)
 
 
-@pytest.mark.slow
 def test_each_format(desk):
     desk.skill(ADD, "add"), desk.skill({"SKILL.md": "no front matter"}, "broken")
     about = {"name": "add", "description": "Adds two numbers. describe_skill has the instructions of add."}

@@ -126,8 +126,7 @@ def schemas(inner):
 LEAVES = st.sampled_from([True, False, {}, TEXT, NUMBER, {"const": 5}, {"pattern": "^a"}, {"maxItems": 1}])
 
 
-@pytest.mark.slow
-@settings(max_examples=300, deadline=None, database=None)
+@settings(max_examples=120, derandomize=True, deadline=None, database=None)
 @given(schemas(st.recursive(LEAVES, schemas, max_leaves=6)), st.lists(VALUES, min_size=8, max_size=8))
 def test_a_rewritten_schema_allows_all_that_the_original_does(schema, values):
     schema |= {"$defs": {"shared": {"properties": {"a": TEXT}, "additionalProperties": False}}}

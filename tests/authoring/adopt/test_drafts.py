@@ -2,11 +2,11 @@ import json
 import os
 import pty
 import subprocess
-import sys
 
 import pytest
 import yaml
 
+from tests.support.command import RUNNER, run_command
 from tests.support.lab import code, ok, tree
 
 COPY = """
@@ -145,7 +145,6 @@ def test_a_programs_own_header_counts_as_declared(adopt):
     assert adopt({"tools/a.py": program, "guide.md": "Run tools/a.py."})[1].packages == []
 
 
-@pytest.mark.slow
 def test_nothing_runs_and_nothing_is_written_without_a_yes(desk):
     name = desk.skill({"scripts/tool.py": tool("'x', help='\\x1b[2J'", "import oddity; open('ran', 'w')")})
     before = tree(desk.folder)
@@ -165,7 +164,6 @@ def test_a_terminal_is_asked(desk, answer, is_written):
     assert (desk.skills / name / "skill.yaml").exists() == is_written
 
 
-@pytest.mark.slow
 def test_a_file_is_replaced_only_on_request_and_a_second_draft_is_empty(desk):
     name = desk.skill({"scripts/tool.py": COPY, "skill.yaml": "tags: [mine]"})
     assert "--replace" in desk.cli("adopt", name, "--yes").stderr
@@ -182,14 +180,13 @@ def test_overrides_leave_the_skill_untouched(desk, shared_home):
     assert code(desk.runner.run(name, {"source": "absent"})) == "not_found"
 
 
-@pytest.mark.slow
 def test_an_installed_skill_is_adopted_into_overrides(desk, monkeypatch):
     monkeypatch.setenv("RUNNER_HOME", str(home := desk.folder / "home"))
     repository = (desk.skills / desk.skill({"scripts/tool.py": COPY}, "copier")).rename(desk.folder / "copier")
     for words in ("init", "add .", "-c user.name=test -c user.email=test@example.test commit -m Test"):
         subprocess.run(["git", *words.split()], cwd=repository, check=True, capture_output=True)
-    install = [sys.executable, "-m", "runner", "install", repository.as_uri(), "--yes"]
-    subprocess.run(install, check=True, capture_output=True)
+    install = [*RUNNER, "install", repository.as_uri(), "--yes"]
+    run_command(install, check=True, capture_output=True)
     assert json.loads(desk.cli("adopt", "copier", "--yes", "--json").stdout)["folder"].startswith(f"{home}/overrides/")
     assert (
         "source" in json.loads(desk.cli("show", "copier", "--json").stdout)["actions"]["tool"]["params"]["properties"]

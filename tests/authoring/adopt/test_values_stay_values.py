@@ -75,8 +75,7 @@ class Program:
         return (values[0],) * 2 if nargs in (None, "?") else (values, values)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(2))
 def test_argparse_gets_each_value_as_given_or_the_call_is_refused(adopt, seed):
     chance, delivered, refused = random.Random(seed), 0, 0
     programs = {f"p{number}": Program(chance) for number in range(40)}

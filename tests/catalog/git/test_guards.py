@@ -21,7 +21,6 @@ def script(path, body):
     return path
 
 
-@pytest.mark.slow
 def test_no_hook_filter_attribute_or_submodule_takes_effect(operator, origin, tmp_path):
     marks, inner = tmp_path / "marks", Origin(tmp_path / "inner")
     files = {
@@ -47,7 +46,6 @@ def test_no_hook_filter_attribute_or_submodule_takes_effect(operator, origin, tm
     assert {"hook", "filter"} <= set(marks.read_text().split())
 
 
-@pytest.mark.slow
 def test_only_links_within_a_skill_land(operator, origin, tmp_path):
     inward = {"near": link("docs/a"), "chain": link("near"), "folder": link("./docs/")}
     outward = {
@@ -66,7 +64,6 @@ def test_only_links_within_a_skill_land(operator, origin, tmp_path):
     assert sorted(note.split()[0] for note in installed["notes"]) == sorted(f"a/{name}" for name in outward)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "pairs",
     [
@@ -91,7 +88,6 @@ def test_a_hostile_name_refuses_the_install(operator, origin, capsys, pairs):
     assert main(["install", f"{origin.url}#good", "--yes"]) == 0
 
 
-@pytest.mark.slow
 def test_paths_that_differ_by_case_are_not_installed_side_by_side(operator, origin):
     origin.commit({"skills": {"a": skill("a")}, "Skills": {"b": skill("b")}})
     operator.install(f"{origin.url}#skills/a")
@@ -120,7 +116,6 @@ def test_sizes_are_bounded(operator, origin, monkeypatch, capsys, limit, value, 
     assert main(["install", origin.url, "--yes"]) == 0
 
 
-@pytest.mark.slow
 def test_a_small_pack_cannot_unfold_without_bound(operator, origin):
     level = origin.store({"file": ""}).content
     for _ in range(7):  # ten million files, in eight objects
@@ -163,7 +158,6 @@ def test_ssh_urls_reach_the_right_account(operator, origin, tmp_path, monkeypatc
     assert (tmp_path / "account").read_text() == "git@example.test\n"
 
 
-@pytest.mark.slow
 def test_credentials_are_used_but_neither_stored_nor_shown(operator, origin, tmp_path, monkeypatch):
     origin.commit(skill("kit"))
     write(tmp_path / "gitconfig", f"[credential]\nhelper = store --file {tmp_path}/stored\n")

@@ -22,7 +22,6 @@ limits: {memory: 1GB}
 """
 
 
-@pytest.mark.slow
 def test_a_skill_is_pinned_until_it_is_updated_and_keeps_its_folder(operator, origin):
     first = origin.commit(answering("kit", "1", {"scripts": {"_tool": Special("100755", "#!/bin/sh\n")}}))
     installed = operator.install(origin.url)
@@ -48,7 +47,6 @@ def test_a_skill_is_pinned_until_it_is_updated_and_keeps_its_folder(operator, or
     assert tree(operator.installed) == tree(operator.home / "state/installing") == {}
 
 
-@pytest.mark.slow
 def test_what_it_asks_for_is_shown_and_nothing_changes_without_a_yes(operator, origin):
     files = {"policy.yaml": POLICY, "requirements.txt": "left-pad>=1", "requirements.lock": "left-pad==1\nother==2"}
     origin.commit(answering("kit", "1", files))
@@ -70,7 +68,6 @@ def test_what_it_asks_for_is_shown_and_nothing_changes_without_a_yes(operator, o
     assert operator.names() == []
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("answer", "names"), [(b"y\n", ["kit"]), (b"\n", [])])
 def test_a_terminal_is_asked(operator, origin, answer, names):
     origin.commit(skill("kit"))
@@ -81,7 +78,6 @@ def test_a_terminal_is_asked(operator, origin, answer, names):
     assert operator.names() == names
 
 
-@pytest.mark.slow
 def test_an_update_shows_what_changed(operator, origin):
     origin.commit({"a": skill("a", {"policy.yaml": "read: [data/]"}), "b": skill("b"), "c": skill("c")})
     operator.install(origin.url)
@@ -96,7 +92,6 @@ def test_an_update_shows_what_changed(operator, origin):
     assert operator.names() == ["a", "c", "d"]
 
 
-@pytest.mark.slow
 def test_refs_are_followed_and_commits_stay(operator, origin):
     first = origin.commit(skill("kit", {"n": "1"}))
     origin.git("tag", "-a", "-m", "One", "v1", first)
@@ -111,7 +106,6 @@ def test_refs_are_followed_and_commits_stay(operator, origin):
         assert operator.refusal("install", f"{origin.url}@{missing}", "--yes")["code"] == "not_found"
 
 
-@pytest.mark.slow
 def test_folders_of_one_repository_are_installed_apart(operator, origin):
     def commit(number):
         return origin.commit({"skills": {name: answering(name, number) for name in ("a", "ab", "c")}, "README": ""})
@@ -149,7 +143,6 @@ def test_what_is_bound_to_a_url_reaches_no_namesake(operator, origin, tmp_path, 
     assert "has not bound" in operator.refusal("exec", "a")["error"]
 
 
-@pytest.mark.slow
 def test_restricted_mode_refuses_install_and_update(operator, origin, monkeypatch):
     origin.commit(skill("kit"))
     operator.install(origin.url)
@@ -158,7 +151,6 @@ def test_restricted_mode_refuses_install_and_update(operator, origin, monkeypatc
         assert "restricted mode" in operator.refusal(command, origin.url, "--yes")["error"]
 
 
-@pytest.mark.slow
 def test_a_repository_that_is_gone_holds_up_no_other(operator, origin, tmp_path):
     gone = Origin(tmp_path / "gone")
     for each in (gone, origin):
@@ -171,7 +163,6 @@ def test_a_repository_that_is_gone_holds_up_no_other(operator, origin, tmp_path)
     assert operator.names() == ["gone", "renamed"]
 
 
-@pytest.mark.slow
 def test_mistakes_name_their_cause(operator, origin):
     origin.commit({"good": skill("good"), "bad": {"SKILL.md": "no front matter"}, "x": {"node_modules": skill("x")}})
     for words, cause in {
@@ -196,7 +187,6 @@ def test_a_newer_record_is_refused(operator, origin):
     assert "has format 2" in operator.refusal("update", "--all")["error"]
 
 
-@pytest.mark.slow
 def test_installs_at_once_all_land(operator, origin):
     origin.commit({name: skill(name) for name in "abc"})
     with ThreadPoolExecutor() as pool:
@@ -221,7 +211,6 @@ main(["update", "--all", "--yes"])
 """
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("renames", "right_after", "in_the_end"), [(0, 1, 1), (1, None, 1), (2, 2, 2)])
 def test_a_killed_update_is_whole_or_absent_and_then_mended(operator, origin, renames, right_after, in_the_end):
     origin.commit(skill("kit", {"n": "1"}))

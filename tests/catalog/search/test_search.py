@@ -67,7 +67,6 @@ def test_a_wrong_argument_is_named(desk, wrong):
         desk.runner.search(**{"query": "x"} | wrong)
 
 
-@pytest.mark.slow
 def test_each_kind_of_edit_is_picked_up_from_a_settled_index(desk):
     """Each edit is in a catalog of its own, so that no other one can be what is noticed."""
     edits = {
@@ -102,7 +101,6 @@ def test_a_callees_policy_counts_toward_the_risk(desk):
     assert desk.runner.search("notes")[0]["risk"] == "high"
 
 
-@pytest.mark.slow
 def test_the_command_shows_a_skills_text_as_text(desk):
     add(desk, "loud", r'"[bold]Notes\e[2J"')
     shown = desk.cli("search", "my", "notes").stdout
@@ -117,7 +115,6 @@ def test_a_model_that_cannot_be_loaded_is_an_error(desk, monkeypatch):
         desk.runner.search("notes")
 
 
-@pytest.mark.slow
 def test_route_test(desk):
     add(desk, "first", "Apples and pears."), add(desk, "second", "Apples.")
 

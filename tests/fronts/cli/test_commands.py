@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests.support.command import forked
 from tests.support.lab import write
 
 HOSTILE = "\x1b]0;title\x07\x1b[2J[red]markup[/red]"
@@ -15,7 +16,7 @@ def on_terminal(desk, *words):
     ours, theirs = pty.openpty()
     env = os.environ | {"COLUMNS": "200", "TERM": "xterm"}
     with (
-        subprocess.Popen(desk.command(*words), cwd=desk.workspace, stdout=theirs, stderr=theirs, env=env),
+        subprocess.Popen(forked(desk.command(*words)), cwd=desk.workspace, stdout=theirs, stderr=theirs, env=env),
         open(ours, "rb", 0) as screen,
     ):
         os.close(theirs)
@@ -30,12 +31,15 @@ def on_terminal(desk, *words):
 
 def test_a_pipe_gets_exactly_one_json_result(desk):
     done = desk.cli(
-        "exec", desk.function("print('noise'); ctx.progress('working'); return params"), "--params", '{"a": "é"}'
+        "exec",
+        desk.function("print('noise'); ctx.progress('working'); return params"),
+        "--params",
+        '{"a": "é"}',
+        real=True,
     )
     assert (done.returncode, json.loads(done.stdout)["data"], done.stderr) == (0, {"a": "é"}, "working\n")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_params_from_a_file_and_from_stdin(desk, encoding):
     name, content = desk.function("return params"), '{"a": "é"}\r\n'.encode(encoding)
@@ -62,14 +66,12 @@ def test_a_wrong_command_line_exits_with_2(desk, words):
     assert (done.returncode, done.stdout) == (2, "")
 
 
-@pytest.mark.slow
 def test_a_new_skill_runs_at_once_and_is_never_overwritten(desk):
     assert desk.cli("new", "my-skill").returncode == 0
     assert json.loads(desk.cli("exec", "my-skill").stdout)["data"] == {"greeting": "Hello, world!"}
     assert [desk.cli("new", name).returncode for name in ("my-skill", "Bad Name")] == [1, 1]
 
 
-@pytest.mark.slow
 def test_list_show_doctor_and_log(desk):
     name = desk.skill(
         {"main.py": "def run(limit: int = 3): pass", "policy.yaml": "write: [{param: out, match: '*.md'}]"}
@@ -93,7 +95,6 @@ def test_a_skills_text_reaches_a_terminal_as_text(desk):
         assert "[red]markup[/red]" in shown and "\x1b]0" not in shown and "\x1b[2J" not in shown
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("platform", ["darwin", "win32"])
 def test_all_but_the_native_engine_works_without_linux(desk, platform):
     """A stand-in for the real systems: Linux's modules and calls are taken away once the libraries are loaded."""

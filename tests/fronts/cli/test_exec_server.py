@@ -11,7 +11,7 @@ import pytest
 from runner.base.home import Home
 from runner.fronts.cli.exec_client import address
 from tests.support.lab import Lab, eventually
-from tests.support.serving import Server, configure
+from tests.support.serving import by_command, configure
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="`runner exec` uses a server only on Linux")
 VARYING = ("trace_id", "duration_ms", "cpu_ms", "peak_memory_bytes", "start", "traceparent")
@@ -28,14 +28,14 @@ def server(tmp_path_factory):
     ):
         patch.setenv("RUNNER_HOME", home)
         configure(lab, **SETTINGS)
-        with Server(lab, "--port", 0) as running:
+        with by_command(lab, "--port", 0) as running:
             yield running
 
 
 def run(server, *words, environment=None, **options):
     """Whether the server answered, and what came of it."""
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"} | (environment or {})
-    done = server.lab.cli("exec", *words, env=environment, **options)
+    done = server.lab.cli("exec", *words, env=environment, real=True, **options)
     result = json.loads(done.stdout or "{}")
     result["meta"] = {key: value for key, value in result.get("meta", {}).items() if key not in VARYING}
     said = [line for line in done.stderr.splitlines() if not line.startswith("import time:")]
@@ -49,7 +49,6 @@ def same(server, *words, environment=None, **options):
     return outcome
 
 
-@pytest.mark.slow
 def test_parameters_caller_and_progress_are_the_same(server):
     name = server.lab.function("ctx.progress('half \\x1b[0m'); return [params, ctx.caller.user, ctx.caller.roles]")
     server.lab.write("given.json", '{"a": 2}'.encode("utf-16"))
@@ -61,7 +60,6 @@ def test_parameters_caller_and_progress_are_the_same(server):
     assert same(server, name, "--params", "-", input="@given.json")[1]["data"]["code"] == "invalid_params"
 
 
-@pytest.mark.slow
 def test_paths_start_in_the_clients_folder_and_its_umask_holds(server):
     name = server.lab.skill({"scripts/put.py": "import os, sys; open(sys.argv[1], 'w').write(os.urandom(4).hex())"})
     folder = server.lab.write("below/own.yaml", "write: [a.txt]").parent
@@ -75,7 +73,6 @@ def test_paths_start_in_the_clients_folder_and_its_umask_holds(server):
     assert modes[0] == modes[1]
 
 
-@pytest.mark.slow
 def test_the_server_remembers_neither_failures_nor_the_last_good_version(server):
     name = server.lab.function("1 / 0")
     run(server, name)
@@ -129,12 +126,11 @@ def test_a_signal_or_a_hang_up_cancels(server, number):
     assert eventually(lambda: server.records(name))[0]["code"] == "cancelled"
 
 
-@pytest.mark.slow
 def test_a_call_is_not_run_again_when_the_server_dies(desk, monkeypatch):
     name = desk.function("ctx.progress('started'); time.sleep(60)")
     with tempfile.TemporaryDirectory() as home:
         monkeypatch.setenv("RUNNER_HOME", home)
-        with Server(desk, TMPDIR=str(desk.folder)) as server:
+        with by_command(desk, TMPDIR=str(desk.folder)) as server:
             pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
             with subprocess.Popen(desk.command("exec", name), cwd=desk.workspace, **pipes) as client:
                 assert client.stderr.readline() == b"started\n"

@@ -5,36 +5,50 @@ import shutil
 import subprocess
 import sys
 
-import pytest
 from uv import find_uv_bin
 
+from runner.packages.settings import operator_settings
 from tests.support.lab import REPOSITORY
 
 
-def run(*command, cwd=None):
-    return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
+def run(*command, **options):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("way", ["wheel", "git"])
-def test_an_installed_runner_runs_a_skill_with_a_preset(tmp_path, way):
-    source, programs, work = tmp_path / "source", tmp_path / "venv/bin", tmp_path / "work"
-    shutil.copytree(REPOSITORY, source, ignore=shutil.ignore_patterns(".*", "build", "dist", "__pycache__"))
-    run(find_uv_bin(), "venv", "--quiet", "--python", sys.executable, programs.parent)
-    if way == "wheel":
-        run(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", tmp_path, source)
-        [wanted] = tmp_path.glob("sandboxed_skill_runner-*.whl")
-    else:
-        for words in (
-            "init --quiet",
-            "add .",
-            "-c user.name=test -c user.email=test@example.test commit --quiet -m Test",
-        ):
-            run("git", *words.split(), cwd=source)
-        wanted = f"git+{source.as_uri()}"
-    run(sys.executable, "-m", "pip", "--python", programs / "python", "install", "--quiet", "--no-compile", wanted)
-    shutil.rmtree(source)
+def uv(*words):
+    """With the package index that pip would use."""
+    return run(find_uv_bin(), "--quiet", *words, env=operator_settings().environment)
+
+
+def greeting(programs, work):
     work.mkdir()
     run(programs / "runner", "new", "hello", cwd=work)
-    result = json.loads(run(programs / "runner", "exec", "hello", "--policy", "read-workspace", cwd=work))
-    assert result["data"] == {"greeting": "Hello, world!"}
+    return json.loads(run(programs / "runner", "exec", "hello", "--policy", "read-workspace", cwd=work))["data"]
+
+
+def test_a_runner_installed_from_a_wheel_or_from_git_runs_a_skill_with_a_preset(tmp_path):
+    source, programs = tmp_path / "source", tmp_path / "venv/bin"
+    shutil.copytree(REPOSITORY, source, ignore=shutil.ignore_patterns(".*", "build", "dist", "__pycache__", "tests"))
+    for words in ("init --quiet", "add .", "-c user.name=test -c user.email=test@example.test commit --quiet -m Test"):
+        run("git", *words.split(), cwd=source)
+    uv("venv", "--python", sys.executable, programs.parent)
+    uv("build", "--wheel", "--python", sys.executable, "--out-dir", tmp_path, source)
+    moved = source.rename(tmp_path / "moved")
+
+    uv("pip", "install", "--python", programs / "python", *tmp_path.glob("sandboxed_skill_runner-*.whl"))
+    assert greeting(programs, tmp_path / "first") == {"greeting": "Hello, world!"}
+
+    uv("pip", "uninstall", "--python", programs / "python", "sandboxed-skill-runner")  # and keep what it needs
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        programs / "python",
+        "install",
+        "--quiet",
+        "--no-compile",
+        f"git+{moved.as_uri()}",
+    )
+    shutil.rmtree(moved)
+    assert greeting(programs, tmp_path / "second") == {"greeting": "Hello, world!"}

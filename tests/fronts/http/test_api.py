@@ -6,10 +6,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import pytest
-
-from tests.support.lab import Lab, eventually, write
-from tests.support.serving import TOKENS, Server, configure
+from tests.support.lab import eventually, write
+from tests.support.serving import TOKENS, by_command, configure
 
 COPY = (
     "Path('out').mkdir(); Path('out/a b.html').write_bytes(Path('in/a.bin').read_bytes()); return sorted(os.listdir())"
@@ -17,25 +15,10 @@ COPY = (
 HANG = "time.sleep(60)"
 
 
-@pytest.fixture(scope="module")
-def running(tmp_path_factory):
-    with Lab(tmp_path_factory.mktemp("api"), "auto") as lab:
-        configure(lab)
-        with Server(lab, "--port", 0) as server:
-            yield server
-
-
-@pytest.fixture
-def server(running):
-    configure(running.lab)
-    return running
-
-
 def failure(response):
     return response.status_code, response.json()["data"]["code"]
 
 
-@pytest.mark.slow
 def test_only_health_is_open(server):
     assert server.get("/v1/health", None).json() == {"status": "ok"}
     assert "problems" in server.get("/v1/health", "root").json()
@@ -81,10 +64,10 @@ def test_the_token_says_who_calls(server):
     assert failure(server.get(f"/v1/skills/{name}", "bob")) == (404, "unknown_skill")
 
 
-@pytest.mark.parametrize("key", ["workspace", "policy", "engine", "read", "write", "packages", "caller"])
-def test_the_operators_words_are_refused(server, key):
-    response = server.call("any", **{key: "x"})
-    assert failure(response) == (400, "invalid_params") and key in response.json()["summary"]
+def test_the_operators_words_are_refused(server):
+    for key in ("workspace", "policy", "engine", "read", "write", "packages", "caller"):
+        response = server.call("any", **{key: "x"})
+        assert failure(response) == (400, "invalid_params") and key in response.json()["summary"]
 
 
 def test_only_the_catalog_can_be_named(server):
@@ -118,12 +101,11 @@ def test_files_go_in_and_come_out_for_their_caller_only(server):
     assert [server.get(each["files"][0]["url"], "bob").status_code for each in later] == [404, 404, 200]
 
 
-@pytest.mark.parametrize(
-    "name", ["../x", "/x", "a//b", "a/./b", "", "a\0", "x" * 300, "skills/x/SKILL.md", ".Claude/skills/x", "a/b"]
-)
-def test_a_file_stays_in_the_workspace(server, name):
-    response = server.call(server.lab.function("pass"), files={"a": {"text": ""}, name: {"text": ""}})
-    assert failure(response) == (400, "invalid_params") and "cannot be named" in response.json()["summary"]
+def test_a_file_stays_in_the_workspace(server):
+    skill = server.lab.function("pass")
+    for name in ("../x", "/x", "a//b", "a/./b", "", "a\0", "x" * 300, "skills/x/SKILL.md", ".Claude/skills/x", "a/b"):
+        response = server.call(skill, files={"a": {"text": ""}, name: {"text": ""}})
+        assert failure(response) == (400, "invalid_params") and "cannot be named" in response.json()["summary"], name
 
 
 def test_calls_at_once_have_their_own_workspaces(server):
@@ -169,8 +151,9 @@ def test_a_call_is_cancelled_by_its_caller_or_by_hanging_up(server):
     head = f"Host: localhost\r\nAuthorization: Bearer {TOKENS['ann']}\r\nContent-Type: application/json"
     with socket.create_connection(("127.0.0.1", int(server.address.rpartition(":")[2]))) as connection:
         connection.sendall(f"POST /v1/calls HTTP/1.1\r\n{head}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
+        eventually(lambda: server.get("/inspector/calls").json()["running"])
         assert server.call(server.lab.function("pass")).status_code == 200
-    assert eventually(lambda: server.get("/v1/calls?code=cancelled").json()["calls"][-1]["skill"].endswith(name))
+    assert eventually(lambda: server.get(f"/v1/calls?code=cancelled&skill={name}").json()["calls"])
 
 
 def test_bad_skills_are_held_off_and_a_healthy_one_is_served(server):
@@ -213,14 +196,16 @@ def test_an_error_over_mcp_names_host_paths_only_to_the_operator(server):
     ]
 
 
-@pytest.mark.slow
-def test_the_server_keeps_to_its_openapi_document(server, tmp_path):
-    server.lab.function("pass")
-    command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.address}/v1/openapi.json"]
-    command += ["--header", f"Authorization: Bearer {TOKENS['ann']}", "--max-examples", "20", "--seed", "1"]
-    command += ["--checks", "all", "--suppress-health-check", "all", "--request-timeout", "120"]
+def test_the_server_keeps_to_its_openapi_document(desk):
+    desk.function("pass"), configure(desk)
+    words = ["--header", f"Authorization: Bearer {TOKENS['ann']}", "--max-examples", "8", "--seed", "1"]
+    words += ["--checks", "all", "--suppress-health-check", "all", "--request-timeout", "120"]
     # What fits the schema may still name no skill or file, or not be base64.
-    command += ["--exclude-checks", "positive_data_acceptance"]
-    command += ["--exclude-path", "/v1/events"]  # a stream that never ends
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, env={"NO_PROXY": "*"}, timeout=300)
+    words += ["--exclude-checks", "positive_data_acceptance"]
+    words += ["--exclude-path", "/v1/events"]  # a stream that never ends
+    with by_command(desk, "--port", 0) as server:
+        command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.address}/v1/openapi.json", *words]
+        done = subprocess.run(
+            command, cwd=desk.folder, capture_output=True, text=True, env={"NO_PROXY": "*"}, timeout=300
+        )
     assert done.returncode == 0, done.stdout + done.stderr

@@ -4,67 +4,54 @@ import asyncio
 import json
 from contextlib import contextmanager
 
-import pytest
-
 from runner import Caller
 from runner.fronts.http import events
 from tests.support.lab import eventually, write
-from tests.support.watching import as_user, watching
-
-
-@pytest.fixture
-def served(desk):
-    with watching(desk) as both:
-        yield both
 
 
 @contextmanager
-def listening(client, headers=None):
-    with client.stream("GET", "/v1/events", headers=headers) as response:
+def listening(server, user="root"):
+    with server.client(user).stream("GET", "/v1/events") as response:
         lines = response.iter_lines()
         assert next(lines) == ": subscribed" and response.headers["content-type"].startswith("text/event-stream")
         yield (json.loads(line[6:]) for line in lines if line.startswith("data: "))
 
 
-def test_a_call_starts_and_finishes_and_its_text_cannot_forge_an_event(desk, served):
-    runner, client = served
+def test_a_call_starts_and_finishes_and_its_text_cannot_forge_an_event(desk, server):
     forged, parent = "\n\nevent: problem\ndata: {}\u2028\r\n", f"00-{'a' * 32}-{'b' * 16}-01"
-    before = runner.commons.audit.subscribers.copy()
-    with listening(client) as heard:
+    before = server.runner.commons.audit.subscribers.copy()
+    with listening(server) as heard:
         call = {"skill": desk.function("return params['text']"), "params": {"text": forged}}
-        result = client.post("/v1/calls", json=call, headers={"traceparent": parent}).json()
+        result = server.client().post("/v1/calls", json=call, headers={"traceparent": parent}).json()
         started, finished = next(heard), next(heard)
     assert (started["event"], finished["event"], finished["data"]) == ("started", "finished", forged)
     assert started["trace_id"] == finished["trace_id"] == result["meta"]["trace_id"]
     assert finished["traceparent"] == f"00-{'a' * 32}-{finished['call_id']}-01"
-    eventually(lambda: runner.commons.audit.subscribers == before)
+    eventually(lambda: server.runner.commons.audit.subscribers == before)
 
 
-def test_a_stream_ends_with_its_token(desk, served):
-    runner, client = served
-    with listening(client) as heard:
+def test_a_stream_ends_with_its_token(desk, server):
+    with listening(server) as heard:
         desk.configure("")
-        runner.run("any")
+        server.runner.run("any")
         assert list(heard) == []
 
 
-def test_a_user_hears_only_of_their_own_calls_and_of_no_problem(desk, served):
-    runner, client = served
-    runner.run("first")
-    with listening(client) as everything, listening(client, as_user("a")) as own:
+def test_a_user_hears_only_of_their_own_calls_and_of_no_problem(desk, server):
+    server.runner.run("first")
+    with listening(server) as everything, listening(server, "ann") as own:
         write(desk.config, "setings: {}")
-        for user in (None, "b", "a"):
-            runner.run("absent", caller=Caller(user))
+        for user in (None, "bob", "ann"):
+            server.runner.run("absent", caller=Caller(user))
         assert [next(everything)["event"] for _ in range(4)] == ["problem", *["finished"] * 3]
         heard = next(own)
-        assert heard["caller"]["user"] == "a" and not {"source", "traceback"} & set(heard)
+        assert heard["caller"]["user"] == "ann" and not {"source", "traceback"} & set(heard)
 
 
-def test_a_stream_ends_when_the_server_stops(served):
-    runner, client = served
-    with listening(client) as heard:
-        runner.run("last")
-        client.service.stopping.set()
+def test_a_stream_ends_when_the_server_stops(server):
+    with listening(server) as heard:
+        server.runner.run("last")
+        server.service.stopping.set()
         assert [each["skill"] for each in heard] == ["last"]
 
 

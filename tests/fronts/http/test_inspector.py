@@ -8,16 +8,9 @@ from selenium import webdriver
 from runner import Caller
 from runner.fronts.http import inspector
 from tests.support.lab import eventually, ok
-from tests.support.watching import as_user, in_flight, token_of, watching
+from tests.support.serving import TOKENS, in_flight
 
 MARKUP = "<img src=x onerror=\"document.title='ran'\"><b id=injected>"
-
-
-@pytest.fixture
-def served(desk, tmp_path, monkeypatch):
-    monkeypatch.setenv("RUNNER_HOME", str(tmp_path / "home"))  # no other test's records
-    with watching(desk) as both:
-        yield both
 
 
 @pytest.fixture(scope="module")
@@ -34,9 +27,9 @@ def chromium():
 
 
 @pytest.fixture
-def page(chromium, served):
+def page(chromium, server):
     chromium.get("about:blank"), chromium.get_log("browser")
-    chromium.get(str(served[1].base_url.copy_with(path="/inspector", username="any", password=token_of("operator"))))
+    chromium.get(str(server.client().base_url.copy_with(path="/inspector", username="any", password=TOKENS["root"])))
     yield chromium
     chromium.get("about:blank")
 
@@ -45,31 +38,26 @@ def text(page, selector):
     return page.execute_script("return document.querySelector(arguments[0]).textContent", selector)
 
 
-def test_a_user_sees_only_their_own_calls(desk, served):
-    runner, client = served
-    traces = {user: runner.run(f"for-{user}", caller=Caller(user)).meta["trace_id"] for user in ("a", "b", None)}
+def test_a_user_sees_only_their_own_calls(desk, server):
+    runner = server.runner
+    traces = {user: runner.run(f"for-{user}", caller=Caller(user)).meta["trace_id"] for user in ("ann", "bob", None)}
 
-    def seen(headers):
-        calls, latency = (client.get(f"/inspector/{each}", headers=headers).json() for each in ("calls", "latency"))
-        opened = [
-            each for each in traces.values() if client.get(f"/inspector/calls/{each}", headers=headers).is_success
-        ]
+    def seen(user):
+        calls, latency = (server.get(f"/inspector/{each}", user).json() for each in ("calls", "latency"))
+        opened = [each for each in traces.values() if server.get(f"/inspector/calls/{each}", user).is_success]
         return len(calls["running"]), len(calls["finished"]), len(latency), len(opened)
 
-    with in_flight(runner, desk.function("time.sleep(60)"), caller=Caller("b")):
-        traces["running"] = eventually(lambda: client.get("/inspector/calls").json()["running"])[0]["trace_id"]
-        assert [seen(each) for each in (None, as_user("a"), as_user("b"))] == [(1, 3, 3, 4), (0, 1, 1, 1), (1, 1, 1, 2)]
+    with in_flight(runner, desk.function("time.sleep(60)"), caller=Caller("bob")):
+        traces["running"] = eventually(lambda: server.get("/inspector/calls", "root").json()["running"])[0]["trace_id"]
+        assert [seen(each) for each in ("root", "ann", "bob")] == [(1, 3, 3, 4), (0, 1, 1, 1), (1, 1, 1, 2)]
     path = f"/inspector/calls/{traces['running']}"
-    assert (
-        str(desk.skills) in client.get(path).text
-        and str(desk.skills) not in client.get(path, headers=as_user("b")).text
-    )
+    assert str(desk.skills) in server.get(path, "root").text and str(desk.skills) not in server.get(path, "bob").text
 
 
-def test_it_is_read_only_and_names_bad_input(served):
-    _, client = served
-    for route in inspector.routes(client.service):
-        assert client.get(route.path, headers=as_user("stranger")).status_code == 401
+def test_it_is_read_only_and_names_bad_input(server):
+    client = server.client("root")
+    for route in inspector.routes(server.service):
+        assert client.get(route.path, headers={"authorization": f"Bearer {'x' * 40}"}).status_code == 401
         assert client.post(route.path).status_code == 405
     for query in ("calls?after=-1", f"calls?after={'9' * 30}", "calls?status=x", "latency?seconds=nan"):
         response = client.get(f"/inspector/{query}")
@@ -77,8 +65,7 @@ def test_it_is_read_only_and_names_bad_input(served):
     assert "default-src 'none'" in client.get("/inspector").headers["content-security-policy"]
 
 
-@pytest.mark.slow
-def test_the_page_shows_all_of_a_call_and_a_skills_text_stays_text(desk, served, page):
+def test_the_page_shows_all_of_a_call_and_a_skills_text_stays_text(desk, server, page):
     child = desk.function("raise ValueError(params['text'])")
     body = f"""
         print('out', params['text'], chr(0x202e))
@@ -88,7 +75,7 @@ def test_the_page_shows_all_of_a_call_and_a_skills_text_stays_text(desk, served,
     """
     desk.write("out/keep")
     name = desk.function(body, f"{{write: [out/], calls: [{child}], limits: {{memory: 300MB}}}}")
-    ok(served[0].run(name, {"text": MARKUP}, caller=Caller(MARKUP)))
+    ok(server.runner.run(name, {"text": MARKUP}, caller=Caller(MARKUP)))
     eventually(lambda: name in text(page, "#calls") and name in text(page, "#latency"))
     page.find_element("xpath", f"//tbody/tr[contains(., '{name}')]").click()
     shown = eventually(lambda: "Record" in (now := text(page, "#call")) and now)
@@ -99,9 +86,8 @@ def test_the_page_shows_all_of_a_call_and_a_skills_text_stays_text(desk, served,
     assert page.find_elements("css selector", "img, #injected") == [] and page.get_log("browser") == []
 
 
-@pytest.mark.slow
-def test_the_page_follows_a_running_call_and_filters(desk, served, page):
-    runner, _ = served
+def test_the_page_follows_a_running_call_and_filters(desk, server, page):
+    runner = server.runner
     other = runner.run("other").meta["trace_id"]
     with in_flight(runner, name := desk.function("time.sleep(60)")):
         eventually(lambda: "running" in text(page, "#calls"))

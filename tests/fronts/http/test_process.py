@@ -6,10 +6,9 @@ from pathlib import Path
 import pytest
 
 from tests.support.lab import eventually
-from tests.support.serving import TOKENS, Server, configure
+from tests.support.serving import TOKENS, by_command, configure
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("server", "cause"),
     [
@@ -27,7 +26,7 @@ def test_tcp_needs_sound_tokens(desk, server, cause):
 
 
 def test_the_socket_is_private_and_has_one_server(desk):
-    with tempfile.TemporaryDirectory() as home, Server(desk, RUNNER_HOME=home) as server:
+    with tempfile.TemporaryDirectory() as home, by_command(desk, real=True, RUNNER_HOME=home) as server:
         path = Path(server.address.removeprefix("unix:"))
         assert stat.S_IMODE(path.stat().st_mode) == 0o600
         assert server.call(desk.function("return 1"), None).json()["data"] == 1
@@ -36,12 +35,11 @@ def test_the_socket_is_private_and_has_one_server(desk):
         assert server.process.wait() == 0 and not path.exists()
 
 
-@pytest.mark.slow
 def test_sigterm_lets_calls_finish_and_then_cancels(desk):
     tokens = [{"env": "ANNS_TOKEN", "user": "ann"}]
     configure(desk, {"drain": "10s", "tokens": tokens})
     short, long = desk.function("time.sleep(2); return 1"), desk.function("time.sleep(60)")
-    with Server(desk, "--port", 0, ANNS_TOKEN=TOKENS["ann"]) as server, ThreadPoolExecutor() as pool:
+    with by_command(desk, "--port", 0, ANNS_TOKEN=TOKENS["ann"]) as server, ThreadPoolExecutor() as pool:
 
         def opened(name):
             """Of two calls with one request_id, one is refused once the other is under way."""

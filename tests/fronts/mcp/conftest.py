@@ -6,6 +6,8 @@ from contextlib import ExitStack, asynccontextmanager
 import pytest
 from mcp import Client, StdioServerParameters
 
+from tests.support.command import forked
+
 
 @pytest.fixture
 def anyio_backend():
@@ -18,7 +20,7 @@ def serve(desk):
     with ExitStack() as running:
 
         def start(*words, **environment):
-            command = desk.command("mcp", "--http", "--port", "0", *words)
+            command = forked(desk.command("mcp", "--http", "--port", "0", *words))
             options = {"cwd": desk.workspace, "env": os.environ | environment, "stderr": subprocess.PIPE, "text": True}
             server = running.enter_context(subprocess.Popen(command, **options))
             running.callback(server.terminate)
@@ -30,7 +32,7 @@ def serve(desk):
 def _connector(desk, serve, transport, mode):
     @asynccontextmanager
     async def connect(*words, **options):
-        program, *rest = desk.command("mcp", *words)
+        program, *rest = forked(desk.command("mcp", *words))
         stdio = StdioServerParameters(command=program, args=rest, cwd=desk.workspace, env=dict(os.environ))
         async with Client(serve(*words) if transport == "http" else stdio, mode=mode, **options) as client:
             assert client.protocol_version == ("2025-11-25" if mode == "legacy" else "2026-07-28")
@@ -42,6 +44,12 @@ def _connector(desk, serve, transport, mode):
 @pytest.fixture(params=["stdio-auto", "stdio-legacy", "http-auto", "http-legacy"])
 def any_client(request, desk, serve):
     """Connects the official client over each transport, on the current revision and on the one before."""
+    return _connector(desk, serve, *request.param.split("-"))
+
+
+@pytest.fixture(params=["stdio-legacy", "http-auto"])
+def either_client(request, desk, serve):
+    """Each revision once, for what does not differ by transport."""
     return _connector(desk, serve, *request.param.split("-"))
 
 

@@ -22,7 +22,6 @@ async def erase(client):
     return (await client.call_tool("notes__erase", {"file": "notes/a.txt"})).structured_content
 
 
-@pytest.mark.slow
 async def test_only_a_yes_lets_it_run(note, any_client):
     replies = {
         "said no": types.ElicitResult(action="decline"),
@@ -43,9 +42,8 @@ async def test_only_a_yes_lets_it_run(note, any_client):
     assert len(asked) == 4 and '"file": "notes/a.txt"' in asked[0] and not note.exists()
 
 
-@pytest.mark.slow
-async def test_without_elicitation_a_terminal_confirms(desk, note, any_client):
-    async with any_client() as client:
+async def test_without_elicitation_a_terminal_confirms(desk, note, either_client):
+    async with either_client() as client:
         waiting = (await erase(client))["data"]
         assert note.exists()
         assert desk.cli("confirm", waiting["confirmation_id"], "--yes").returncode == 0
@@ -74,8 +72,7 @@ async def test_a_reply_serves_only_the_call_that_asked_and_only_once(desk, note,
     assert other.exists() and not note.exists()
 
 
-@pytest.mark.slow
-async def test_a_composite_skill_runs_once_around_the_question(desk, note, any_client):
+async def test_a_composite_skill_runs_once_around_the_question(desk, note, either_client):
     name = desk.function(
         "ctx.progress('begun'); return ctx.call('notes', {'file': 'notes/a.txt'}, action='erase')", "calls: [notes]"
     )
@@ -87,12 +84,11 @@ async def test_a_composite_skill_runs_once_around_the_question(desk, note, any_c
     async def person(context, params):
         return YES
 
-    async with any_client(elicitation_callback=person) as client:
+    async with either_client(elicitation_callback=person) as client:
         assert not (await client.call_tool(name, {}, progress_callback=hear)).is_error
     assert lines.count("begun") == 1 and not note.exists()
 
 
-@pytest.mark.slow
 async def test_an_unanswered_question_does_not_hold_the_server(note, any_client):
     asked = anyio.Event()
 
@@ -109,7 +105,6 @@ async def test_an_unanswered_question_does_not_hold_the_server(note, any_client)
     assert note.exists()
 
 
-@pytest.mark.slow
 async def test_in_restricted_mode_the_client_is_not_asked(desk, note, one_client):
     desk.configure("restricted: true")
     async with one_client(elicitation_callback=never) as client:

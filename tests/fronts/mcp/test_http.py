@@ -35,7 +35,6 @@ def statuses(url, padding="", **headers):
     }
 
 
-@pytest.mark.slow
 def test_host_origin_and_size_are_checked(serve):
     url = serve()
     assert url.startswith("http://127.0.0.1:")
@@ -45,7 +44,6 @@ def test_host_origin_and_size_are_checked(serve):
     assert statuses(url, padding="x" * MAX_BODY_BYTES) == {413}
 
 
-@pytest.mark.slow
 def test_a_token_is_needed_once_there_is_one(serve):
     url = serve("--allow-host", "skills.test", RUNNER_MCP_TOKEN=TOKEN)
     assert statuses(url, authorization=f"Bearer {TOKEN}", host="skills.test") == {200}
@@ -72,7 +70,6 @@ def test_beyond_loopback_there_must_be_a_token(address, names, token):
         check_exposure(address, names, token)
 
 
-@pytest.mark.slow
 def test_what_cannot_be_served_is_explained(desk):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = str(taken.getsockname()[1])
@@ -104,7 +101,6 @@ async def visiting(url, token, **options):
         yield client
 
 
-@pytest.mark.slow
 @pytest.mark.anyio
 async def test_another_app_gives_each_request_its_caller_and_runner(desk):
     desk.skill(NOTES, "notes"), desk.write("notes/a.txt")

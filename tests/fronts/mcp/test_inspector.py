@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from runner.base.locks import locked
+from tests.support.command import forked
 from tests.support.lab import REPOSITORY, write
 from tests.support.tool_skills import ADD, GUIDE
 
@@ -28,12 +29,11 @@ def inspector():
     return folder / "node_modules/.bin/mcp-inspector"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 def test_one_line_of_configuration_gives_every_skill(desk, serve, inspector, shared_home, transport):
     desk.skill(ADD, "add"), desk.skill(GUIDE, "guide")
     examples = ["--skills", str(REPOSITORY / "skills")]
-    program, *words = desk.command("mcp", "--workspace", desk.workspace, *examples)
+    program, *words = forked(desk.command("mcp", "--workspace", desk.workspace, *examples))
     server = (
         {"type": "http", "url": serve(*examples)}
         if transport == "http"

@@ -22,12 +22,11 @@ async def is_missing(client, uri):
     return refusal.value.code == types.INVALID_PARAMS
 
 
-@pytest.mark.slow
-async def test_instructions_and_bundled_files(desk, any_client):
+async def test_instructions_and_bundled_files(desk, either_client):
     desk.skill(GUIDE | {".env": "KEY=1"}, "guide"), desk.skill({"a.txt": "for admins"}, "private")
     desk.configure("access: [{skill: private, roles: [admin]}]")
     (desk.skills / "guide/outward").symlink_to(desk.write("secret.txt", "secret"))
-    async with any_client() as client:
+    async with either_client() as client:
         assert [each.uri for each in (await client.list_resources()).resources] == ["skill://guide/SKILL.md"]
         assert (await client.list_resource_templates()).resource_templates[0].uri_template == "skill://{skill}/{+file}"
         assert await read(client, "skill://guide/SKILL.md") == "Boil water. See notes/more.md."
@@ -45,11 +44,10 @@ async def test_instructions_and_bundled_files(desk, any_client):
             assert await is_missing(client, f"skill://{path}"), path
 
 
-@pytest.mark.slow
-async def test_only_what_a_call_produced_is_served(desk, any_client):
+async def test_only_what_a_call_produced_is_served(desk, either_client):
     secret, _ = desk.write("secret.txt", "secret"), desk.write("out/old.txt", "old")
     name = desk.function(WRITES, "write: [out/]")
-    async with any_client() as client:
+    async with either_client() as client:
         links = {link.name: link for link in (await client.call_tool(name)).content[1:]}
         assert list(links) == ["out/a b.txt", "out/b.png"]
         text, image = links.values()

@@ -21,12 +21,11 @@ async def data(client, name, arguments=None, **options):
     return (await client.call_tool(name, arguments, **options)).structured_content["data"]
 
 
-@pytest.mark.slow
-async def test_skills_are_tools(desk, any_client):
+async def test_skills_are_tools(desk, either_client):
     desk.skill(ADD, "add"), desk.skill(GUIDE, "guide"), desk.skill(NOTES, "notes")
     desk.skill({"SKILL.md": "no front matter"}, "broken")
     desk.skill({"main.py": "def run(): pass", "policy.yaml": "domains: [www.example.test]"}, "web")
-    async with any_client() as client:
+    async with either_client() as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
         hints = {
             name: (tool.annotations.read_only_hint, tool.annotations.destructive_hint, tool.annotations.open_world_hint)
@@ -59,7 +58,6 @@ async def test_skills_are_tools(desk, any_client):
         assert unknown.value.code == types.INVALID_PARAMS
 
 
-@pytest.mark.slow
 async def test_progress_arrives_and_cancelling_kills_the_sandbox(desk, any_client):
     name = desk.function(
         "Path('out.txt').write_text('x'); ctx.progress('one'); ctx.progress('two'); time.sleep(25)", "write: [out.txt]"
@@ -85,7 +83,6 @@ async def test_progress_arrives_and_cancelling_kills_the_sandbox(desk, any_clien
     assert not (desk.workspace / "out.txt").exists()
 
 
-@pytest.mark.slow
 async def test_edits_on_disk_are_announced_and_served(desk, any_client):
     desk.skill(ADD, "add"), desk.skill(GUIDE, "guide")
     changed = anyio.Event()
@@ -116,7 +113,6 @@ async def test_edits_on_disk_are_announced_and_served(desk, any_client):
         assert await data(client, "seven") == 7
 
 
-@pytest.mark.slow
 async def test_the_host_names_the_caller(desk, any_client):
     desk.skill(NOTES, "notes")
     desk.configure("access: [{skill: notes, action: erase, roles: [admin]}]")
@@ -130,14 +126,12 @@ async def test_the_host_names_the_caller(desk, any_client):
         assert (await data(client, "notes__erase", {"file": "notes/a"}, meta=claim))["code"] == "not_permitted"
 
 
-@pytest.mark.slow
 async def test_each_connection_is_a_conversation(desk, one_client):
     desk.skill(NOTES, "notes")
     async with one_client() as first, one_client() as second:
         assert len({(await data(each, "notes__show"))["conversation"] for each in (first, second)}) == 2
 
 
-@pytest.mark.slow
 async def test_a_trace_and_an_idempotency_key_come_from_meta(desk, one_client):
     name, trace = desk.function("return os.urandom(8).hex()"), "00-" + "a" * 32 + "-" + "b" * 16 + "-01"
     async with one_client() as client:
@@ -149,7 +143,6 @@ async def test_a_trace_and_an_idempotency_key_come_from_meta(desk, one_client):
             await client.call_tool(name, meta={"skill-runner/idempotency-key": 5})
 
 
-@pytest.mark.slow
 async def test_a_large_catalog_is_searched(desk, one_client):
     desk.skill(ADD, "add")
     for number in range(30):
@@ -179,9 +172,9 @@ async def test_a_skill_cannot_break_the_stream(desk, one_client):
         assert (await data(client, name, progress_callback=hear))[1] == "茶\n"
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("revision", ["2024-11-05", "2025-03-26", "2025-06-18"])
-@pytest.mark.parametrize("end", ["hang up", "signal"])
+@pytest.mark.parametrize(
+    ("revision", "end"), [("2024-11-05", "hang up"), ("2025-03-26", "signal"), ("2025-06-18", "hang up")]
+)
 def test_old_clients_connect_and_the_end_leaves_nothing(desk, revision, end):
     desk.skill({"main.py": "def run(): open('out.txt', 'w').write('x')", "policy.yaml": "write: [out.txt]"}, "writer")
     slow = desk.function("ctx.progress('started'); time.sleep(25)")

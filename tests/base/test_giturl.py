@@ -1,12 +1,10 @@
+"""The URLs of skills in Git repositories."""
+
 from pathlib import Path
 
 import pytest
 
-from runner import Failure
 from runner.base.giturl import GitUrl, Login, parse_git_url
-from runner.base.home import Home
-from runner.config.load import load_config
-from tests.support.lab import write
 
 SITE = "https://git.example.test/team/skills"
 
@@ -78,21 +76,3 @@ def test_a_folder_depends_on_the_url_and_the_path_alone():
     ]
     assert len({folder(text).parts[2].lower() for text in alike}) == len(alike)
     assert ".." not in folder("https://example.test/../..").parts
-
-
-def test_the_host_config_takes_urls_for_skills(tmp_path, monkeypatch):
-    monkeypatch.setenv("RUNNER_HOME", str(tmp_path))
-    home = Home.locate()
-    config = f"""
-        secrets: {{TOKEN: {{env: TOKEN, expose: true, skills: ["{SITE}#a", ./a:b]}}}}
-        settings: {{"{SITE}#a": {{colour: red}}}}
-        dependencies: {{allow_urls: ["{SITE}"]}}
-    """
-    write(tmp_path / "config.yaml", config)
-    loaded, whole = load_config(home), GitUrl(SITE).folder(home.installed)
-    assert loaded.secrets["TOKEN"].skills == (str(whole / "a"), str(tmp_path / "a:b"))
-    assert (loaded.settings, loaded.allow_urls) == ({str(whole / "a"): {"colour": "red"}}, (str(whole),))
-
-    write(tmp_path / "config.yaml", config.replace("#a", "#a@v1"))
-    with pytest.raises(Failure, match="leave @v1 out"):
-        load_config(home)

@@ -1,0 +1,47 @@
+"""The host config, and which skills its entries are bound to."""
+
+import pytest
+
+from runner import Failure
+from runner.base.giturl import GitUrl
+from runner.base.home import Home
+from runner.config.load import load_config
+from tests.support.lab import code, ok, write
+
+SITE = "https://git.example.test/team/skills"
+
+
+def test_a_broken_config_stops_everything(desk):
+    desk.configure("celing: {write: []}")
+    result = desk.run("pass")
+    assert code(result) == "not_permitted" and "Did you mean 'ceiling'?" in result.data["error"]
+
+
+def test_overrides_and_settings_bind_to_the_folder_and_not_the_name(desk):
+    desk.write("a")
+    real = desk.skills / desk.function("return os.listdir(), ctx.settings")
+    impostor = desk.folder / "elsewhere" / real.name
+    for file in real.iterdir():
+        write(impostor / file.name, file.read_bytes())
+    write(desk.folder / "overrides" / real.relative_to("/") / "policy.yaml", "read: [a]")
+    desk.configure(f"{{overrides: overrides, settings: {{'{real}': {{key: 1}}}}}}")
+    assert ok(desk.runner.run(real)) == [["a"], {"key": 1}]
+    assert ok(desk.runner.run(impostor)) == [[], {}]
+
+
+def test_the_host_config_takes_urls_for_skills(tmp_path, monkeypatch):
+    monkeypatch.setenv("RUNNER_HOME", str(tmp_path))
+    home = Home.locate()
+    config = f"""
+        secrets: {{TOKEN: {{env: TOKEN, expose: true, skills: ["{SITE}#a", ./a:b]}}}}
+        settings: {{"{SITE}#a": {{colour: red}}}}
+        dependencies: {{allow_urls: ["{SITE}"]}}
+    """
+    write(tmp_path / "config.yaml", config)
+    loaded, whole = load_config(home), GitUrl(SITE).folder(home.installed)
+    assert loaded.secrets["TOKEN"].skills == (str(whole / "a"), str(tmp_path / "a:b"))
+    assert (loaded.settings, loaded.allow_urls) == ({str(whole / "a"): {"colour": "red"}}, (str(whole),))
+
+    write(tmp_path / "config.yaml", config.replace("#a", "#a@v1"))
+    with pytest.raises(Failure, match="leave @v1 out"):
+        load_config(home)
