@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 _NOFOLLOW = getattr(os, "O_NOFOLLOW", 0)
@@ -79,3 +80,14 @@ def entries_of(path: str, start: int | None = None) -> Iterator[tuple[str, os.st
     finally:
         if isinstance(folder, int):
             os.close(folder)
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """Whole or not at all. A link at `path` is replaced, never written through."""
+    draft = path.with_name(f".{path.name}.{os.urandom(8).hex()}")
+    try:
+        with draft.open("xb") as file:
+            file.write(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

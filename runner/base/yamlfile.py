@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from runner.base.words import clipped, did_you_mean
 
@@ -59,6 +59,17 @@ class Versioned(Section):
 
 Several = Annotated[list[T], BeforeValidator(lambda given: given if isinstance(given, list) else [given])]
 """A list, which people also type as its one item."""
+
+
+def shaped(pattern: str, complaint: str) -> AfterValidator:
+    """For a text that must match `pattern`. `complaint` follows one that does not."""
+
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"{text!r} {complaint}")
+        return text
+
+    return AfterValidator(check)
 
 
 class Document(NamedTuple):

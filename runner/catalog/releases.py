@@ -20,6 +20,7 @@ from typing import Any
 from runner.base.failure import Failure
 from runner.base.home import Home
 from runner.base.locks import locked
+from runner.base.nofollow import replace_file
 from runner.base.store import key_of, made_once
 from runner.base.words import clipped, listed
 from runner.policy.stored import as_stored
@@ -125,8 +126,7 @@ class Releases:
             self._read()
             yield
             index = {"versions": self.versions, "live": self.live, "canary": self.canary}
-            (draft := folder / "index.draft").write_text(json.dumps({"format": FORMAT, "source": self.source, **index}))
-            draft.replace(folder / "index.json")
+            replace_file(folder / "index.json", json.dumps({"format": FORMAT, "source": self.source, **index}).encode())
 
 
 def _refusal(error: str, advice: str) -> Failure:

@@ -33,8 +33,7 @@ from runner.config.model import (
     Token,
     Waiver,
 )
-from runner.config.references import image_name, object_name, registry_name
-from runner.config.server import origin, server_name, token_digest
+from runner.config.names import image_name, object_name, origin, registry_name, server_name, token_digest
 from runner.policy.file import CeilingSection, Count, Duration, HostPattern, PathText, Size, VariableName
 from runner.policy.hostnames import normalise_host, parse_host_pattern
 from runner.policy.model import DomainRule
@@ -81,6 +80,10 @@ class AccessSection(Section):
         if self.roles is None and not self.params:
             raise ValueError("give `roles`, `params` or both")
         return self
+
+    def rule(self, skill: SkillName) -> AccessRule:
+        roles = None if self.roles is None else tuple(self.roles)
+        return AccessRule(skill, tuple(self.action), roles, self.params, tuple(self.except_roles))
 
 
 class AdmissionSection(Section):
@@ -219,6 +222,7 @@ def parse_config(path: str, content: bytes) -> Config:
     def named(text: str) -> SkillName:
         return SkillName(text, source(text))
 
+    reused = None if file.reuse == "never" or file.reuse_skills is None else tuple(map(source, file.reuse_skills))
     return Config(
         path=path,
         engine=file.engine,
@@ -227,25 +231,12 @@ def parse_config(path: str, content: bytes) -> Config:
         approval=file.approval,
         approvals=place(file.approvals) if file.approvals else None,
         waivers=tuple(Waiver(source(each.skill), each.finding, each.reason) for each in file.waivers),
-        access=tuple(
-            AccessRule(
-                named(each.skill),
-                tuple(each.action),
-                None if each.roles is None else tuple(each.roles),
-                each.params,
-                tuple(each.except_roles),
-            )
-            for each in file.access
-        ),
+        access=tuple(each.rule(named(each.skill)) for each in file.access),
         observe_only=tuple(map(named, file.observe_only)),
         records=Retention(**file.records.model_dump(exclude_none=True)),
         warm=tuple(place(each) if each.startswith((".", "~", "/")) else each for each in file.warm),
         spares=SpareSettings(**file.spares.model_dump(exclude_none=True)),
-        reuse=()
-        if file.reuse == "never"
-        else None
-        if file.reuse_skills is None
-        else tuple(map(source, file.reuse_skills)),
+        reuse=() if file.reuse == "never" else reused,
         admission=AdmissionSettings(**file.admission.model_dump(exclude_none=True)),
         breaker=BreakerSettings(**file.breaker.model_dump(exclude_none=True)),
         cache_size=file.cache_size,

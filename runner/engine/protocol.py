@@ -99,8 +99,8 @@ class Engine(Protocol):
     name: str
     attaches_later: bool
 
-    def check(self, skill: Skill | None) -> None:
-        """Raises `engine_unavailable` unless it can run `skill`, or anything at all."""
+    def check(self, skill: Skill) -> None:
+        """Raises `engine_unavailable` unless it can run `skill`."""
 
     def diagnose(self) -> list[Check]: ...
 

@@ -20,8 +20,8 @@ from runner.images import naming
 from runner.images.build_container import USER_ID, BuildContainer, build_container
 from runner.images.daemon import LABEL, Daemon
 from runner.images.stored import Stored, stored
+from runner.packages.failures import safe
 from runner.packages.install import install
-from runner.packages.messages import safe
 from runner.packages.model import RunInSandbox, Target
 from runner.skill.model import RunOwnSkill, Skill
 

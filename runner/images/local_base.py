@@ -12,7 +12,7 @@ from runner.images.daemon import LABEL, Daemon
 from runner.images.naming import LOCAL_BASE, host_platform
 from runner.images.stored import Stored, daemon_platform, stored
 from runner.images.streams import slow_request
-from runner.packages.messages import safe
+from runner.packages.failures import safe
 from runner.packages.process import run
 
 

@@ -16,7 +16,7 @@ from runner.images.build_container import build_container
 from runner.images.daemon import Daemon
 from runner.images.layers import PYTHON
 from runner.images.stored import Stored
-from runner.packages.messages import safe
+from runner.packages.failures import safe
 from runner.skill.model import Skill
 
 

@@ -1,6 +1,7 @@
 """Images that the daemon has."""
 
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from docker.errors import NotFound
 from docker.utils import parse_repository_tag
@@ -15,12 +16,15 @@ class Stored(NamedTuple):
     labels: dict[str, str]
 
 
+def inspected(daemon: Daemon, name: str) -> dict[str, Any] | None:
+    with daemon.answering(), suppress(NotFound):
+        return dict(daemon.api.inspect_image(name))  # type: ignore[no-untyped-call]
+    return None
+
+
 def stored(daemon: Daemon, name: str) -> Stored | None:
-    with daemon.answering():
-        try:
-            found = daemon.api.inspect_image(name)  # type: ignore[no-untyped-call]
-        except NotFound:
-            return None
+    if not (found := inspected(daemon, name)):
+        return None
     labels = (found.get("Config") or {}).get("Labels") or {}
     return Stored(name, found["Id"], f"{found.get('Os')}/{found.get('Architecture')}", labels)
 

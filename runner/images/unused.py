@@ -9,6 +9,7 @@ from runner.base.home import Home
 from runner.images import naming
 from runner.images.build_container import SIGNATURE, name_prefix
 from runner.images.daemon import LABEL, Daemon
+from runner.images.stored import inspected
 
 
 class UnusedImage(NamedTuple):
@@ -31,7 +32,7 @@ def unused_images(daemon: Daemon, current_tags: Collection[str], doomed: Collect
     with daemon.answering():
         in_use = {each["ImageID"] for each in daemon.api.containers(all=True) if each["Id"] not in doomed}
         listed = daemon.api.images(all=True, quiet=True, filters={"label": LABEL})
-        images = sorted(filter(None, (_inspected(daemon, each) for each in listed)), key=lambda i: -len(_layers(i)))
+        images = sorted(filter(None, (inspected(daemon, each) for each in listed)), key=lambda i: -len(_layers(i)))
     kept = [each for each in images if each["Id"] in in_use or _is_wanted(each, current_tags)]
     needed = {_layers(each)[:depth] for each in kept for depth in range(1, len(_layers(each)) + 1)}
     sizes = {_layers(each): each["Size"] for each in images}
@@ -55,13 +56,6 @@ def remove_image(daemon: Daemon, image: UnusedImage) -> bool:
                     raise
                 return False
     return True
-
-
-def _inspected(daemon: Daemon, image: str) -> dict[str, Any] | None:
-    try:
-        return dict(daemon.api.inspect_image(image))  # type: ignore[no-untyped-call]
-    except NotFound:
-        return None
 
 
 def _layers(image: dict[str, Any]) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ from unearth.errors import HashMismatchError, UnpackError, URLError
 from unearth.fetchers import PyPIClient
 
 from runner.base.progress_monitor import Monitor
-from runner.packages.messages import bad_line, host_problem, outage
+from runner.packages.failures import bad_line, host_problem, outage
 from runner.packages.settings import Settings
 
 MAX_SOURCE_BYTES = 2**30

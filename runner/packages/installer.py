@@ -12,9 +12,9 @@ from runner.base.progress_monitor import Monitor
 from runner.base.sealed import sealed
 from runner.base.words import listed
 from runner.packages import layout
+from runner.packages.failures import bad_line, host_problem
 from runner.packages.folders import folder_for, unless_empty
 from runner.packages.lockfile import NAME, locked_lines
-from runner.packages.messages import bad_line, host_problem
 from runner.packages.model import Needs, RunInSandbox, Target
 from runner.packages.npm import add_node_modules
 from runner.packages.npm_project import project_of

@@ -5,9 +5,9 @@ from packaging.specifiers import SpecifierSet
 from runner.base.failure import Failure
 from runner.base.home import Home
 from runner.base.progress_monitor import Monitor
+from runner.packages.failures import bad_line
 from runner.packages.installer import Installer
 from runner.packages.lockfile import NAME, is_current, written
-from runner.packages.messages import bad_line
 from runner.packages.model import Needs, RunInSandbox, Target
 from runner.packages.requirements import Line, declared
 from runner.packages.resolve import Built, Resolver
@@ -16,12 +16,7 @@ OLDEST_MINOR = 11
 
 
 def lock_text(
-    needs: Needs,
-    target: Target,
-    home: Home,
-    monitor: Monitor,
-    run_in_sandbox: RunInSandbox,
-    python: str | None = None,
+    needs: Needs, target: Target, home: Home, monitor: Monitor, run_in_sandbox: RunInSandbox, python: str | None = None
 ) -> str:
     """The content of requirements.lock. `needs.lock` and `needs.extra` play no part.
 
@@ -37,14 +32,9 @@ def lock_text(
         return written(needs, [_as_published(pin, resolver.built(pin)) for pin in pins])
 
 
-def is_stale(needs: Needs) -> bool:
-    """Whether `needs.lock` is missing, or was not made from these requirements."""
-    return not is_current(needs)
-
-
 def require_current(needs: Needs) -> None:
     """For `--locked`. A skill with no packages needs no lock."""
-    if (needs.lock is not None or declared(needs)) and is_stale(needs):
+    if (needs.lock is not None or declared(needs)) and not is_current(needs):
         problem = "is missing" if needs.lock is None else "does not match the requirements"
         raise Failure("build_failed", f"{NAME} {problem}.", "Run `runner lock` on the skill, and commit the file.")
 

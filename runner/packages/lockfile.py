@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from runner.base.store import key_of
-from runner.packages.messages import bad_line
+from runner.packages.failures import bad_line
 from runner.packages.model import Needs
 from runner.packages.requirements import Line, as_text, declared, decode, read_files
 

@@ -13,8 +13,8 @@ from runner.base.home import Home
 from runner.base.progress_monitor import Monitor
 from runner.base.sealed import sealed
 from runner.base.words import listed
+from runner.packages.failures import bad_line, host_problem, outage
 from runner.packages.layout import open_to_all
-from runner.packages.messages import bad_line, host_problem, outage
 from runner.packages.model import Target
 from runner.packages.npm_project import NpmProject
 from runner.packages.process import run

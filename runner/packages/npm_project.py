@@ -6,7 +6,7 @@ import re
 from typing import Any, NamedTuple
 
 from runner.base.words import clipped
-from runner.packages.messages import bad_line
+from runner.packages.failures import bad_line
 from runner.packages.model import Needs
 from runner.packages.requirements import MAX_REQUIREMENTS, decode, permit_url
 

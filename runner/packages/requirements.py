@@ -15,7 +15,7 @@ from packaging.utils import canonicalize_name
 
 from runner.base.failure import Failure
 from runner.base.words import clipped
-from runner.packages.messages import bad_line
+from runner.packages.failures import bad_line
 from runner.packages.model import NPM, Needs
 
 MAX_BYTES = 16 * 2**20

@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from runner.packages.messages import bad_line
+from runner.packages.failures import bad_line
 from runner.packages.model import Target
 from runner.packages.requirements import Line, applies, read_files
 from runner.packages.source import Builder

@@ -16,7 +16,7 @@ from urllib.parse import quote
 
 from platformdirs import site_config_dir, user_config_dir
 
-from runner.packages.messages import host_problem
+from runner.packages.failures import host_problem
 
 # Any other could change what is installed, or where.
 _UV_VARIABLES = re.compile(r"UV_(HTTP_\w+|CONCURRENT_\w+|CREDENTIALS_DIR)")

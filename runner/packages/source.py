@@ -11,7 +11,7 @@ from packaging.version import Version
 
 from runner.base.failure import Failure
 from runner.base.nofollow import open_regular
-from runner.packages.messages import bad_line
+from runner.packages.failures import bad_line
 from runner.packages.model import RunInSandbox
 from runner.packages.requirements import Line, parse_line
 

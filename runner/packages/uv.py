@@ -11,7 +11,7 @@ from uv import find_uv_bin
 from runner.base.failure import Failure
 from runner.base.progress_monitor import Monitor
 from runner.base.words import listed
-from runner.packages.messages import bad_line, host_problem, outage
+from runner.packages.failures import bad_line, host_problem, outage
 from runner.packages.model import Target
 from runner.packages.process import run
 from runner.packages.requirements import Line, as_text

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from runner.base.home import bundled
 from runner.base.units import MB, parse_duration, parse_size, size_text
 from runner.base.words import did_you_mean
-from runner.base.yamlfile import BadFile, Document, Section, Several, Versioned, decode, read_yaml
+from runner.base.yamlfile import BadFile, Document, Section, Several, Versioned, decode, read_yaml, shaped
 from runner.policy.hostnames import parse_host_pattern
 from runner.policy.model import Ceiling, DomainRule, Limits, PathRule, Policy
 from runner.policy.presets import preset_names, preset_path
@@ -54,18 +54,6 @@ def _state_folder(text: str) -> str:
     return folder
 
 
-def _skill_name(text: str) -> str:
-    if not re.fullmatch(r"(\.?\w[\w .:+-]*/)?\w[\w .:+-]*", text):
-        raise ValueError(f"{text!r} should be a skill's NAME or SOURCE/NAME")
-    return text
-
-
-def _variable_name(text: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", text):
-        raise ValueError(f"{text!r} is not the name of an environment variable")
-    return text
-
-
 def _variable_value(text: str) -> str:
     if "\0" in text or len(text) > 32_768:
         raise ValueError("a value cannot hold NUL or more than 32,768 characters")
@@ -77,19 +65,15 @@ def _host_pattern(text: str) -> str:
     return text
 
 
-def _request_path(text: str) -> str:
-    if not text.startswith("/"):
-        raise ValueError(f"{text!r} should start with /")
-    return text
-
-
 def _method(given: Any) -> Any:
     return given.upper() if isinstance(given, str) else given
 
 
 PathText = Annotated[str, AfterValidator(_path)]
 StateFolder = Annotated[PathText, AfterValidator(_state_folder)]
-VariableName = Annotated[str, AfterValidator(_variable_name)]
+VariableName = Annotated[str, shaped(r"[A-Za-z_][A-Za-z0-9_]*", "is not the name of an environment variable")]
+Callee = Annotated[str, shaped(r"(\.?\w[\w .:+-]*/)?\w[\w .:+-]*", "should be a skill's NAME or SOURCE/NAME")]
+RequestPath = Annotated[str, Field(max_length=500), shaped(r"(?s)/.*", "should start with /")]
 HostPattern = Annotated[str, AfterValidator(_host_pattern)]
 Size = Annotated[int, BeforeValidator(parse_size)]
 Duration = Annotated[float, BeforeValidator(parse_duration)]
@@ -126,9 +110,7 @@ class PathEntry(Section):
 class DomainEntry(Section):
     host: HostPattern
     methods: Several[Method] | None = None
-    paths: Several[Annotated[str, Field(max_length=500), AfterValidator(_request_path)]] | None = Field(
-        None, max_length=100
-    )
+    paths: Several[RequestPath] | None = Field(None, max_length=100)
 
     @model_validator(mode="before")
     @classmethod
@@ -160,7 +142,7 @@ class PolicyFile(Versioned):
     env: dict[VariableName, Annotated[str, AfterValidator(_variable_value)]] = Field(default_factory=dict)
     state: Several[StateFolder] = []
     host_facts: Several[HostFact] = []
-    calls: Several[Annotated[str, AfterValidator(_skill_name)]] = []
+    calls: Several[Callee] = []
     limits: LimitsSection = LimitsSection.model_construct()
 
 

@@ -31,6 +31,10 @@ class PathRule(NamedTuple):
     param: str | None = None
     match: tuple[str, ...] = ()
 
+    def as_written(self) -> str | dict[str, Any]:
+        fields = {"param": self.param, "under": self.path, "match": list(self.match), "kind": "folder" * self.folder}
+        return {key: value for key, value in fields.items() if value} if self.param else self.path
+
 
 class DomainRule(NamedTuple):
     host: str
@@ -55,6 +59,10 @@ class DomainRule(NamedTuple):
     def covers(self, rule: "DomainRule") -> bool:
         is_there = self.covers_host(rule.host) and set(rule.ports) <= set(self.ports)
         return is_there and _among(rule.methods, self.methods) and _among(rule.paths, self.paths)
+
+    def as_written(self) -> str | dict[str, Any]:
+        narrowing = {key: list(items) for key in ("methods", "paths") if (items := getattr(self, key)) is not None}
+        return {"host": str(self), **narrowing} if narrowing else str(self)
 
     def __str__(self) -> str:
         return self.host if len(self.ports) > 1 else f"{self.host}:{self.ports[0]}"
@@ -88,6 +96,14 @@ class Policy(NamedTuple):
         """Lists add up, and `other`'s single values replace."""
         both = Policy._make(tuple(dict.fromkeys(mine + theirs)) for mine, theirs in zip(self, other, strict=True))
         return both._replace(env=tuple(dict(both.env).items()), limits=tuple(dict(self.limits + other.limits).items()))
+
+    def as_written(self) -> dict[str, Any]:
+        """In the form of policy.yaml, but for the limits, which people and files want in different units."""
+        return {
+            **{key: [rule.as_written() for rule in getattr(self, key)] for key in ("read", "write", "domains")},
+            "env": dict(self.env),
+            **{key: list(getattr(self, key)) for key in ("secrets", "state", "host_facts", "calls")},
+        }
 
     @property
     def changes_things(self) -> bool:

@@ -3,6 +3,7 @@
 import json
 import math
 import time
+from collections.abc import Iterable
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -47,15 +48,8 @@ class CallLog:
             self._database.change(f"DELETE FROM calls WHERE number < max(?, ({young}))", bounds)
 
     def trace(self, trace_id: str) -> dict[str, Any] | None:
-        """The outermost call, with those that it made under `children`, and so on down."""
-        rows = self._database.rows(
-            "SELECT record FROM calls WHERE trace_id = ? ORDER BY started", (printable(trace_id),)
-        )
-        records = {record["call_id"]: record | {"children": []} for record in (json.loads(row[0]) for row in rows)}
-        for record in records.values():
-            if parent := records.get(record["parent_id"]):
-                parent["children"].append(record)
-        return next(iter(records.values()), None)
+        query = "SELECT record FROM calls WHERE trace_id = ? ORDER BY started"
+        return as_tree(json.loads(record) for (record,) in self._database.rows(query, (printable(trace_id),)))
 
     def latest(self, wanted: Filter, count: int, after: int = 0) -> list[dict[str, Any]]:
         """The oldest first. Each has its `number`, to be given as `after` by whoever follows the log."""
@@ -76,6 +70,15 @@ class CallLog:
         )
         groups = groupby(self._database.rows(query, values), key=lambda row: row[:2])
         return [{"skill": skill, "version": version, **_summed_up(list(rows))} for (skill, version), rows in groups]
+
+
+def as_tree(calls: Iterable[dict[str, Any]]) -> dict[str, Any] | None:
+    """The first call, with those that it made under `children`, and so on down."""
+    by_id: dict[str, dict[str, Any]] = {call["call_id"]: call | {"children": []} for call in calls}
+    for call in by_id.values():
+        if parent := by_id.get(call["parent_id"]):
+            parent["children"].append(call)
+    return next(iter(by_id.values()), None)
 
 
 def _summed_up(rows: list[Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ origins     the file and line that each rule comes from
 answers     may it do this one thing? Asks the code that enforces
 findings    what is risky, and how risky
 widening    what one policy or skill allows that another did not
-sides       the two things that a diff compares
+diff_inputs the two things that a diff compares
 page        the report on a whole catalog
 approvals   which skills a person has accepted, as they were then
 """

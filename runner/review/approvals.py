@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 from runner.base.failure import Failure
 from runner.base.home import Home
 from runner.base.locks import locked
+from runner.base.nofollow import replace_file
 from runner.base.paths import within
 from runner.base.store import remembered
 from runner.base.words import listed
@@ -112,25 +113,24 @@ class Approvals:
         """Without a version, those of its releases too. Returns whether there was any."""
         own = self._key(source) + (f"{_RELEASE}{version}" if version else "")
         keys = [key for key in self._records() if key == own or key.startswith(own + _RELEASE)]
-        return any([self._change(key, None) for key in keys])  # noqa: C419  # all of them
+        for key in keys:
+            self._change(key, None)
+        return bool(keys)
 
     def _key_of(self, skill: Skill) -> str:
         return self._key(skill.source) + (f"{_RELEASE}{skill.version}" if skill.is_release else "")
 
-    def _change(self, key: str, record: dict[str, Any] | None) -> bool:
+    def _change(self, key: str, record: dict[str, Any] | None) -> None:
         try:
             with locked(self._home.state_folder("locks") / "approvals"):
                 skills = {name: each for name, each in (self._records() | {key: record}).items() if each}
                 target = self.path.resolve()
                 target.parent.mkdir(parents=True, exist_ok=True)
-                draft = target.with_name(f".{target.name}.{os.getpid()}")
-                draft.write_text(json.dumps({"format": FORMAT, "skills": skills}, indent=1, sort_keys=True) + "\n")
-                draft.replace(target)
+                stored = json.dumps({"format": FORMAT, "skills": skills}, indent=1, sort_keys=True)
+                replace_file(target, f"{stored}\n".encode())
         except OSError as error:
-            raise Failure(
-                "not_permitted", f"{self.path} cannot be written: {error.strerror}.", "Check its folder."
-            ) from None
-        return True
+            problem = f"{self.path} cannot be written: {error.strerror}."
+            raise Failure("not_permitted", problem, "Check its folder.") from None
 
     def _records(self) -> dict[str, dict[str, Any]]:
         try:

@@ -13,9 +13,7 @@ from runner.policy.ceiling import lowered_to
 from runner.policy.model import Ceiling, DomainRule, PathRule, Policy, limit_text
 from runner.policy.sentences import in_words, rules_of
 from runner.review.answers import why_it_cannot_run
-from runner.skill.model import Skill
-
-_EFFECTS = ("read", "write", "destructive")
+from runner.skill.model import EFFECTS, Skill
 
 
 class Difference(NamedTuple):
@@ -142,10 +140,10 @@ def _actions(old: dict[str, str], new: dict[str, str]) -> Iterator[Difference]:
     gone = [effect for name, effect in old.items() if name not in new]
     for name, effect in new.items():
         if name not in old:  # perhaps one that is gone, under another name and without its confirmation
-            is_milder = any(_EFFECTS.index(effect) < _EFFECTS.index(each) for each in gone)
+            is_milder = any(EFFECTS.index(effect) < EFFECTS.index(each) for each in gone)
             yield Difference("wider" if is_milder else "changed", f"has a new action {name}, marked `{effect}`")
         elif effect != old[name]:
-            is_milder = _EFFECTS.index(effect) < _EFFECTS.index(old[name])
+            is_milder = EFFECTS.index(effect) < EFFECTS.index(old[name])
             text = f"now marks {name} `{effect}`, where it was `{old[name]}`"
             yield Difference("wider", f"{text}, so hosts will ask less") if is_milder else Difference("narrower", text)
     yield from (Difference("narrower", f"no longer has the action {name}") for name in old if name not in new)

@@ -6,19 +6,10 @@ from typing import Annotated, Any, Literal, Self
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from runner.base.yamlfile import Section, Several, Versioned
+from runner.base.yamlfile import Section, Several, Versioned, shaped
 from runner.policy.file import Duration
 from runner.skill.argv import check_argv, forms_in
 from runner.skill.schemas import check_schema
-
-
-def _shaped(pattern: str, what: str) -> AfterValidator:
-    def check(text: str) -> str:
-        if not re.fullmatch(pattern, text):
-            raise ValueError(f"{text!r} is not {what}")
-        return text
-
-    return AfterValidator(check)
 
 
 def _python_versions(text: str) -> str:
@@ -52,7 +43,7 @@ class Example(Section):
 
 class ActionSection(Section):
     description: str | None = None
-    function: Annotated[str, _shaped(r"[\w./-]+:[^\W\d]\w*", "of the form module:name")] | None = None
+    function: Annotated[str, shaped(r"[\w./-]+:[^\W\d]\w*", "is not of the form module:name")] | None = None
     script: str | None = None
     effect: Literal["read", "write", "destructive"] | None = None
     params: Annotated[Schema, AfterValidator(_describes_object)] | None = None
@@ -83,8 +74,8 @@ class ActionSection(Section):
 class NeedsSection(Section):
     python: Annotated[str, AfterValidator(_python_versions)] | None = None
     packages: Several[str] = []
-    programs: Several[Annotated[str, _shaped(r"\w[\w.+-]*", "a program's name")]] = []
-    apt: Several[Annotated[str, _shaped(r"[a-z0-9][a-z0-9.+-]*[a-z0-9+]", "a Debian package's name")]] = []
+    programs: Several[Annotated[str, shaped(r"\w[\w.+-]*", "is not a program's name")]] = []
+    apt: Several[Annotated[str, shaped(r"[a-z0-9][a-z0-9.+-]*[a-z0-9+]", "is not a Debian package's name")]] = []
 
 
 class Manifest(Versioned):
@@ -94,4 +85,4 @@ class Manifest(Versioned):
     not_for: Several[Text] = []
     priority: Annotated[int, Field(ge=-10, le=10)] = 0
     needs: NeedsSection = NeedsSection.model_construct()
-    actions: dict[Annotated[str, _shaped(r"\w[\w.-]{0,63}", "a name for an action")], ActionSection] | None = None
+    actions: dict[Annotated[str, shaped(r"\w[\w.-]{0,63}", "is not a name for an action")], ActionSection] | None = None

@@ -9,6 +9,9 @@ from runner.base.words import clipped, did_you_mean, listed
 from runner.packages.model import Needs
 from runner.policy.model import Policy
 
+EFFECTS = ("read", "write", "destructive")
+"""The mildest first."""
+
 
 class Action(NamedTuple):
     name: str

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from runner.base.yamlfile import BadFile
 from runner.packages.model import Needs
 from runner.skill.folder import Folder
-from runner.skill.helpers import modules_used, stem_of
 from runner.skill.manifest import NeedsSection
 from runner.skill.model import Action, Part
+from runner.skill.program_or_helper import modules_used, stem_of
 from runner.skill.project import Project, project_in_script, project_in_toml
 from runner.skill.scripts import scripts_in
 from runner.skill.shebang import JAVASCRIPT, Launch, launch_of, text_of

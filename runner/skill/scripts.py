@@ -7,7 +7,7 @@ from typing import Any
 
 from runner.base.store import key_of
 from runner.skill.folder import Folder
-from runner.skill.helpers import has_entry_point, is_helper, is_test, modules_used, stem_of
+from runner.skill.program_or_helper import has_entry_point, is_helper, is_test, modules_used, stem_of
 from runner.skill.shebang import ENDINGS, SHELLS, launch_of, text_of
 
 SCRIPT_PARAMS: dict[str, Any] = {

@@ -34,7 +34,8 @@ class Tool:
         about = [
             clipped(each, 700) for each in dict.fromkeys([action.description if action else "", skill.description])
         ]
-        about += [f"{words}: {'; '.join(cases)}." for words, cases in _routing(skill) if cases]
+        routing = {"Use when": skill.use_when, "Not for": skill.not_for}
+        about += [f"{words}: {'; '.join(cases)}." for words, cases in routing.items() if cases]
         if not action:
             text = description("Returns instructions to follow.", *about)
             return Definition(self.name, skill.name, text, self.params[0])
@@ -50,10 +51,6 @@ class Tool:
             destructive=action.effect == "destructive",
             open_world=bool(skill.policy.domains or skill.policy.calls),
         )
-
-
-def _routing(skill: Skill) -> list[tuple[str, tuple[str, ...]]]:
-    return [("Use when", skill.use_when), ("Not for", skill.not_for)]
 
 
 class Offer(NamedTuple):

@@ -1,6 +1,6 @@
 import pytest
 
-from runner.packages.lock import is_stale
+from runner.packages.lockfile import is_current
 from tests.support.index import Index, wheel
 
 
@@ -29,11 +29,11 @@ def test_a_lock_holds_back_new_releases_until_it_is_stale(host, index):
 def test_only_a_change_of_meaning_makes_a_lock_stale(host, index):
     index.add(wheel("a"), wheel("b"))
     lock = host.lock("a\nb")
-    assert not is_stale(host.needs("# new\r\nB\r\na\r\n", lock=lock.replace(b"\n", b"\r\n"), extra=("c",)))
-    assert is_stale(host.needs("a", lock=lock))
-    assert is_stale(host.needs("a\nb", lock=lock, packages=("c",)))
-    assert is_stale(host.needs("a\nb", lock=b"a==1.0\nb==1.0\n"))
-    assert is_stale(host.needs("a\nb"))
+    assert is_current(host.needs("# new\r\nB\r\na\r\n", lock=lock.replace(b"\n", b"\r\n"), extra=("c",)))
+    assert not is_current(host.needs("a", lock=lock))
+    assert not is_current(host.needs("a\nb", lock=lock, packages=("c",)))
+    assert not is_current(host.needs("a\nb", lock=b"a==1.0\nb==1.0\n"))
+    assert not is_current(host.needs("a\nb"))
 
 
 def test_a_lock_covers_only_the_pythons_that_the_skill_allows(host, index):

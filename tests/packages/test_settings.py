@@ -4,8 +4,8 @@ import ssl
 import pytest
 import trustme
 
+from runner.packages.failures import safe
 from runner.packages.fetch import source_releases
-from runner.packages.messages import safe
 from runner.packages.settings import operator_settings
 from tests.support.index import Index, sdist, wheel
 

@@ -42,19 +42,8 @@ _ON_SECOND: dict[str, tuple[Verb, Relation]] = {
     "copytree": ("write", "below"),
 }
 _OPENERS = ("open", "ZipFile", "TarFile", "GzipFile", "File")
-_KEEPS = {
-    "Path",
-    "str",
-    "fspath",
-    "abspath",
-    "realpath",
-    "normpath",
-    "expanduser",
-    "resolve",
-    "absolute",
-    "sorted",
-    "list",
-}
+_CONVERTERS = ("Path", "str", "fspath", "sorted", "list")
+_NORMALISERS = ("abspath", "realpath", "normpath", "expanduser", "resolve", "absolute")
 
 
 class Origin(NamedTuple):
@@ -219,7 +208,7 @@ class _Tracer:
                 name, owner = last_name(function), getattr(function, "value", function)
                 if name in ("cwd", "getcwd"):
                     return {Origin("literal", ".")}
-                if name in _KEEPS or (name == "join" and last_name(owner) == "path"):
+                if name in _CONVERTERS + _NORMALISERS or (name == "join" and last_name(owner) == "path"):
                     return _moved(of(given[0] if given else owner), "below" if given[1:] else "same")
                 if name in ("joinpath", "glob", "rglob", "iterdir"):
                     return _moved(of(owner), "below")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from runner.base.failure import Failure
 from runner.base.giturl import GitUrl
@@ -25,6 +25,9 @@ FORMAT = 1
 class Install(NamedTuple):
     url: GitUrl
     commit: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"url": self.url.repository, "path": self.url.path, "ref": self.url.ref, "commit": self.commit}
 
 
 class InstalledSkills:

@@ -48,15 +48,11 @@ class Proposal(NamedTuple):
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            **as_json(self.install),
-            "replaces": [as_json(each) for each in self.replaces],
+            **self.install.to_dict(),
+            "replaces": [each.to_dict() for each in self.replaces],
             "skills": [skill._asdict() for skill in self.skills],
             "notes": self.notes,
         }
-
-
-def as_json(install: Install) -> dict[str, Any]:
-    return {"url": install.url.repository, "path": install.url.path, "ref": install.url.ref, "commit": install.commit}
 
 
 def propose(installed: InstalledSkills, url: GitUrl, login: Login | None, on_path: list[Listed]) -> Proposal:

@@ -16,8 +16,8 @@ from runner.catalog.search.index import Entry, Rate, SearchIndex, current_index
 from runner.catalog.search.meaning import Meaning
 from runner.config.model import Config
 from runner.policy.model import SEVERITIES
+from runner.skill.model import EFFECTS
 
-EFFECTS = ("read", "write", "destructive")
 MOST_QUERY_CHARACTERS = 2000
 FEW_PATHS, LOOK_SECONDS = 1000, 1
 """Looking for edits costs far more than searching, so a large catalog is looked at only this often."""

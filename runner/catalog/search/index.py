@@ -10,7 +10,7 @@ from runner.base.store import keep, recall, remembered
 from runner.catalog.catalog import Catalog, Listed
 from runner.catalog.describe import in_brief
 from runner.catalog.search.lexicon import Counts, Lexicon, counts_of, fields_of
-from runner.catalog.search.watch import Stamps, are_current, stamps_of
+from runner.catalog.search.stamps import Stamps, are_current, stamps_of
 from runner.config.model import Config
 from runner.skill.model import Skill
 

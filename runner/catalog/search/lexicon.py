@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from runner.catalog.search.words import terms_of
+from runner.catalog.search.terms import terms_of
 from runner.skill.model import Skill
 
 _SATURATION = 1.2

@@ -8,7 +8,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from runner.base.failure import Failure
 from runner.base.home import Home
 from runner.base.paths import outermost, within
 from runner.base.progress_monitor import Monitor
@@ -71,28 +70,21 @@ class NativeEngine:
                 raise remedies.refused(error) from None
             return self._launcher
 
-    def check(self, skill: Skill | None) -> None:
-        if skill and skill.python and not remembered(self._home, (skill.python, VERSION), lambda: _fits(skill.python)):
+    def check(self, skill: Skill) -> None:
+        if skill.python and not remembered(self._home, (skill.python, VERSION), lambda: _fits(skill.python)):
             error = f"{skill.name} needs Python {skill.python}, and the native engine has {VERSION}."
             raise unavailable(error, f"Install the runner on such a Python. {remedies.OR_DOCKER}")
-        if missing := [program for program in (skill.programs if skill else ()) if not has_program(program)]:
+        if missing := [program for program in skill.programs if not has_program(program)]:
             error = f"The skill needs {listed(missing)}, which this host does not have in its system folders."
             raise unavailable(error, f"Install {listed(missing)} under /usr or /usr/local. {remedies.OR_DOCKER}")
-        if (
-            skill
-            and set(skill.programs) <= {"node"}
-            and (missing := [name for name in skill.apt if not has_package(name)])
-        ):
+        if set(skill.programs) <= {"node"} and (missing := [name for name in skill.apt if not has_package(name)]):
             error = f"The skill needs the system packages {listed(missing)}, which this host does not have."
             raise unavailable(error, f"Install them with apt. {remedies.OR_DOCKER}")
         self._ready_launcher()
 
     def diagnose(self) -> list[Check]:
         empty = str(self._home.cache_folder("empty"))
-        try:
-            self.start(Blueprint("", empty, Limits(), "/", (), 0, ())).destroy()
-        except Failure as failure:
-            return [Check("native engine", "failed", failure.error, failure.suggestion)]
+        self.start(Blueprint("", empty, Limits(), "/", (), 0, ())).destroy()
         checks = [Check("native engine", "ok", f"Linux {os.uname().release}, Python {VERSION}")]
         if self._parents:
             checks.append(Check("native limits", "ok", f"enforced by cgroup v{self._parents.version}"))

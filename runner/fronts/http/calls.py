@@ -23,7 +23,7 @@ from runner.call import request as library
 from runner.call.report.report import Report
 from runner.fronts.http.hidden_paths import discreet_result
 from runner.fronts.http.inputs import body_of, content_of
-from runner.fronts.http.output_files import Produced
+from runner.fronts.http.output_files import OutputFiles
 from runner.fronts.http.responses import as_response
 from runner.fronts.http.service import Service
 from runner.fronts.http.skills import as_asked
@@ -75,7 +75,7 @@ class Call(BaseModel):
 
 class Calls:
     def __init__(self, service: Service) -> None:
-        self._service, self._workspaces, self.produced = service, Workspaces(service), Produced(service)
+        self._service, self._workspaces, self.produced = service, Workspaces(service), OutputFiles(service)
         self._named: dict[tuple[str | None, str], threading.Event] = {}
         self._open: defaultdict[str | None, list[int]] = defaultdict(list)
         """By user, the size of each open call's body."""

@@ -15,7 +15,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from runner.fronts.http.access import is_still_admitted
-from runner.fronts.http.hidden_paths import discreet_record
+from runner.fronts.http.records import as_shown, may_see
 from runner.fronts.http.service import Service
 
 MOST_WAITING = 256
@@ -25,16 +25,6 @@ LOOK_SECONDS = 0.25
 """How soon a stream notices that the server has stopped."""
 
 Event = dict[str, Any]
-
-
-def may_see(request: Request, event: Event) -> bool:
-    """What has no user, such as a problem or a call by the operator, is only for those who see all."""
-    user = request.state.caller.user
-    return bool(request.state.sees_all or (user and event.get("caller", {}).get("user") == user))
-
-
-def as_shown(service: Service, request: Request, event: Event) -> Event:
-    return event if request.state.sees_all else discreet_record(event, service.host())
 
 
 class Backlog:

@@ -24,7 +24,7 @@ class _Kept(NamedTuple):
     since: float
 
 
-class Produced:
+class OutputFiles:
     def __init__(self, service: Service) -> None:
         self._service, self._folder = service, service.folder / "produced"
         self._folder.mkdir()

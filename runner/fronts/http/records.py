@@ -1,6 +1,6 @@
 """The record of calls. A caller who is no operator sees only their own."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 from starlette.requests import Request
@@ -26,6 +26,16 @@ class Wanted(BaseModel):
     limit: int = Field(50, ge=1, le=1000, description="How many of the latest.")
 
 
+def may_see(request: Request, event: dict[str, Any]) -> bool:
+    """What has no user, such as a problem or a call by the operator, is only for those who see all."""
+    user = request.state.caller.user
+    return bool(request.state.sees_all or (user and event.get("caller", {}).get("user") == user))
+
+
+def as_shown(service: Service, request: Request, event: dict[str, Any]) -> dict[str, Any]:
+    return event if request.state.sees_all else discreet_record(event, service.host())
+
+
 def latest(service: Service, request: Request) -> Response:
     asked, host, user = query_of(request, Wanted), service.host(), request.state.caller.user
     wanted = Filter(**asked.model_dump(exclude={"after", "limit"}))
@@ -36,10 +46,7 @@ def latest(service: Service, request: Request) -> Response:
 
 
 def one(service: Service, request: Request) -> Response:
-    host = service.host()
-    record = host.audit.log.trace(request.path_params["trace_id"])
-    if record and request.state.sees_all:
-        return as_json(record)
-    if record and record["caller"]["user"] == request.state.caller.user:
-        return as_json(discreet_record(record, host))
+    record = service.host().audit.log.trace(request.path_params["trace_id"])
+    if record and may_see(request, record):
+        return as_json(as_shown(service, request, record))
     raise Failure("not_found", "This caller has no record of such a call.", "Use a result's meta.trace_id.")

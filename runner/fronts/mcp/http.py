@@ -3,7 +3,6 @@
 import hmac
 import ipaddress
 import signal
-import socket
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -26,6 +25,7 @@ from runner.base.units import MB
 from runner.fronts.mcp.calls import Context
 from runner.fronts.mcp.server import SkillServer
 from runner.fronts.mcp.visitor import Visitor
+from runner.fronts.sockets import listening_on_port
 from runner.skill.params import MAX_BYTES
 from runner.tools.menu import MAX_TOOLS
 
@@ -100,13 +100,8 @@ def serve_http(
         return visitor if token is None or is_right else None
 
     check_exposure(address, names, token)
-    family, own_name = (socket.AF_INET6, f"[{address}]") if ":" in address else (socket.AF_INET, address)
-    try:
-        listener = socket.create_server((address, port), family=family)
-    except OSError as error:
-        problem = f"Cannot listen on {own_name}:{port}: {error.strerror}."
-        raise Failure("service_unavailable", problem, "Choose another --port or --host.") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    own_name = f"[{address}]" if ":" in address else address
+    listener = listening_on_port(address, port, called=f"{own_name}:{port}")
     endpoint = Endpoint(admit, [*LOOPBACK_NAMES, own_name, *names], max_tools)
     app = Starlette(routes=[Route("/mcp", endpoint)], lifespan=lambda _: endpoint.running())
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn passes it on, once it has stopped

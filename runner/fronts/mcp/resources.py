@@ -56,7 +56,7 @@ class _File(NamedTuple):
     identity: tuple[int, ...]
 
 
-class Produced:
+class OutputLinks:
     """A link has a random name, and means one file as one call left it. No URI is ever read as a path."""
 
     def __init__(self) -> None:

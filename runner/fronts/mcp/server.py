@@ -32,7 +32,7 @@ _NOT_THERE = ("unknown_skill", "not_found")
 class SkillServer(Server[None]):
     def __init__(self, visitor_of: Callable[[Context], Visitor], max_tools: int = MAX_TOOLS) -> None:
         self._visitor_of, self._max_tools = visitor_of, max_tools
-        self._calls, self._produced, self._changes = Calls(), resources.Produced(), Changes()
+        self._calls, self._produced, self._changes = Calls(), resources.OutputLinks(), Changes()
         super().__init__(
             "skill-runner",
             version=__version__,

@@ -12,7 +12,7 @@ from runner.base.presence import announce
 from runner.call.host import Host
 from runner.call.preparing import run_own
 from runner.config.load import restricted
-from runner.config.references import registry_name
+from runner.config.names import registry_name
 from runner.fronts.cli.arguments import add_several, checked_by
 from runner.fronts.cli.output import monitor_for, say, text
 from runner.fronts.cli.selection import Chosen, Row, chosen, opened_host, work_on_each

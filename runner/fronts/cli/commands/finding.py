@@ -7,10 +7,10 @@ from rich.text import Text
 
 from runner.api import OneShotRunner
 from runner.base.words import clipped, listed
-from runner.catalog.search.finder import EFFECTS
 from runner.fronts.cli.arguments import add_where
 from runner.fronts.cli.output import print_json, say, table, text
 from runner.policy.model import SEVERITIES
+from runner.skill.model import EFFECTS
 
 _NO_SKILLS = "No skills were found. Make one with `runner new NAME`, or name a folder of them with --skills."
 _NO_MATCH = "No skill matches. Try other words or fewer filters, or see `runner list`."

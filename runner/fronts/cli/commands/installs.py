@@ -12,7 +12,7 @@ from runner.base.words import clipped, counted, listed
 from runner.catalog.catalog import Listed
 from runner.catalog.git.choose import Choice, choose, read_url
 from runner.catalog.git.installed import InstalledSkills, open_installed
-from runner.catalog.git.proposal import Proposal, SkillChange, as_json, propose
+from runner.catalog.git.proposal import Proposal, SkillChange, propose
 from runner.fronts.cli.output import agrees, print_json, say, show_outcome, text
 from runner.fronts.cli.selection import opened_host
 
@@ -56,14 +56,14 @@ def run_update(arguments: Namespace) -> int:
             try:
                 proposals.append(propose(installed, install.url._replace(ref=ref or install.url.ref), login, on_path))
             except Failure as failure:  # one repository that is gone does not hold up the others
-                failed.append(as_json(install) | failure.to_dict())
+                failed.append(install.to_dict() | failure.to_dict())
                 if not arguments.json:
                     _line(failure.error, "red", to_stderr=True)
                     _line(failure.suggestion, to_stderr=True)
         changing = [proposal for proposal in proposals if not proposal.changes_nothing]
         report = {
             "updates": [proposal.to_dict() for proposal in changing],
-            "current": [as_json(proposal.install) for proposal in proposals if proposal.changes_nothing],
+            "current": [proposal.install.to_dict() for proposal in proposals if proposal.changes_nothing],
             "failed": failed,
         }
         if changing:
@@ -111,7 +111,7 @@ def _described(installed: InstalledSkills, choice: Choice) -> dict[str, Any]:
         url = choice.install.url._replace(ref=None)
         error = f"{listed(names)} were installed as one, and can only be removed as one."
         raise Failure("invalid_params", error, f"Remove {url}, and install those that you keep by their #PATH.")
-    return as_json(choice.install) | {"skills": names}
+    return choice.install.to_dict() | {"skills": names}
 
 
 @contextmanager

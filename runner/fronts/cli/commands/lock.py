@@ -8,6 +8,7 @@ from platform import python_version
 from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 from runner.base.failure import Failure
+from runner.base.nofollow import replace_file
 from runner.base.presence import announce
 from runner.base.progress_monitor import Monitor
 from runner.call.host import Host
@@ -15,8 +16,8 @@ from runner.call.preparing import run_own
 from runner.fronts.cli.arguments import add_engine, add_several
 from runner.fronts.cli.output import monitor_for, say, text
 from runner.fronts.cli.selection import Chosen, Row, chosen, opened_host, work_on_each
-from runner.packages.lock import is_stale, lock_text, require_current
-from runner.packages.lockfile import NAME
+from runner.packages.lock import lock_text, require_current
+from runner.packages.lockfile import NAME, is_current
 from runner.packages.model import RunInSandbox, Target
 from runner.packages.requirements import declared
 from runner.skill.model import Skill
@@ -59,12 +60,16 @@ def _lock(skill: Skill, arguments: Namespace, host: Host) -> tuple[str, Path | N
     path = Path(overrides if overrides and os.path.isdir(overrides) else skill.source, NAME)
     if arguments.locked:
         require_current(skill.needs)
-    if not (arguments.upgrade or is_stale(skill.needs)):
+    if not arguments.upgrade and is_current(skill.needs):
         return "unchanged", path
     content = _resolved(skill, host, monitor_for(skill.name)).encode()
     if content == skill.needs.lock:
         return "unchanged", path
-    _replace(path, content)
+    try:
+        replace_file(path, content)
+    except OSError as error:
+        remedy = "For a skill that you cannot change, make its folder under `overrides`, and the lock goes there."
+        raise Failure("not_permitted", f"{path} cannot be written ({error.strerror}).", remedy) from None
     return "locked", path
 
 
@@ -98,18 +103,3 @@ def _sandbox(skill: Skill, host: Host, monitor: Monitor) -> tuple[Target, RunInS
         return run_builder(folder, workspace, params, lambda _: str(packages or ""))
 
     return Target(python_version()), natively
-
-
-def _replace(path: Path, content: bytes) -> None:
-    """Whole, and never through a link that the skill brought."""
-    draft = path.with_name(f".{path.name}.{os.urandom(8).hex()}")
-    try:
-        try:
-            with draft.open("xb") as file:
-                file.write(content)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        remedy = "For a skill that you cannot change, make its folder under `overrides`, and the lock goes there."
-        raise Failure("not_permitted", f"{path} cannot be written ({error.strerror}).", remedy) from None

@@ -15,6 +15,7 @@ from runner.base.words import printable
 from runner.fronts.cli.arguments import add_engine, add_where
 from runner.fronts.cli.caller import add_caller, caller_of
 from runner.fronts.cli.output import print_json, say, text
+from runner.fronts.sockets import listening_on_path, listening_on_port
 from runner.tools.formats import FORMATS
 from runner.tools.menu import MAX_TOOLS
 
@@ -40,7 +41,6 @@ def run_serve(arguments: Namespace) -> int:
     from runner.fronts.http.app import make_app
     from runner.fronts.http.process import serve
     from runner.fronts.http.service import Service
-    from runner.fronts.http.sockets import listening_on_path, listening_on_port
 
     if arguments.host and arguments.port is None:
         raise Failure("invalid_params", "--host is for TCP.", "Add --port.")
@@ -56,7 +56,8 @@ def run_serve(arguments: Namespace) -> int:
             listener = stack.enter_context(listening_on_path(path))
         else:
             check_tokens(host.config)
-            listener = stack.enter_context(listening_on_port(address := arguments.host or "127.0.0.1", arguments.port))
+            address, port = arguments.host or "127.0.0.1", arguments.port
+            listener = stack.enter_context(listening_on_port(address, port, called=f"port {port} of {address}"))
             local, where = None, f"http://{f'[{address}]' if ':' in address else address}:{listener.getsockname()[1]}"
         app = make_app(service, local)
         if sys.platform == "linux":
@@ -67,7 +68,6 @@ def run_serve(arguments: Namespace) -> int:
 
 def _serve_exec(service: "Service", stack: ExitStack) -> None:
     from runner.fronts.cli.commands.exec_server import Clients
-    from runner.fronts.http.sockets import listening_on_path
 
     try:
         path = service.host().home.state_folder("server") / "exec.sock"

@@ -12,9 +12,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from runner.fronts.http.events import as_shown, may_see
+from runner.fronts.http.records import as_shown, may_see
 from runner.fronts.http.service import Service
-from runner.records.log import Filter
+from runner.records.log import Filter, as_tree
 
 MOST_CALLS = 200
 IN_THE_LIST = (
@@ -69,15 +69,8 @@ class Inspector:
 
     def trace(self, request: Request) -> object:
         trace_id = request.path_params["trace_id"]
-        running: dict[str, Call] = {
-            each["call_id"]: each | {"children": []}
-            for each in self._running_for(request)
-            if each["trace_id"] == trace_id
-        }
-        for each in running.values():
-            if parent := running.get(each["parent_id"]):
-                parent["children"].append(each)
-        call = next(iter(running.values()), None) or self._log.trace(trace_id)
+        running = (each for each in self._running_for(request) if each["trace_id"] == trace_id)
+        call = as_tree(running) or self._log.trace(trace_id)
         if not (call and may_see(request, call)):
             raise HTTPException(404, "There is no record of that call")
         return _in_full(as_shown(self._service, request, call))

@@ -1,4 +1,4 @@
-"""Where the server listens. Both raise Failure."""
+"""Where a server listens. Both raise Failure."""
 
 import os
 import socket
@@ -33,12 +33,12 @@ def listening_on_path(path: str) -> Iterator[socket.socket]:
         yield listener
 
 
-def listening_on_port(address: str, port: int) -> socket.socket:
+def listening_on_port(address: str, port: int, called: str) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in address else socket.AF_INET
         listener = socket.create_server((address, port), family=family, backlog=BACKLOG)
     except OSError as error:
-        problem = f"Cannot listen on port {port} of {address}: {error.strerror}."
+        problem = f"Cannot listen on {called}: {error.strerror}."
         raise Failure("service_unavailable", problem, "Choose another --port or --host.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
