@@ -14,11 +14,12 @@ from runner.base.home import Home
 from runner.base.presence import announce
 from runner.base.progress_monitor import Monitor, cancelled
 from runner.base.result import Result
-from runner.call import flow, preparing
+from runner.call import flow
 from runner.call.host import Host, Options
-from runner.call.report.report import Report
+from runner.call.prepare import warm
 from runner.call.request import Caller, Extras, Request
-from runner.call.services import Commons
+from runner.call.services import Services
+from runner.call.trace import Trace
 from runner.catalog.describe import in_brief, in_full
 from runner.review.risks import rating_of
 from runner.skill.bundle import read_bundled
@@ -57,15 +58,15 @@ class Runner:
         folders = [_absolute(path) for path in _several(skill_paths)]
         self._options = Options(folders, _absolute(workspace), engine, _absolute(config) if config else None)
         self._home = Home.locate()
-        self._commons = Commons(self._home)
-        self._audit = self._commons.audit
+        self._services = Services(self._home)
+        self._audit = self._services.audit
         self._confirm = confirm
         self._host: Host | None = None
         self._finder: Finder | None = None
         self._closing = threading.Event()
         self._state = threading.Condition()
         self._users = 0
-        self._release: Callable[[], object] = weakref.finalize(self, self._commons.close)
+        self._release: Callable[[], object] = weakref.finalize(self, self._services.close)
         self._warming: threading.Thread | None = None
 
     def run(
@@ -93,25 +94,14 @@ class Runner:
         """
         extras = Extras(os.fspath(policy) if policy else None, _several(read), _several(write), _several(packages))
         given = dict(params) if isinstance(params, Mapping) else params
-        who = _caller(caller)
-        request = Request(
-            os.fspath(skill),
-            action,
-            given,
-            dry_run,
-            extras,
-            who,
-            idempotency_key,
-            confirm or self._confirm,
-            traceparent,
-            self._uploads,
-        )
-
-        def work(report: Report) -> Result:
-            return flow.call(request, in_use.enter_context(self._using()), self._monitor(progress, cancel), report)
-
+        asked = (os.fspath(skill), Trace.begin(traceparent), action, given, dry_run, extras, _caller(caller))
+        request = Request(*asked, idempotency_key, confirm or self._confirm, self._uploads)
         with ExitStack() as in_use:  # so that `close` also waits for the record
-            return flow.answer(request, self._audit, work)
+            try:
+                host = in_use.enter_context(self._using())
+            except Exception as error:
+                return flow.refuse(request, error, self._audit)
+            return flow.call(request, host, self._monitor(progress, cancel))
 
     async def arun(self, skill: PathLike, params: Mapping[str, Any] | None = None, **options: Any) -> Result:
         """As `run`. Cancelling the task kills the sandbox. `progress` and an async `confirm` run on the event loop."""
@@ -140,7 +130,7 @@ class Runner:
     ) -> None:
         """Installs what the skill needs, and returns once a sandbox is ready for its next call. Raises Failure."""
         with self._using() as host:
-            preparing.warm(os.fspath(skill), action, host, self._monitor(progress, None))
+            warm(os.fspath(skill), action, host, self._monitor(progress, None))
 
     def list(self) -> builtins.list[dict[str, Any]]:
         """Every skill on the search path, as `runner list --json` gives them. Raises Failure."""
@@ -231,7 +221,9 @@ class Runner:
 
     def _warm_as_configured(self) -> None:
         with suppress(Failure), self._using() as host:
-            preparing.warm_as_configured(host, self._monitor(None, None))
+            for reference in host.config.warm:
+                with suppress(Failure):  # a skill that cannot be warmed says why when it is called
+                    warm(reference, None, host, self._monitor(None, None), stays=True)
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -254,16 +246,16 @@ class Runner:
         if self._host is None:
             with suppress(OSError):  # a home that cannot be written cannot be pruned either
                 announce(self._home)
-            self._host = Host(self._options, self._home, self._commons)
+            self._host = Host(self._options, self._home, self._services)
         elif (stamp := self._host.stamp_of_config()) != self._host.config_stamp:
             try:
-                self._host = Host(self._options, self._home, self._commons)
-                self._commons.report(self._host.config.path, None)
+                self._host = Host(self._options, self._home, self._services)
+                self._services.last_good.note(self._host.config.path, None)
             except Failure as failure:
                 if not self._options.keeps_last_good:
                     raise
                 self._host.config_stamp = stamp
-                self._commons.report(self._host.config.path, failure.error)
+                self._services.last_good.note(self._host.config.path, failure.error)
         return self._host
 
     @contextmanager
@@ -289,8 +281,8 @@ class ServingRunner(Runner):
         self._options = self._options._replace(keeps_last_good=True)
 
     @property
-    def commons(self) -> Commons:
-        return self._commons
+    def services(self) -> Services:
+        return self._services
 
     def sibling(self, **options: Any) -> "Sibling":
         return Sibling(self, self._options._replace(**options))
@@ -301,7 +293,7 @@ class Sibling(Runner):
 
     def __init__(self, elder: ServingRunner, options: Options) -> None:
         super().__init__(confirm=elder._confirm)
-        self._elder, self._options, self._commons, self._audit = elder, options, elder._commons, elder._audit
+        self._elder, self._options, self._services, self._audit = elder, options, elder._services, elder._audit
         self._release = lambda: None
 
     def _current_host(self) -> Host:
@@ -309,7 +301,7 @@ class Sibling(Runner):
             return super()._current_host()
         with self._elder._using() as elder:  # its own last good config could be older, and allow more
             if self._host is None or self._host.config is not elder.config:
-                self._host = Host(self._options, self._home, self._commons, elder.config)
+                self._host = Host(self._options, self._home, self._services, elder.config)
         return self._host
 
 

@@ -22,7 +22,7 @@ def test_a_server_reloads_and_keeps_the_last_good_version(desk):
             str(desk.skills / name),
         ]
         write(desk.config), write(desk.skills / name / "policy.yaml")
-        assert ok(runner.run(name)) == {} and not runner.commons.problems
+        assert ok(runner.run(name)) == {} and not runner.services.last_good.problems
 
 
 def test_a_wrong_workspace_or_engine_is_a_result(desk):

@@ -18,8 +18,33 @@ T = TypeVar("T")
 
 
 def key_of(*parts: object) -> str:
-    """A name for plain values: strings, bytes, numbers and containers of them."""
+    """A name for plain values: strings, bytes, numbers and containers of them. See also `stored_as`."""
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
+
+
+def stored_as(name: str, fields: str) -> Callable[[T], T]:
+    """Fixes how a named tuple is spelt in keys and files that outlive a release, whatever Python comes to call it.
+
+    A field that is added later goes at the end, and counts only where it differs from its default.
+    """
+
+    def fix(kind: Any) -> Any:
+        def spelt(value: Any) -> str:
+            given = stated(value)
+            shown = (pair for pair in zip(kind.stored_names, value, strict=True) if pair[0] in (*released, *given))
+            return f"{name}({', '.join(f'{field}={each!r}' for field, each in shown)})"
+
+        kind.stored_names, kind.__repr__ = (*released, *kind._fields[len(released) :]), spelt
+        return kind
+
+    released = fields.split()
+    return fix
+
+
+def stated(value: Any) -> dict[str, Any]:
+    """The fields that differ from their defaults, by their stored names."""
+    defaults, fields = value._field_defaults, zip(value.stored_names, value._fields, value, strict=True)
+    return {name: each for name, field, each in fields if field not in defaults or each != defaults[field]}
 
 
 @functools.cache

@@ -1,1 +1,4 @@
-"""One call, from request to result. Start reading at `flow`."""
+"""One call, as a pipeline of frozen values. Start reading at `flow`.
+
+Request → decide/ → Plan → admit/ → run/ → Outcome → report/ → Result
+"""

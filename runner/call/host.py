@@ -2,15 +2,14 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from runner.base.failure import Failure
 from runner.base.home import PACKAGE, Home, bundled
 from runner.base.paths import with_links_on_the_way, within
-from runner.call.request import Request
-from runner.call.services import Commons
+from runner.call.services import Services
 from runner.catalog.catalog import Catalog, search_path
 from runner.config.load import load_config, restricted
 from runner.config.model import Config
@@ -34,11 +33,11 @@ class Options(NamedTuple):
 
 class Host:
     def __init__(
-        self, options: Options, home: Home, commons: Commons | None = None, config: Config | None = None
+        self, options: Options, home: Home, services: Services | None = None, config: Config | None = None
     ) -> None:
         self.home, self.options = home, options
-        self.commons = commons or Commons(home)
-        self.audit, self.spares = self.commons.audit, self.commons.spares
+        self.services = services or Services(home)
+        self.audit = self.services.audit
         self._config_files = [path for path in (str(home.config / "config.yaml"), options.config) if path]
         self.config_stamp = self.stamp_of_config()
         self.config = config or self._read_config()
@@ -50,10 +49,10 @@ class Host:
         roots = search_path(options.skill_paths, self.config, self.workspace, home)
         self.catalog = Catalog(roots, self.config, home)
         if options.keeps_last_good:
-            self.catalog.falling_back = self._last_good
+            self.catalog.falling_back = self.services.last_good.load
         self.scope = options.scope or self.workspace
-        self.engines = self.commons.engines(options.engine or self.config.engine, self.config)
-        self.commons.follow(self.config)
+        self.engines = self.services.engines(options.engine or self.config.engine, self.config)
+        self.services.follow(self.config)
         self.approvals = Approvals(self.config, self.catalog, home)
         named = [*roots, self.config.approvals, self.config.path, self.config.overrides, os.environ.get("RUNNER_HOME")]
         self._private = [*map(str, home), os.path.realpath(self.config.path)]
@@ -76,30 +75,22 @@ class Host:
                 stamps.append((path, (status := os.stat(path)).st_ino, status.st_ctime_ns, status.st_size))
         return stamps
 
-    def _last_good(self, source: str, load: Callable[[], Skill]) -> Skill:
-        try:
-            skill = load()
-        except Failure as failure:
-            if source not in self.commons.last_good:
-                raise
-            self.commons.report(source, failure.error)
-            return self.commons.last_good[source]
-        self.commons.report(source, None)
-        if skill.snapshot:
-            self.commons.last_good[source] = skill
-        return skill
+    def why_stale(self, skill: Skill) -> str | None:
+        may_be_stale = self.options.keeps_last_good and not skill.is_release
+        return self.services.last_good.problems.get(skill.source) if may_be_stale else None
 
-    def sensitive(self, skill: Skill, request: Request) -> Sensitive:
+    def sensitive(self, skill: Skill, named_as: str, policy: str | None = None) -> Sensitive:
+        """What no grant may touch: also the skill and a `policy` file, by whichever links the call named them."""
         config, fixed = self.config, [*self._fixed, skill.source]
         if skill.policy.write:  # else nothing can be written in any case
-            named = [request.skill] if os.path.realpath(request.skill) == skill.source else []
-            named += [policy] if (policy := request.extras.policy) and os.path.isfile(policy) else []
+            named = [named_as] if os.path.realpath(named_as) == skill.source else []
+            named += [policy] if policy and os.path.isfile(policy) else []
             fixed += [*self.catalog.places(), *(each for path in named for each in with_links_on_the_way(path))]
         lifted = (os.path.realpath(os.path.join(self.workspace, path)) for path in config.unprotect)
         return Sensitive(self.workspace, self._private, fixed, lifted)
 
     def close(self) -> None:
-        self.commons.close()
+        self.services.close()
 
 
 _PYTHON = ("bin", "lib", "pyvenv.cfg")

@@ -1,10 +1,15 @@
 """What a front asks for."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from runner.call.run.children import Children
+from runner.base.store import stored_as
+from runner.call.trace import Trace
+from runner.skill.model import Skill
+from runner.staging.held import Held
+
+MOST_CALLS, MOST_DEPTH = 100, 4
+"""Below one outermost call."""
 
 
 class Caller(NamedTuple):
@@ -15,6 +20,7 @@ class Caller(NamedTuple):
     conversation: str | None = None
 
 
+@stored_as("Extras", "policy read write packages")
 class Extras(NamedTuple):
     """The operator's word for one call."""
 
@@ -24,8 +30,22 @@ class Extras(NamedTuple):
     packages: tuple[str, ...] = ()
 
 
+class Parent(NamedTuple):
+    """The call whose skill makes this one."""
+
+    skill: Skill
+    is_dry_run: bool
+    ancestors: tuple[str, ...]
+    """The sources of that skill and of all above it."""
+    counter: Iterator[int]
+    """Of the calls below the outermost one."""
+    held: Held
+    """Takes this call's changes, which are applied with the parent's."""
+
+
 class Request(NamedTuple):
     skill: str
+    trace: Trace
     action: str | None = None
     params: object = None
     dry_run: bool = False
@@ -34,8 +54,6 @@ class Request(NamedTuple):
     idempotency_key: str | None = None
     confirm: Callable[[dict[str, Any]], bool | None] | None = None
     """Puts a destructive call to a person. None means that there is nobody to ask."""
-    traceparent: str | None = None
     uploads: str = ""
     """A digest of the files that a remote caller sent, which are as much part of the request as its parameters."""
-    siblings: "Children | None" = None
-    """For a call that a skill makes: all of that skill's."""
+    parent: Parent | None = None

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.base.home import Home, bundled
-from runner.base.store import key_of, remembered
+from runner.base.store import key_of, remembered, stated
 from runner.config.model import DockerSettings
 from runner.skill.model import Skill
 
@@ -51,8 +51,8 @@ def policy_digest(skill: Skill, home: Home) -> str:
     def work_out() -> str:
         from runner.policy.file import parse_policy
 
-        stated = {key: value for key, value in parse_policy(path.name, content)._asdict().items() if value}
-        return "sha256:" + hashlib.sha256(json.dumps(stated, sort_keys=True).encode()).hexdigest()
+        rules = stated(parse_policy(path.name, content))
+        return "sha256:" + hashlib.sha256(json.dumps(rules, sort_keys=True).encode()).hexdigest()
 
     presets = sorted((preset.name, preset.read_bytes()) for preset in bundled("policies").glob("*.yaml"))
     return remembered(home, ("policy digest", content, presets), work_out)

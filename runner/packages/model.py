@@ -5,10 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from runner.base.store import stored_as
+
 NPM = "npm:"
 """Marks a value of `--with` as a package for Node."""
 
 
+@stored_as("Needs", "files packages lock extra allow_urls main_files listed faults npm_files npm_tools")
 class Needs(NamedTuple):
     files: tuple[tuple[str, bytes], ...] = ()
     """Requirement files by their path in the skill. The first `main_files` count; the rest only if included."""

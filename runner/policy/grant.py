@@ -11,7 +11,7 @@ from runner.base.failure import Failure
 from runner.base.nofollow import reach
 from runner.base.paths import shown, within
 from runner.base.words import clipped, did_you_mean, listed
-from runner.policy.ceiling import refusal
+from runner.policy.ceiling import limits_within, refusal
 from runner.policy.model import Ceiling, PathRule, Policy
 from runner.policy.sensitive import Sensitive
 
@@ -73,6 +73,17 @@ def work_out_grant(
             named = (judge.named(choices, text, param in written) for text in _paths_in(param, params.get(param)))
             accesses += filter(None, named)
     return Grant(workspace, [_not_too_broad(access, workspace) for access in accesses], sensitive)
+
+
+def why_it_cannot_run(policy: Policy, ceiling: Ceiling) -> str | None:
+    """Why the ceiling refuses the policy in any workspace, whatever is in it."""
+    nowhere = os.path.abspath("/.no-such-folder/a/b/c/workspace")
+    try:
+        limits_within(policy, ceiling)
+        work_out_grant(policy, ceiling, {}, nowhere, Sensitive(nowhere, (), (), [os.path.abspath("/")]))
+    except Failure as failure:
+        return failure.error
+    return None
 
 
 def _resolved(workspace: str, path: str) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, NamedTuple
 
+from runner.base.store import stored_as
 from runner.base.units import MB, duration_text, size_text
 
 Severity = Literal["low", "medium", "high"]
@@ -24,6 +25,7 @@ def limit_text(key: str, value: float) -> str:
     return size_text(value) if key in ("memory", "disk", "output") else str(value)
 
 
+@stored_as("PathRule", "path folder param match")
 class PathRule(NamedTuple):
     path: str
     """What is granted or, with `param`, the folder that the parameter must stay under ("" for anywhere)."""
@@ -36,6 +38,7 @@ class PathRule(NamedTuple):
         return {key: value for key, value in fields.items() if value} if self.param else self.path
 
 
+@stored_as("DomainRule", "host ports methods paths")
 class DomainRule(NamedTuple):
     host: str
     """In ASCII and lower case. `*.name` stands for every name below `name`."""
@@ -76,6 +79,7 @@ def _among(asked: tuple[str, ...] | None, allowed: tuple[str, ...] | None) -> bo
     return all(item in allowed or item.startswith(below) for item in asked)
 
 
+@stored_as("Policy", "read write domains secrets env state host_facts calls limits")
 class Policy(NamedTuple):
     read: tuple[PathRule, ...] = ()
     write: tuple[PathRule, ...] = ()

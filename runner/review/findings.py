@@ -11,9 +11,9 @@ from runner.base.yamlfile import decode, read_yaml
 from runner.catalog.callees import callees_of
 from runner.catalog.catalog import Catalog
 from runner.config.model import Config
+from runner.policy.grant import why_it_cannot_run
 from runner.policy.model import SEVERITIES, Policy, Severity
 from runner.policy.sentences import in_words, rules_of
-from runner.review.answers import why_it_cannot_run
 from runner.review.approvals import Approvals
 from runner.review.origins import Origins, Place
 from runner.review.packages import unlocked

@@ -10,9 +10,9 @@ from typing import Any, Literal, NamedTuple
 
 from runner.base.words import listed
 from runner.policy.ceiling import lowered_to
+from runner.policy.grant import why_it_cannot_run
 from runner.policy.model import Ceiling, DomainRule, PathRule, Policy, limit_text
 from runner.policy.sentences import in_words, rules_of
-from runner.review.answers import why_it_cannot_run
 from runner.skill.model import EFFECTS, Skill
 
 

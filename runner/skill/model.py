@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from runner.base.failure import Failure
+from runner.base.store import stored_as
 from runner.base.words import clipped, did_you_mean, listed
 from runner.packages.model import Needs
 from runner.policy.model import Policy
@@ -34,6 +35,7 @@ class Action(NamedTuple):
     workload: str = "io"
 
 
+@stored_as("Part", "python programs needs")
 class Part(NamedTuple):
     """What one action needs, where that is less than what the whole skill does."""
 

@@ -12,8 +12,8 @@ from runner.base.result import Result
 from runner.base.words import clipped, did_you_mean
 from runner.call import flow
 from runner.call.host import Host
-from runner.call.report.report import Report
 from runner.call.request import Caller, Request
+from runner.call.trace import Trace
 from runner.records.audit import Audit
 from runner.skill.bundle import bundled_files, instructions_with_note, read_bundled
 from runner.skill.model import Action, Skill
@@ -120,12 +120,12 @@ class Toolbox:
         return Result("success", {"skills": found}, f"Found {names}." if found else "Found none. Try other words.")
 
     def _refused(self, call: ToolCall, caller: Caller, error: Exception) -> Result:
-        def fail(report: Report) -> Result:
+        request = Request(call.name, Trace.begin(), caller=caller)
+        try:
             with self._using() as host:
-                report.retention = host.config.records
-            raise error
-
-        return flow.answer(Request(call.name, caller=caller), self._audit, fail)
+                return flow.refuse(request, error, self._audit, host.config.records)
+        except Exception as no_host:
+            return flow.refuse(request, no_host, self._audit)
 
 
 def _run_for(call: ToolCall, menu: Menu) -> Run | None:

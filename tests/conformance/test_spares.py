@@ -21,7 +21,7 @@ def lab(engine, tmp_path):
 
 
 def ready(lab):
-    return sum(len(line.ready) for line in list(lab.runner._host.spares._lines.values()))
+    return sum(len(line.ready) for line in list(lab.runner._services.spares._lines.values()))
 
 
 def test_spares_are_refilled_and_used_once(lab):
@@ -39,7 +39,7 @@ def test_they_follow_demand_within_the_budget(lab):
         lab.runner.warm(name)
         with ThreadPoolExecutor() as pool:
             list(map(ok, pool.map(lab.runner.run, [name] * 3)))
-        eventually(lambda: not any(line.coming for line in lab.runner._host.spares._lines.values()))
+        eventually(lambda: not any(line.coming for line in lab.runner._services.spares._lines.values()))
         assert most // 2 <= ready(lab) <= most
 
 

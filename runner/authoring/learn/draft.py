@@ -13,11 +13,11 @@ from runner.base.failure import Failure
 from runner.base.words import listed
 from runner.gateway.rules import rules_for
 from runner.policy.file import HostFact, parse_policy
+from runner.policy.grant import why_it_cannot_run
 from runner.policy.hostnames import normalise_host
 from runner.policy.model import Ceiling, DomainRule, PathRule, Policy
 from runner.policy.sentences import in_words, rules_of
 from runner.policy.writing import as_yaml
-from runner.review.answers import why_it_cannot_run
 from runner.review.widening import lies_in
 
 

@@ -4,32 +4,31 @@ import json
 
 from runner.base.failure import Failure
 from runner.base.store import key_of
-from runner.call.decide.plan import Job
-from runner.call.host import Host
-from runner.call.request import Request
+from runner.call.plan import Plan
 from runner.records.confirmations import Confirmations
+from runner.records.database import Database
 
 
-def confirmed_by(job: Job, request: Request, host: Host) -> str:
+def confirmed_by(plan: Plan, database: Database) -> str:
     """Raises `confirmation_required`."""
-    skill, caller, waiting = job.skill, request.caller, Confirmations(host.audit.database)
-    exactly = (skill.source, skill.digest, skill.policy, job.action.name, json.dumps(job.params, sort_keys=True))
+    skill, request, caller, waiting = plan.skill, plan.request, plan.request.caller, Confirmations(database)
+    exactly = (skill.source, skill.digest, skill.policy, plan.action.name, plan.params_text)
     question = {
-        "id": key_of(exactly, request.uploads, host.scope, caller.user, caller.conversation)[:20],
+        "id": key_of(exactly, request.uploads, plan.scope, caller.user, caller.conversation)[:20],
         "skill": skill.name,
         "source": skill.source,
-        "action": job.action.name,
-        "description": job.action.description,
-        "params": job.params,
+        "action": plan.action.name,
+        "description": plan.action.description,
+        "params": plan.params,
         "user": caller.user,
-        "workspace": host.workspace,
+        "workspace": plan.grant.workspace,
     }
     if by := waiting.use(str(question["id"])):
         return by
     answer = request.confirm(json.loads(json.dumps(question))) if request.confirm else None
     if answer is True:
         return "the host's prompt"
-    what = f"{skill.name}'s action {job.action.name} is destructive"
+    what = f"{skill.name}'s action {plan.action.name} is destructive"
     if answer is False:
         raise Failure("confirmation_required", f"{what}, and the person said no.", "Do not call it again unless asked.")
     waiting.ask(question)

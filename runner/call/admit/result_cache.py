@@ -7,7 +7,6 @@ import stat
 import threading
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from runner.base.failure import Failure
 from runner.base.nofollow import entries_of, open_regular, status_of
@@ -16,12 +15,10 @@ from runner.base.progress_monitor import Monitor
 from runner.base.result import Result
 from runner.base.store import key_of
 from runner.base.units import MB
-from runner.call.decide.plan import Job
+from runner.call.plan import Plan
+from runner.call.report.report import Report
 from runner.policy.grant import Grant
 from runner.records.database import Database
-
-if TYPE_CHECKING:
-    from runner.call.report.report import Report
 
 MOST_FILES, MOST_BYTES = 2000, 256 * MB
 """A call that is granted more is not cached, since working out its key would cost too much."""
@@ -39,36 +36,33 @@ class ResultCache:
         self._database = database
         self._flights: dict[str, _Flight] = {}
 
-    def through(
-        self, job: Job, context: object, report: "Report", monitor: Monitor, act: Callable[[], Result]
-    ) -> Result:
-        """`context` is all else that the result may depend on."""
-        policy = job.skill.policy
-        is_plain_read = job.action.effect == "read" and not (policy.write or policy.state or policy.calls)
-        if not (job.action.cache and self.size and is_plain_read) or (inputs := _inputs(job.grant)) is None:
+    def through(self, plan: Plan, report: Report, monitor: Monitor, act: Callable[[], Report]) -> Report:
+        policy = plan.skill.policy
+        is_plain_read = plan.action.effect == "read" and not (policy.write or policy.state or policy.calls)
+        if not (plan.action.cache and self.size and is_plain_read) or (inputs := _inputs(plan.grant)) is None:
             return act()
-        what = (job.skill.source, job.skill.digest, policy, job.runtime, job.action.name)
-        key = key_of(what, json.dumps(job.params, sort_keys=True), job.access.env, context, inputs)
+        what = (plan.skill.source, plan.skill.digest, policy, plan.runtime, plan.action.name)
+        context = (plan.scope, plan.request.caller[:2], plan.request.dry_run, plan.settings)
+        key = key_of(what, plan.params_text, plan.access.env, context, inputs)
         while (leader := self._flights.setdefault(key, flight := _Flight())) is not flight:
             while not leader.landed.wait(0.02):
                 monitor.check()
             if isinstance(leader.outcome, str):
                 return report.cached(Result.from_dict(json.loads(leader.outcome)))
             if failure := leader.outcome:
-                raise failure.copy()
+                return report.failed(failure)
         try:
             query = "SELECT result FROM results WHERE key = ? AND expires > ?"
             for (stored,) in self._database.rows(query, (key, time.time())):
                 flight.outcome = stored
                 return report.cached(Result.from_dict(json.loads(stored)))
-            result = act()
-            if _inputs(job.grant) == inputs:  # else it is not known which content the skill saw
-                flight.outcome = result.to_json()
-                self._keep(key, flight.outcome, job.action.cache)
-            return result
-        except Failure as failure:
-            flight.outcome = None if failure.code == "cancelled" else failure.copy()
-            raise
+            report = act()
+            if isinstance(report.error, Failure) and report.error.code != "cancelled":
+                flight.outcome = report.error
+            elif not report.error and _inputs(plan.grant) == inputs:  # else it is not known what the skill saw
+                flight.outcome = report.result.to_json()
+                self._keep(key, flight.outcome, plan.action.cache)
+            return report
         finally:
             del self._flights[key]
             flight.landed.set()

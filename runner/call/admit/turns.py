@@ -13,7 +13,7 @@ from runner.base.home import Home
 from runner.base.locks import locked
 from runner.base.progress_monitor import Monitor
 from runner.base.store import key_of
-from runner.call.decide.plan import Job
+from runner.call.plan import Plan
 from runner.config.model import AdmissionSettings
 
 CPU_BOUND_SECONDS, CPU_BOUND_SHARE = 0.1, 0.2
@@ -50,47 +50,48 @@ class Admission:
         self._light_calls: dict[str, float] = {}
         self._state = threading.Lock()
 
-    def learn(self, job: Job, seconds: float, cpu_seconds: float) -> None:
-        self._habits.setdefault((job.skill.source, job.action.name), _Habit()).learn(seconds, cpu_seconds)
+    def learn(self, plan: Plan, seconds: float, cpu_seconds: float) -> None:
+        self._habits.setdefault(_action_of(plan), _Habit()).learn(seconds, cpu_seconds)
 
-    def is_in_the_way(self, job: Job, cpu_seconds: float) -> bool:
+    def is_in_the_way(self, plan: Plan, cpu_seconds: float) -> bool:
         """Whether a running call has turned out CPU-bound, while a skill that is not has been called lately."""
         if cpu_seconds < CPU_BOUND_SECONDS:
             return False
-        if not (habit := self._habits.setdefault((job.skill.source, job.action.name), _Habit())).seconds:
+        if not (habit := self._habits.setdefault(_action_of(plan), _Habit())).seconds:
             habit.learn(cpu_seconds, cpu_seconds)  # or a burst of first calls would all count as waiting for I/O
         lately = time.monotonic() - LATELY_SECONDS
-        return any(source != job.skill.source and at > lately for source, at in self._light_calls.copy().items())
+        return any(source != plan.skill.source and at > lately for source, at in self._light_calls.copy().items())
 
     @contextmanager
-    def turn(self, job: Job, monitor: Monitor, is_nested: bool, may_wait: bool) -> Iterator[None]:
+    def turn(self, plan: Plan, monitor: Monitor) -> Iterator[None]:
         """Waits for as long as one call may take. A skill's callee runs on its caller's capacity."""
-        source, deadline = job.skill.source, time.monotonic() + job.limits.timeout * may_wait
+        source, deadline = plan.skill.source, time.monotonic() + plan.limits.timeout * plan.may_wait
+        is_nested = plan.request.parent is not None
 
-        def while_waiting(why: str = _AT_ITS_LIMIT.format(job.limits.concurrency)) -> None:
+        def while_waiting(why: str = _AT_ITS_LIMIT.format(plan.limits.concurrency)) -> None:
             monitor.check()
             if time.monotonic() >= deadline:
-                raise self._busy(job, why)
+                raise self._busy(plan, why)
 
         with self._state:
             queue, ticket = self.queues.setdefault(source, []), threading.Condition(self._state)
-            if len(queue) >= self.settings.queue and (why := self._obstacle(job, is_nested)):
-                raise self._busy(job, f"{why}, and its queue is full")
+            if len(queue) >= self.settings.queue and (why := self._obstacle(plan, is_nested)):
+                raise self._busy(plan, f"{why}, and its queue is full")
             queue.append(ticket)
             try:
-                while (why := self._obstacle(job, is_nested)) or not (is_nested or queue[0] is ticket):
+                while (why := self._obstacle(plan, is_nested)) or not (is_nested or queue[0] is ticket):
                     while_waiting(why or "has earlier calls waiting")
                     ticket.wait(0.1)
             finally:
                 queue.remove(ticket)
                 self._wake_the_next()
-            taken = Counter([source, *([] if is_nested else [self._kind(job), "all"])])
+            taken = Counter([source, *([] if is_nested else [self._kind(plan), "all"])])
             self.running += taken
             if "io" in taken:
                 self._light_calls[source] = time.monotonic()
         try:
             folder, key = self._home.state_folder("turns"), key_of(source)
-            slots = (f"{folder}{os.sep}{key}-{slot}" for slot in range(job.limits.concurrency))
+            slots = (f"{folder}{os.sep}{key}-{slot}" for slot in range(plan.limits.concurrency))
             with locked(*slots, while_waiting=while_waiting):
                 yield
         finally:
@@ -102,14 +103,14 @@ class Admission:
         for queue in filter(None, self.queues.values()):
             queue[0].notify()
 
-    def _kind(self, job: Job) -> str:
-        habit = self._habits.get((job.skill.source, job.action.name))
-        return "cpu" if job.action.workload == "cpu" or (habit and habit.is_cpu_bound) else "io"
+    def _kind(self, plan: Plan) -> str:
+        habit = self._habits.get(_action_of(plan))
+        return "cpu" if plan.action.workload == "cpu" or (habit and habit.is_cpu_bound) else "io"
 
-    def _obstacle(self, job: Job, is_nested: bool) -> str | None:
-        kind, own, settings = self._kind(job), self.running[job.skill.source], self.settings
-        if own >= job.limits.concurrency:
-            return _AT_ITS_LIMIT.format(job.limits.concurrency)
+    def _obstacle(self, plan: Plan, is_nested: bool) -> str | None:
+        kind, own, settings = self._kind(plan), self.running[plan.skill.source], self.settings
+        if own >= plan.limits.concurrency:
+            return _AT_ITS_LIMIT.format(plan.limits.concurrency)
         if is_nested:
             return None
         if own >= math.ceil(min(settings.io, settings.calls) * 3 / 4):
@@ -117,11 +118,18 @@ class Admission:
         full = next((key for key in (kind, "all") if self.running[key] >= settings.capacity(key)), None)
         return full and f"has to wait, since the runner is at admission.{full.replace('all', 'calls')}"
 
-    def _busy(self, job: Job, why: str) -> Failure:
-        habit, ahead = self._habits.get((job.skill.source, job.action.name)), len(self.queues.get(job.skill.source, ()))
+    def _busy(self, plan: Plan, why: str) -> Failure:
+        habit, ahead = (
+            self._habits.get(_action_of(plan)),
+            len(self.queues.get(plan.skill.source, ())),
+        )
         each = (habit and habit.seconds) or 1
-        wait = min(math.ceil(each * (1 + ahead / max(1, self.running[job.skill.source]))), 300)
-        return Failure("busy", f"{job.skill.name} {why}.", f"Call again in {wait} s.", details={"retry_after": wait})
+        wait = min(math.ceil(each * (1 + ahead / max(1, self.running[plan.skill.source]))), 300)
+        return Failure("busy", f"{plan.skill.name} {why}.", f"Call again in {wait} s.", details={"retry_after": wait})
+
+
+def _action_of(plan: Plan) -> tuple[str, str]:
+    return plan.skill.source, plan.action.name
 
 
 _AT_ITS_LIMIT = "is already running as many calls as limits.concurrency allows ({})"

@@ -1,4 +1,4 @@
-"""The terms on which a skill runs: its own policy, with the operator's word, under the host config."""
+"""What the operator adds to a skill, for one call or in the host config."""
 
 import os
 from pathlib import Path
@@ -18,7 +18,7 @@ from runner.skill.model import Skill
 _FLAGS = {"policy": "--policy", "read": "--read", "write": "--write", "packages": "--with"}
 
 
-def on_terms(skill: Skill, extras: Extras, config: Config, home: Home) -> Skill:
+def with_extras(skill: Skill, extras: Extras, config: Config, home: Home) -> Skill:
     """`skill` with the policy and the packages that hold for this call."""
     if config.restricted and (used := [flag for key, flag in _FLAGS.items() if getattr(extras, key)]):
         raise restricted(" or ".join(used))

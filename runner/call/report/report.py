@@ -1,175 +1,109 @@
-"""Gathers what becomes known during a call, for its result and its record."""
+"""All that is known of a call, and the result that follows from it."""
 
-import json
-import os
-import re
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from runner.base.failure import Failure
+from runner.base.progress_monitor import Monitor
 from runner.base.result import Result, failed
-from runner.base.words import clipped, listed
-from runner.call.request import Request
-from runner.call.run.reply import Outcome, traceback_in, with_nothing_changed
-from runner.call.run.round import Session
-from runner.config.model import Retention
+from runner.base.words import clipped, listed, sentence
+from runner.call.outcome import Outcome
+from runner.call.plan import Decision, Plan
 from runner.gateway.access import BoundSecret
 from runner.gateway.masking import masked
-from runner.skill.model import Skill
-from runner.staging.review import Review
-
-RECORDED_CHARACTERS = 16_000
-_W3C = re.compile(r"(?!ff)[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-(?!0{16})[0-9a-f]{16}-([0-9a-f]{2})(?:-.*)?")
-_NO_LOOP = ("confirmation_required", "not_approved", "busy", "cancelled", "circuit_open")
-"""To call again after these is what a caller is told to do."""
 
 
-class Report:
-    def __init__(self, request: Request) -> None:
-        parent = request.siblings and request.siblings.parent.report
-        self.trace_id: str = parent.trace_id if parent else os.urandom(16).hex()
-        self.call_id, self._parent = os.urandom(8).hex(), parent
-        self.meta: dict[str, Any] = {"trace_id": self.trace_id, "skill": clipped(ascii(request.skill)[1:-1])}
-        self.meta |= dict.fromkeys(("version", "action", "engine")) | {
-            "duration_ms": 0,
-            "cpu_ms": 0,
-            "peak_memory_bytes": 0,
-        }
-        if context := _W3C.fullmatch((parent.meta.get("traceparent") if parent else request.traceparent) or ""):
-            self.meta["traceparent"] = f"00-{context[1]}-{self.call_id}-{context[2]}"
-        self.session: Session | None = None
-        self.params: object = request.params
-        self.denied: list[dict[str, str]] = []
-        """To the calls that it made."""
-        self.conversation = request.caller.conversation or self.trace_id
-        """For a canary. A call outside any conversation is one of its own."""
-        self.fingerprint: str | None = None
-        self.retention: Retention | None = None
-        self.secrets: tuple[BoundSecret, ...] = ()
-        self._traceback: str | None = None
-        self._request = request
-        self._skill: Skill | None = None
-        self._started, self._clock = time.time(), time.monotonic()
+class Report(NamedTuple):
+    """Each step gives a new one. The last of them has the `result`."""
 
-    def found(self, skill: Skill) -> None:
-        self._skill = skill
-        self.meta |= {"skill": skill.name, "version": skill.version}
+    decision: Decision
+    secrets: tuple[BoundSecret, ...] = ()
+    fingerprint: str = ""
+    notes: Mapping[str, Any] = {}
+    """More for `meta`."""
+    outcome: Outcome = Outcome()
+    error: Exception | None = None
+    result: Result = Result("error", None, "")
 
-    def observed(self) -> Request:
-        """The request as a dry run, which the operator has made it."""
-        self.meta["observe_only"] = True
-        self._request = self._request._replace(dry_run=True)
-        return self._request
+    def noting(self, **notes: Any) -> "Report":
+        return self._replace(notes={**self.notes, **notes})
 
     @property
-    def may_have_acted(self) -> bool:
-        """For a call that failed, and so changed no file."""
-        policy = self._skill and self._skill.policy._replace(write=(), state=())
-        return bool(self.session and policy and policy.changes_things)
+    def meta(self) -> dict[str, Any]:
+        (request, skill, action, is_observed, stale, plan), usage = self.decision, self.outcome.usage
+        optional = {
+            "traceparent": request.trace.traceparent,
+            "stale": stale,
+            "observe_only": is_observed,
+            "limits": isinstance(plan, Plan) and plan.enforcement,
+            "start": self.outcome.start,
+        }
+        return {
+            "trace_id": request.trace.trace_id,
+            "skill": skill.name if skill else clipped(ascii(request.skill)[1:-1]),
+            "version": skill and skill.version,
+            "action": action,
+            "engine": plan.engine.name if isinstance(plan, Plan) else None,
+            "duration_ms": 0,
+            "cpu_ms": round(usage.cpu_seconds * 1000),
+            "peak_memory_bytes": usage.peak_memory,
+            **{key: value for key, value in optional.items() if value},
+            **self.notes,
+        }
 
-    def replayed(self, first: Result) -> Result:
-        self.meta["first_trace_id"] = first.meta["trace_id"]
-        first.meta = first.meta | {"replayed": True}
-        return first
-
-    def cached(self, first: Result) -> Result:
-        self.meta |= {"cached": True, "first_trace_id": first.meta["trace_id"]}
-        return self._with_meta(first)
-
-    def masking(self, progress: Callable[[str], None]) -> Callable[[str], None]:
-        return lambda line: progress(self._masked(line))
-
-    def _masked(self, value: Any) -> Any:
-        """The skill never had the others."""
+    def masked(self, value: Any) -> Any:
+        """Of the secrets that are exposed. The skill never had the others."""
         return masked(value, (secret for secret in self.secrets if secret.is_exposed))
 
-    def success(self, outcome: Outcome, review: Review) -> Result:
-        summary = outcome.summary or self._summary(review)
-        if self._request.dry_run:
-            why = "The operator holds this skill in observe-only mode. " * ("observe_only" in self.meta)
-            summary = f"{why}Dry run, so no file was changed. {summary}"
-        result = Result("success", self._masked(outcome.data), self._masked(summary))
-        result.files = [file | {"path": self._masked(file["path"])} for file in review.files]
-        result.denied = [{"kind": "path", "target": path} for path in review.strays[:100]]
-        return self._with_meta(result)
+    def masking(self, monitor: Monitor) -> Monitor:
+        return monitor._replace(progress=lambda line: monitor.progress(self.masked(line)))
 
-    def _summary(self, review: Review) -> str:
+    def succeeded(self) -> "Report":
+        outcome, summary = self.outcome, self.outcome.summary or self._summary()
+        if self.decision.request.dry_run:
+            why = "The operator holds this skill in observe-only mode. " * self.decision.is_observed
+            summary = f"{why}Dry run, so no file was changed. {summary}"
+        result = Result("success", self.masked(outcome.data), self.masked(summary))
+        result.files = [file | {"path": self.masked(file["path"])} for file in outcome.files]
+        return self._ending_in(result)
+
+    def _summary(self) -> str:
         verbs = {"created": "create", "modified": "modify", "deleted": "delete"}
         changes = [
-            f"{f'would {verb}' if self._request.dry_run else change} {listed(paths, 3)}"
+            f"{f'would {verb}' if self.decision.request.dry_run else change} {listed(paths, 3)}"
             for change, verb in verbs.items()
-            if (paths := [file["path"] for file in review.files if file["change"] == change])
+            if (paths := [file["path"] for file in self.outcome.files if file["change"] == change])
         ]
-        ran = f"{self.meta['skill']} ran {self.meta['action']}"
+        ran = f"{self.meta['skill']} ran {self.decision.action}"
         return f"{ran} and {'; '.join(changes)}." if changes else f"{ran}."
 
-    def failure(self, failure: Failure) -> Result:
-        if (
-            self.session
-            and self._skill
-            and (self._skill.policy.write or self._skill.policy.state)
-            and failure.code != "internal_error"
-        ):
-            with_nothing_changed(failure)
+    def failed(self, error: Exception) -> "Report":
+        failure, skill = error.copy() if isinstance(error, Failure) else self._crash(error), self.decision.skill
+        could_write = self.outcome.start and skill and (skill.policy.write or skill.policy.state)
+        if could_write and failure.code != "internal_error":
+            failure.error = f"{sentence(failure.error)} No files were changed."
         for field in ("error", "suggestion", "details"):
-            setattr(failure, field, self._masked(getattr(failure, field)))
-        return self._with_meta(failed(failure))
+            setattr(failure, field, self.masked(getattr(failure, field)))
+        return self._replace(error=error)._ending_in(failed(failure))
 
-    def crash(self, error: Exception) -> Result:
-        import traceback
-
-        self._traceback = "".join(traceback.format_exception(error))
+    def _crash(self, error: Exception) -> Failure:
         problem = f"The runner itself failed: {clipped(f'{type(error).__name__}: {error}', 500)}"
-        suggestion = f"Tell the operator, who finds more with `runner doctor` and `runner log {self.trace_id}`."
-        return self.failure(Failure("internal_error", problem, suggestion))
+        where = f"`runner doctor` and `runner log {self.decision.request.trace.trace_id}`"
+        return Failure("internal_error", problem, f"Tell the operator, who finds more with {where}.")
 
-    def _with_meta(self, result: Result) -> Result:
-        self.meta["duration_ms"] = round((time.monotonic() - self._clock) * 1000)
-        if self.session:
-            refusals = result.denied + self.session.ledger.denied() + self.denied[:200]
-            result.denied = [each | {"target": self._masked(each["target"])} for each in refusals]
-            usage = self.session.usage
-            self.meta |= {"cpu_ms": round(usage.cpu_seconds * 1000), "peak_memory_bytes": usage.peak_memory}
-        result.meta = self.meta | ({"dry_run": True} if self._request.dry_run else {})
-        return result
+    def replayed(self, first: Result) -> "Report":
+        first.meta = first.meta | {"replayed": True}
+        return self.noting(first_trace_id=first.meta["trace_id"])._replace(result=first)
 
-    def heading(self) -> dict[str, Any]:
-        return {
-            **self.meta,
-            "call_id": self.call_id,
-            "parent_id": self._parent.call_id if self._parent else None,
-            "started": self._started,
-            "source": self._skill and self._skill.source,
-            "digest": self._skill and self._skill.digest,
-            "caller": self._request.caller._asdict(),
-            "params": _bounded(self.params, self.secrets),
-        }
+    def cached(self, first: Result) -> "Report":
+        return self.noting(cached=True, first_trace_id=first.meta["trace_id"])._ending_in(first)
 
-    def record(self, result: Result) -> dict[str, Any]:
-        transcript = self.session and self.session.transcript
-        code = result.data["code"] if result.status == "error" else None
-        return {
-            **self.heading(),
-            "dry_run": self._request.dry_run,
-            "fingerprint": None if code in _NO_LOOP else self.fingerprint,
-            "allowed": self.session.limits._asdict() if self.session else None,
-            "fix_by": result.data["fix_by"] if code else None,
-            "status": result.status,
-            "code": code,
-            "summary": masked(result.summary, self.secrets),
-            "data": _bounded(result.data, self.secrets),
-            "files": result.files[:200],
-            "denied": result.denied,
-            "connections": self._masked(self.session.ledger.connections()) if self.session else [],
-            "logs": transcript and {name: masked(text, self.secrets) for name, text in transcript.logs().items()},
-            "traceback": masked(self._traceback or (transcript and traceback_in(transcript)), self.secrets),
-        }
-
-
-def _bounded(value: object, secrets: tuple[BoundSecret, ...]) -> object:
-    try:
-        text = json.dumps(value := masked(value, secrets), allow_nan=False)
-    except (TypeError, ValueError, RecursionError):  # parameters that were refused for that
-        return None
-    return value if len(text) <= RECORDED_CHARACTERS else clipped(text, RECORDED_CHARACTERS)
+    def _ending_in(self, result: Result) -> "Report":
+        request = self.decision.request
+        report = self.noting(duration_ms=round((time.monotonic() - request.trace.clock) * 1000))
+        if self.outcome.start:
+            refusals = [*result.denied, *self.outcome.denied]
+            result.denied = [each | {"target": self.masked(each["target"])} for each in refusals]
+        result.meta = report.meta | ({"dry_run": True} if request.dry_run else {})
+        return report._replace(result=result)

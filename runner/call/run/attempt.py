@@ -1,119 +1,104 @@
-"""Leases a sandbox, runs a job in it, and settles the files."""
+"""One round in a sandbox for a plan, from staging its files to settling its changes."""
 
+from collections.abc import Callable
 from contextlib import closing
-from functools import partial
 from typing import Any
 
 from runner.base.failure import Failure
+from runner.base.home import Home
 from runner.base.progress_monitor import Monitor
-from runner.call.decide.operator_options import may_reuse, settings_for
-from runner.call.decide.plan import Job
-from runner.call.host import Host
-from runner.call.report.report import Report
-from runner.call.request import Request
-from runner.call.run.children import Children
-from runner.call.run.limit_failures import past_limit
-from runner.call.run.recipe import setup_for
-from runner.call.run.reply import Outcome, outcome_of, with_dropped, with_ungranted
-from runner.call.run.round import Session
+from runner.call.outcome import Outcome
+from runner.call.plan import Plan
+from runner.call.run.children import CallChild, Children
+from runner.call.run.recipe import recipe_for
+from runner.call.run.reply import Reply, reply_of, with_dropped, with_ungranted
+from runner.call.run.round import Round
+from runner.call.run.settle import settle
+from runner.call.run.spares import Spares
 from runner.call.run.watchdog import Watchdog
 from runner.skill.argv import params_for_guest
 from runner.skill.params import check_returned
-from runner.staging.apply import apply_changes
-from runner.staging.changes import ChangeSet, DiskFull
-from runner.staging.review import Review, review
-from runner.staging.state import places_for, plan_state, take_state_changes, with_state, with_state_remedy
+from runner.staging.changes import ChangeSet
+from runner.staging.held import Held
+from runner.staging.state import places_for, plan_state, with_state, with_state_remedy
 from runner.staging.view import View, in_sandbox, plan_view
 
 
-def run_and_settle(
-    job: Job, request: Request, host: Host, report: Report, monitor: Monitor, children: Children | None = None
-) -> tuple[Outcome, Review]:
-    monitor.check()
-    skill = job.skill
-    places = places_for(skill.policy.state, skill.snapshot)
-    state = plan_state(places, skill.snapshot, (skill.source, request.caller.user), host.scope, host.home)
-    view = with_state(plan_view(job.grant, job.engine.can_mount, host.home), state)
-    reuse = may_reuse(skill, host.config) and not view.mounts
-    setup = setup_for(job.engine, job.runtime, skill, job.action, job.limits, view, job.access, reuse)
-    message = {
-        "workspace": in_sandbox(view.workspace),
-        "params": params_for_guest(job.action, job.params),
-        "ctx": _context(job, request, host, report),
-    }
-    with closing(ChangeSet(host.home.state_folder("spool"), job.limits.disk)) as changes:
-        with host.spares.lease(setup, request.caller) as session:
-            report.session, report.meta["start"] = session, session.start
-            session.on_call = children.begin if children else None
+def attempt(
+    plan: Plan,
+    spares: Spares,
+    home: Home,
+    monitor: Monitor,
+    call_child: CallChild | None = None,
+    should_give_way: Callable[[float], bool] | None = None,
+) -> Outcome:
+    """A failure is an outcome too."""
+    skill, caller, outcome = plan.skill, plan.request.caller, Outcome()
+    try:
+        monitor.check()
+        places, spool = places_for(skill.policy.state, skill.snapshot), home.state_folder("spool")
+        state = plan_state(places, skill.snapshot, (skill.source, caller.user), plan.scope, home)
+        view = with_state(plan_view(plan.grant, plan.engine.can_mount, home), state)
+        recipe, message = recipe_for(plan, view), _message(plan)
+        with closing(ChangeSet(spool, plan.limits.disk)) as changes, closing(Held(spool, view.workspace)) as held:
+            children, round = Children(plan, held, monitor, call_child), None
             try:
-                with session.watched(monitor) as watchdog:
-                    watchdog.should_give_way = partial(host.commons.admission.is_in_the_way, job)
-                    outcome = _run(job, session, watchdog, view, message, changes, children)
+                with spares.lease(recipe, caller) as round, closing(children), round.watched(monitor) as watchdog:
+                    watchdog.should_give_way = should_give_way
+                    reply = _play(plan, round, watchdog, view, message, changes, children)
             finally:
-                if session.run_use:
-                    host.commons.admission.learn(job, *session.run_use)
-                if children:
-                    children.close()
-        check_returned(skill, job.action, outcome.data)
-        try:
-            kept = take_state_changes(changes, state, job.limits.disk)
-        except DiskFull:
-            raise past_limit(skill.name, "disk", job.limits) from None
-        reviewed = review(changes, job.grant, view)
-        accepted, source = reviewed.accepted + kept, changes
-        if children and (held := children.parent.held).changes.changes:
-            held.add(accepted, changes, reviewed.files)
-            accepted, source, reviewed = held.accepted, held.changes, reviewed._replace(files=held.files)
-        if accepted:
-            monitor.check()
-            if request.siblings:
-                if not request.dry_run or request.siblings.parent.request.dry_run:  # not if it alone is only observed
-                    request.siblings.parent.held.add(accepted, source, reviewed.files)
-            elif not request.dry_run:
-                apply_changes(accepted, source, view.workspace, host.home)
-    return outcome, reviewed
+                outcome = round.outcome(children.denied) if round else outcome
+            check_returned(skill, plan.action, reply.data)
+            reviewed = settle(plan, changes, held, view, state, home, monitor)
+    except Exception as error:
+        return outcome._replace(error=error)
+    denied = [*({"kind": "path", "target": path} for path in reviewed.strays[:100]), *outcome.denied]
+    return outcome._replace(data=reply.data, summary=reply.summary, files=reviewed.files, denied=denied)
 
 
-def _run(
-    job: Job,
-    session: Session,
+def _play(
+    plan: Plan,
+    round: Round,
     watchdog: Watchdog,
     view: View,
     message: dict[str, Any],
     changes: ChangeSet,
-    children: Children | None,
-) -> Outcome:
-    session.do_imports(watchdog)
-    if has_run := session.exit_code is None:
-        session.run(watchdog, view, job.access, message)
+    children: Children,
+) -> Reply:
+    round.do_imports(watchdog)
+    if has_run := round.exit_code is None:
+        round.run(watchdog, view, plan.access, message, children.begin)
     try:
-        outcome = outcome_of(job.skill, job.action, session.transcript, session.exit_code or 0)
+        reply = reply_of(plan.skill, plan.action, round.transcript, round.exit_code or 0)
     except Failure as failure:
-        if children and children.unconfirmed:
+        if children.unconfirmed:
             raise children.unconfirmed from None
-        if has_run and job.action.kind == "script":
-            session.collect(watchdog, view, job.grant, changes, with_content=False)
+        if has_run and plan.action.kind == "script":
+            round.collect(watchdog, view, plan.grant, changes, with_content=False)
             with_dropped(failure, changes.file_names(view.workspace))
         with_state_remedy(failure)
         if has_run:
-            with_ungranted(failure, job.params, job.grant)
-        raise session.ledger.explain(failure, job.access.domains, job.params) from None
+            with_ungranted(failure, plan.params, plan.grant)
+        raise round.ledger.explain(failure, plan.access.domains, plan.params) from None
     if has_run:
-        session.collect(watchdog, view, job.grant, changes, with_content=True)
-    return outcome
+        round.collect(watchdog, view, plan.grant, changes, with_content=True)
+    return reply
 
 
-def _context(job: Job, request: Request, host: Host, report: Report) -> dict[str, Any]:
-    facts = {}
-    if job.skill.policy.host_facts:
+def _message(plan: Plan) -> dict[str, Any]:
+    """What the skill's process is told."""
+    request, facts = plan.request, {}
+    if plan.skill.policy.host_facts:
         from runner.call.run.host_facts import gather
 
-        facts = gather(job.skill.policy.host_facts)
-    return {
-        "trace_id": report.trace_id,
-        "traceparent": report.meta.get("traceparent"),
+        facts = gather(plan.skill.policy.host_facts)
+    context = {
+        "trace_id": request.trace.trace_id,
+        "traceparent": request.trace.traceparent,
         "caller": request.caller._asdict(),
         "dry_run": request.dry_run,
-        "settings": settings_for(job.skill, host.config),
+        "settings": plan.settings,
         "host_facts": facts,
     }
+    params = params_for_guest(plan.action, plan.params)
+    return {"workspace": in_sandbox(plan.grant.workspace), "params": params, "ctx": context}

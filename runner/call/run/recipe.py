@@ -1,14 +1,13 @@
-"""All that a sandbox is given before its grant. Calls with equal set-ups can use each other's spares."""
+"""All that a sandbox is given before its grant. Calls with equal recipes can use each other's spares."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from runner.base.units import MB
+from runner.call.plan import Plan
 from runner.engine.protocol import Blueprint, Engine
-from runner.gateway.access import Access
 from runner.guest import layout
 from runner.policy.model import Limits
-from runner.skill.model import Action, Skill
 from runner.staging.view import SMALL_BYTES, View
 
 if TYPE_CHECKING:
@@ -17,13 +16,14 @@ if TYPE_CHECKING:
 _USUAL_ROOM = SMALL_BYTES + 2 * MB
 
 
-class Setup(NamedTuple):
+class Recipe(NamedTuple):
     engine: Engine
     blueprint: Blueprint
     limits: Limits
     family: str
-    """Set-ups of one family that differ in their snapshot or their limits are old and new versions of one skill."""
+    """Recipes of one family that differ in their snapshot or their limits are old and new versions of one skill."""
     is_reusable: bool
+    is_enforced: bool
     name: str
     kind: str
     target: str
@@ -36,22 +36,14 @@ class Setup(NamedTuple):
     """Signs with the authority among those certificates."""
 
 
-def setup_for(
-    engine: Engine,
-    runtime: str,
-    skill: Skill,
-    action: Action,
-    limits: Limits,
-    view: View,
-    access: Access,
-    reuse: bool = False,
-) -> Setup:
+def recipe_for(plan: Plan, view: View) -> Recipe:
+    skill, action, limits, access, engine = plan.skill, plan.action, plan.limits, plan.access, plan.engine
     room, mounts = max(view.copied_bytes, _USUAL_ROOM), () if engine.attaches_later else view.mounts
-    in_skill = tuple(
-        place for _, place in view.elsewhere if place.startswith(layout.SKILL)
-    )  # HOME is writable as it is
+    reuse = plan.may_reuse and not view.mounts
+    in_skill = tuple(place for _, place in view.elsewhere if place.startswith(layout.SKILL))  # HOME is writable
+    roots = view.roots + in_skill
     with_template = limits._replace(processes=limits.processes + reuse)
-    blueprint = Blueprint(runtime, skill.snapshot, with_template, view.workspace, view.roots + in_skill, room, mounts)
+    blueprint = Blueprint(plan.runtime, skill.snapshot, with_template, view.workspace, roots, room, mounts)
     env, certificates, posing_as = _usual_env(limits), "", None
     if access.domains:
         from runner.gateway import trust
@@ -63,18 +55,10 @@ def setup_for(
             authority = current_authority()
             certificates, posing_as = authority.certificate + certificates, authority.posing_as
     env |= dict(skill.policy.env) | access.env
-    what_runs = (
-        limits,
-        skill.source + f"@{skill.version}" * skill.is_release,
-        reuse,
-        skill.name,
-        action.kind,
-        action.target,
-        action.interpreter,
-    )
-    return Setup(
-        engine, blueprint, *what_runs, tuple(env.items()), tuple(view.places.values()), certificates, posing_as
-    )
+    family = skill.source + f"@{skill.version}" * skill.is_release
+    what_runs = (skill.name, action.kind, action.target, action.interpreter, tuple(env.items()))
+    staged, is_enforced = tuple(view.places.values()), "watched" not in plan.enforcement.values()
+    return Recipe(engine, blueprint, limits, family, reuse, is_enforced, *what_runs, staged, certificates, posing_as)
 
 
 def _usual_env(limits: Limits) -> dict[str, str]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from runner.base.failure import Failure
 from runner.base.jsontext import parse_json, texts_in
 from runner.base.paths import shown, within
-from runner.base.words import clipped, listed
+from runner.base.words import clipped, listed, sentence
 from runner.call.run.missing_dependency import failure_for, observed, printed, with_own_file
 from runner.call.run.transcript import Transcript
 from runner.policy.grant import Grant
@@ -22,12 +22,12 @@ _HONOURED = {
 _ASK_OWNER = "If the message points at the parameters, change them. Otherwise tell the skill's owner."
 
 
-class Outcome(NamedTuple):
+class Reply(NamedTuple):
     data: Any
     summary: str | None = None
 
 
-def outcome_of(skill: Skill, action: Action, transcript: Transcript, exit_code: int) -> Outcome:
+def reply_of(skill: Skill, action: Action, transcript: Transcript, exit_code: int) -> Reply:
     kind, body = transcript.reply or ("", b"")
     if kind == "raised":
         raise _raised(skill, action, _parsed(skill, body), during_imports=not transcript.is_ready)
@@ -91,13 +91,13 @@ def _own_failure(fields: Any, message: str, unexplained: str) -> Failure:
     return Failure("skill_error", unexplained, suggestion or _ASK_OWNER, details={"skill_code": code} if code else {})
 
 
-def _unwrapped(skill: Skill, value: Any) -> Outcome:
+def _unwrapped(skill: Skill, value: Any) -> Reply:
     is_envelope = isinstance(value, dict) and value.keys() - {"summary"} == {"status", "data"}
     if not is_envelope or value["status"] not in ("success", "error"):
-        return Outcome(value)
+        return Reply(value)
     data, summary = value["data"], _text(value, "summary", 2000)
     if value["status"] == "success":
-        return Outcome(data, summary)
+        return Reply(data, summary)
     message = _text(data, "error", 2000) or _text(data, "message", 2000) or _text(value, "data", 2000) or summary
     message = message or f"{skill.name} reported an error."
     failure = _own_failure(data, message, message)
@@ -106,14 +106,14 @@ def _unwrapped(skill: Skill, value: Any) -> Outcome:
     raise failure
 
 
-def _of_script(skill: Skill, action: Action, transcript: Transcript, exit_code: int) -> Outcome:
+def _of_script(skill: Skill, action: Action, transcript: Transcript, exit_code: int) -> Reply:
     data = {"exit_code": exit_code, "stdout": transcript.stdout.text(), "stderr": transcript.stderr.text()}
     with suppress(ValueError):
         data["json"] = parse_json(str(data["stdout"]))
     told = _parsed(skill, transcript.reply[1]) if transcript.reply and transcript.reply[0] == "lacks" else None
     crashed_for_lack = observed(told) and _text(told, "caught", 5) != "True"  # its exit code is then no verdict
     if exit_code in action.exit_codes and not crashed_for_lack:
-        return Outcome(data)
+        return Reply(data)
     if lack := observed(told) or printed(str(data["stderr"])):
         failure = failure_for(skill, lack)
         failure.details = data
@@ -127,15 +127,7 @@ def _of_script(skill: Skill, action: Action, transcript: Transcript, exit_code: 
 
 def with_dropped(failure: Failure, paths: list[str]) -> None:
     if paths:
-        failure.error = f"{_sentence(failure.error)} Its changes to {listed(paths)} were dropped."
-
-
-def with_nothing_changed(failure: Failure) -> None:
-    failure.error = f"{_sentence(failure.error)} No files were changed."
-
-
-def _sentence(text: str) -> str:
-    return text if text.endswith((".", "?", "!")) else f"{text}."
+        failure.error = f"{sentence(failure.error)} Its changes to {listed(paths)} were dropped."
 
 
 def with_ungranted(failure: Failure, params: dict[str, Any], grant: Grant) -> None:

@@ -10,12 +10,12 @@ from queue import Empty, SimpleQueue
 from runner.base.failure import Failure
 from runner.base.progress_monitor import Monitor
 from runner.base.units import MB
-from runner.call.run.recipe import Setup
-from runner.call.run.round import Session
+from runner.call.run.recipe import Recipe
+from runner.call.run.round import Round
+from runner.call.run.sandbox import OpenSandbox
 from runner.config.model import SpareSettings
 
 LEAST_MEMORY = 16 * MB
-MOST_CALLS_IN_A_SANDBOX = 1000
 DEMAND_SECONDS = 30
 """How long the most calls at once is remembered."""
 HEAD_START_SECONDS = 0.001
@@ -23,10 +23,10 @@ HEAD_START_SECONDS = 0.001
 
 
 class _Line:
-    """The sandboxes of one set-up."""
+    """The sandboxes of one recipe."""
 
     def __init__(self) -> None:
-        self.ready: list[Session] = []
+        self.ready: list[OpenSandbox] = []
         self.coming: Counter[object] = Counter()
         """By owner. A new one has none."""
         self.in_use = self.wanted = self.calls = 0
@@ -34,7 +34,7 @@ class _Line:
         self.memory = LEAST_MEMORY
         self.stays = False
 
-    def take(self, owner: object) -> Session | None:
+    def take(self, owner: object) -> OpenSandbox | None:
         """One that has served this caller, or else one that has served nobody."""
         fitting = [each for each in self.ready if each.owner == owner]
         if not fitting and not self.coming[owner]:
@@ -45,7 +45,7 @@ class _Line:
 class Spares:
     def __init__(self, settings: SpareSettings) -> None:
         self.settings = settings
-        self._lines: dict[Setup, _Line] = {}
+        self._lines: dict[Recipe, _Line] = {}
         self._state = threading.Condition()
         self._closing = threading.Event()
         self._chores: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
@@ -53,42 +53,42 @@ class Spares:
         self._free_workers = 0
 
     @contextmanager
-    def lease(self, setup: Setup, caller: object) -> Iterator[Session]:
+    def lease(self, recipe: Recipe, caller: object) -> Iterator[Round]:
         """A spare, or else a new sandbox. It dies with the call, unless it may go again for the same caller."""
         with self._state:
-            line = self._line_for(setup)
+            line = self._line_for(recipe)
             line.calls, line.in_use = line.calls + 1, line.in_use + 1
             if line.calls > 1:  # so that a single call leaves no spare
-                self._note_demand(line, line.in_use + (line.in_use > 1 or not line.ready) * (not setup.is_reusable))
+                self._note_demand(line, line.in_use + (line.in_use > 1 or not line.ready) * (not recipe.is_reusable))
             while not (spare := line.take(caller)) and line.coming[caller]:  # which takes far less than a new one
                 self._state.wait()
-        session = None
+        sandbox = None
         try:
             if spare and not spare.is_still_ready():
                 self._discard(spare)
                 spare = None
-            session = spare or Session(setup)
-            yield session
+            sandbox = spare or OpenSandbox(recipe)
+            yield sandbox.round
         finally:
-            self._release(line, session, caller)
+            self._release(line, sandbox, caller)
 
-    def _release(self, line: _Line, session: Session | None, caller: object) -> None:
-        goes_again = session and session.can_go_again and session.number < MOST_CALLS_IN_A_SANDBOX
-        if session and not goes_again:
-            self._discard(session)
+    def _release(self, line: _Line, sandbox: OpenSandbox | None, caller: object) -> None:
+        goes_again = sandbox and sandbox.can_go_again
+        if sandbox and not goes_again:
+            self._discard(sandbox)
         with self._state:
             line.in_use -= 1
             line.used_at = time.monotonic()
-            if session and goes_again:
-                session.owner = caller
-                self._bring(line, session.setup, session)
-            elif session:
-                self._refill(line, session.setup)
+            if sandbox and goes_again:
+                sandbox.owner = caller
+                self._bring(line, sandbox.recipe, sandbox)
+            elif sandbox:
+                self._refill(line, sandbox.recipe)
 
-    def warm(self, setup: Setup, monitor: Monitor, stays: bool) -> Session | None:
-        """Returns once one is ready, or else returns the one whose imports failed."""
+    def warm(self, recipe: Recipe, monitor: Monitor, stays: bool) -> Round | None:
+        """Returns once one is ready, or else returns the round whose imports failed."""
         with self._state:
-            line = self._line_for(setup)
+            line = self._line_for(recipe)
             line.calls, line.stays, line.used_at = line.calls + 1, line.stays or stays, time.monotonic()
             self._note_demand(line, 1)
             while line.coming.total() and not line.ready:
@@ -98,28 +98,28 @@ class Spares:
                 return None
             line.coming[None] += 1
             self._later(lambda: None)  # somebody has to see when it has been idle too long
-        return self._get_ready(line, setup, None, monitor)
+        return self._get_ready(line, recipe, None, monitor)
 
-    def _line_for(self, setup: Setup) -> _Line:
-        if (line := self._lines.get(setup)) is None:
-            line, blueprint = _Line(), setup.blueprint
-            for other in [each for each in self._lines if each.family == setup.family]:
-                if (other.blueprint.snapshot, other.limits) != (blueprint.snapshot, setup.limits):
+    def _line_for(self, recipe: Recipe) -> _Line:
+        if (line := self._lines.get(recipe)) is None:
+            line, blueprint = _Line(), recipe.blueprint
+            for other in [each for each in self._lines if each.family == recipe.family]:
+                if (other.blueprint.snapshot, other.limits) != (blueprint.snapshot, recipe.limits):
                     line.stays |= self._lines[other].stays
                     self._drop(other)
-            self._lines[setup] = line
+            self._lines[recipe] = line
         return line
 
     def _note_demand(self, line: _Line, count: int) -> None:
         if count >= line.wanted or time.monotonic() > line.busiest_at + DEMAND_SECONDS:
             line.wanted, line.busiest_at = count, time.monotonic()
 
-    def _refill(self, line: _Line, setup: Setup) -> None:
-        if setup.blueprint.mounts:  # it was made for one grant
+    def _refill(self, line: _Line, recipe: Recipe) -> None:
+        if recipe.blueprint.mounts:  # it was made for one grant
             return
-        for _ in range(min(line.wanted, setup.limits.concurrency) - len(line.ready) - line.coming.total()):
-            if self._lines.get(setup) is line and self._make_room(line.memory, line):
-                self._bring(line, setup, None)
+        for _ in range(min(line.wanted, recipe.limits.concurrency) - len(line.ready) - line.coming.total()):
+            if self._lines.get(recipe) is line and self._make_room(line.memory, line):
+                self._bring(line, recipe, None)
 
     def _make_room(self, memory: int, line: _Line) -> bool:
         """At the cost of the sandboxes that were used least lately."""
@@ -133,33 +133,32 @@ class Spares:
             self._discard(min(others, key=lambda each: each.used_at).ready.pop(0))
         return True
 
-    def _bring(self, line: _Line, setup: Setup, earlier: Session | None) -> None:
+    def _bring(self, line: _Line, recipe: Recipe, earlier: OpenSandbox | None) -> None:
         def chore() -> None:
             time.sleep(0 if earlier else HEAD_START_SECONDS)
             with suppress(Failure):  # the next call will see it for itself
-                self._get_ready(line, setup, earlier, Monitor(cancel_signals=[self._closing]))
+                self._get_ready(line, recipe, earlier, Monitor(cancel_signals=[self._closing]))
 
         line.coming[earlier and earlier.owner] += 1
         self._later(chore)
 
-    def _get_ready(self, line: _Line, setup: Setup, earlier: Session | None, monitor: Monitor) -> Session | None:
-        session, is_ready = None, False
+    def _get_ready(self, line: _Line, recipe: Recipe, earlier: OpenSandbox | None, monitor: Monitor) -> Round | None:
+        sandbox, is_ready = None, False
         try:
-            session = Session(setup, earlier)
-            session.get_ready(monitor)
-            is_ready = session.exit_code is None
+            sandbox = earlier or OpenSandbox(recipe)
+            is_ready = sandbox.get_ready(monitor)
         finally:
             with self._state:
                 line.coming -= Counter([earlier and earlier.owner])
-                if session and is_ready and not earlier:
-                    line.memory = max(session.usage.peak_memory, LEAST_MEMORY)
-                if session and is_ready and self._lines.get(setup) is line and self._has_room_for_one(line):
-                    line.ready.append(session)
+                if sandbox and is_ready and not earlier:
+                    line.memory = max(sandbox.round.usage.peak_memory, LEAST_MEMORY)
+                if sandbox and is_ready and self._lines.get(recipe) is line and self._has_room_for_one(line):
+                    line.ready.append(sandbox)
                     line.used_at = time.monotonic()  # the time that it took to start was not idle
-                elif session:
-                    self._discard(session)
+                elif sandbox:
+                    self._discard(sandbox)
                 self._state.notify_all()
-        return None if is_ready else session
+        return None if is_ready else sandbox.round
 
     def _has_room_for_one(self, line: _Line) -> bool:
         while not self._make_room(line.memory, line):
@@ -168,27 +167,27 @@ class Spares:
             self._discard(line.ready.pop(0))  # with `reuse: fork`, another caller's
         return True
 
-    def _drop(self, setup: Setup) -> None:
-        line = self._lines.pop(setup)
+    def _drop(self, recipe: Recipe) -> None:
+        line = self._lines.pop(recipe)
         while line.ready:
             self._discard(line.ready.pop())
 
     def _drop_the_idle(self) -> None:
         long_ago = time.monotonic() - self.settings.idle
-        for setup, line in list(self._lines.items()):
+        for recipe, line in list(self._lines.items()):
             if line.used_at < long_ago and not (line.in_use or line.coming or line.stays):
-                self._drop(setup)
-            for session in [each for each in line.ready if each.rests_since < long_ago]:
-                if session.owner is not None or len(line.ready) > 1:
-                    line.ready.remove(session)
-                    self._discard(session)
+                self._drop(recipe)
+            for sandbox in [each for each in line.ready if each.rests_since < long_ago]:
+                if sandbox.owner is not None or len(line.ready) > 1:
+                    line.ready.remove(sandbox)
+                    self._discard(sandbox)
 
-    def _discard(self, session: Session) -> None:
+    def _discard(self, sandbox: OpenSandbox) -> None:
         def chore() -> None:
             time.sleep(HEAD_START_SECONDS)
-            session.close()
+            sandbox.close()
 
-        session.stop()
+        sandbox.stop()
         self._later(chore)
 
     def _later(self, chore: Callable[[], object]) -> None:
@@ -218,8 +217,8 @@ class Spares:
     def close(self) -> None:
         self._closing.set()
         with self._state:
-            for setup in list(self._lines):
-                self._drop(setup)
+            for recipe in list(self._lines):
+                self._drop(recipe)
             self._state.wait_for(lambda: self._free_workers == len(self._workers))
             for _ in self._workers:
                 self._chores.put(None)

@@ -72,7 +72,7 @@ def make_app(service: Service, local: Caller | None) -> ASGIApp:
 async def _health(service: Service, request: Request) -> Response:
     health: dict[str, Any] = {"status": "draining" if service.is_draining else "ok"}
     if request.state.sees_all:
-        health["problems"] = service.runner.commons.problems.copy()
+        health["problems"] = service.runner.services.last_good.problems.copy()
     return as_json(health, 503 if service.is_draining else 200)
 
 

@@ -20,7 +20,7 @@ from runner.base.result import Result
 from runner.base.units import size_text
 from runner.call import flow
 from runner.call import request as library
-from runner.call.report.report import Report
+from runner.call.trace import Trace
 from runner.fronts.http.hidden_paths import discreet_result
 from runner.fronts.http.inputs import body_of, content_of
 from runner.fronts.http.output_files import OutputFiles
@@ -124,7 +124,8 @@ class Calls:
             with self._cancellable(caller.user, call.request_id, cancel):
                 result = self._run(call, reference, caller, traceparent=traceparent, cancel=cancel)
         except Exception as error:
-            result = self._recorded(error, library.Request(name, caller=caller, traceparent=traceparent))
+            asked = library.Request(name, Trace.begin(traceparent), caller=caller)
+            result = flow.refuse(asked, error, host.audit, host.config.records)
         return as_response(result if request.state.sees_all else discreet_result(result, host, reference))
 
     def _run(self, call: Call, reference: str, caller: library.Caller, **options: Any) -> Result:
@@ -137,15 +138,6 @@ class Calls:
                 result.data["suggestion"] += " Each call starts in an empty workspace: send files under `files`."
             self.produced.keep(result, workspace.folder, caller.user)
             return result
-
-    def _recorded(self, error: Exception, asked: library.Request) -> Result:
-        host = self._service.host()
-
-        def fail(report: Report) -> Result:
-            report.retention = host.config.records
-            raise error
-
-        return flow.answer(asked, host.audit, fail)
 
     @contextmanager
     def _cancellable(self, user: str | None, request_id: str | None, cancel: threading.Event) -> Iterator[None]:

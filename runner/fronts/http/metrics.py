@@ -14,7 +14,7 @@ from starlette.routing import Route
 
 from runner.base.failure import Failure
 from runner.base.words import clipped, printable
-from runner.call.services import Commons
+from runner.call.services import Services
 from runner.fronts.http.service import Service
 
 PREFIX = "skill_runner"
@@ -25,9 +25,9 @@ KINDS = ("cpu", "io", "all")
 
 
 class Metrics:
-    def __init__(self, commons: Commons) -> None:
+    def __init__(self, services: Services) -> None:
         self.registry = CollectorRegistry()
-        self._commons = commons
+        self._services = services
         self._names: dict[str, str] = {}
         self._actions: set[tuple[str, str, str]] = set()
         self._lock = threading.Lock()
@@ -74,7 +74,7 @@ class Metrics:
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         """The present state, read at each scrape."""
-        admission, open_ones = self._commons.admission, self._commons.breakers.open_ones()
+        admission, open_ones = self._services.admission, self._services.breakers.open_ones()
         in_use, queues = dict(admission.running), admission.queues.copy()
         running, queued, broken = Tally[str](), Tally[str](), Tally[str]()
         for source, queue in queues.items():  # every skill that has asked for a turn
@@ -90,7 +90,7 @@ class Metrics:
         )
         yield _gauge("capacity_used", "Calls that take up capacity.", "kind", {k: in_use.get(k, 0) for k in KINDS})
         meaning = "Skills and config files whose last good version serves."
-        yield GaugeMetricFamily(f"{PREFIX}_broken_edits", meaning, len(self._commons.problems))
+        yield GaugeMetricFamily(f"{PREFIX}_broken_edits", meaning, len(self._services.last_good.problems))
 
 
 def _label(text: str | None) -> str:
@@ -105,7 +105,7 @@ def _gauge(name: str, meaning: str, label: str, values: Mapping[str, int]) -> Ga
 
 
 def routes(service: Service) -> list[Route]:
-    metrics = Metrics(service.runner.commons)
+    metrics = Metrics(service.runner.services)
     service.runner.subscribe(metrics.hear)
 
     def scrape(request: Request) -> Response:

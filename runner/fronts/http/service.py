@@ -52,7 +52,7 @@ class Service:
     @property
     def is_idle(self) -> bool:
         """Admission knows of the calls that came over MCP."""
-        admission = self.runner.commons.admission
+        admission = self.runner.services.admission
         return not (self._at_work or admission.running or any(admission.queues.copy().values()))
 
     def close(self) -> None:

@@ -15,7 +15,7 @@ from runner.base.failure import Failure
 from runner.base.progress_monitor import Monitor
 from runner.base.store import key_of
 from runner.base.words import clipped
-from runner.call import preparing
+from runner.call.prepare import warm
 from runner.catalog.catalog import IN_WORKSPACE
 from runner.fronts.http.service import Service
 from runner.fronts.http.skills import in_catalog
@@ -79,7 +79,7 @@ class Workspaces:
                 self.lease(in_catalog(name, host)) as workspace,
                 workspace.runner._using() as its_host,
             ):
-                preparing.warm(workspace.skill, None, its_host, monitor, stays=True)
+                warm(workspace.skill, None, its_host, monitor, stays=True)
 
     def _take(self, skill: str) -> Workspace | None:
         """The one that served this skill last, since it has the spares."""

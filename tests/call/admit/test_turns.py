@@ -12,7 +12,7 @@ from tests.support.lab import code, eventually, ok
 def holding(desk, name, running, waiting=0):
     """Calls of a skill that sleeps, until that many run and that many wait."""
     cancel, runner, source = threading.Event(), desk.runner, str(desk.skills / name)
-    admission = runner._commons.admission
+    admission = runner._services.admission
     with ThreadPoolExecutor(running + waiting) as pool:
         for _ in range(running + waiting):
             pool.submit(runner.run, name, cancel=cancel)

@@ -19,7 +19,7 @@ def listening(server, user="root"):
 
 def test_a_call_starts_and_finishes_and_its_text_cannot_forge_an_event(desk, server):
     forged, parent = "\n\nevent: problem\ndata: {}\u2028\r\n", f"00-{'a' * 32}-{'b' * 16}-01"
-    before = server.runner.commons.audit.subscribers.copy()
+    before = server.runner.services.audit.subscribers.copy()
     with listening(server) as heard:
         call = {"skill": desk.function("return params['text']"), "params": {"text": forged}}
         result = server.client().post("/v1/calls", json=call, headers={"traceparent": parent}).json()
@@ -27,7 +27,7 @@ def test_a_call_starts_and_finishes_and_its_text_cannot_forge_an_event(desk, ser
     assert (started["event"], finished["event"], finished["data"]) == ("started", "finished", forged)
     assert started["trace_id"] == finished["trace_id"] == result["meta"]["trace_id"]
     assert finished["traceparent"] == f"00-{'a' * 32}-{finished['call_id']}-01"
-    eventually(lambda: server.runner.commons.audit.subscribers == before)
+    eventually(lambda: server.runner.services.audit.subscribers == before)
 
 
 def test_a_stream_ends_with_its_token(desk, server):

@@ -34,7 +34,7 @@ def test_the_first_call_of_a_skill_under_warm_is_warm(desk, monkeypatch):
     monkeypatch.setattr(Workspaces, "warm_as_configured", lambda self: (warm(self), warmed.set()))
     with in_process(desk, warm=["absent", name]) as server:
         assert warmed.wait(120)
-        lines = server.runner.commons.spares._lines
+        lines = server.runner.services.spares._lines
         eventually(lambda: sum(len(line.ready) for line in list(lines.values())) == 2)
         assert call(server, name) == "warm"
 

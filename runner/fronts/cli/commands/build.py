@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 from runner.base.failure import Failure
 from runner.base.presence import announce
 from runner.call.host import Host
-from runner.call.preparing import run_own
+from runner.call.prepare import run_builder
 from runner.config.load import restricted
 from runner.config.names import registry_name
 from runner.fronts.cli.arguments import add_several, checked_by
@@ -101,7 +101,7 @@ def _build(arguments: Namespace, host: Host, skill: Skill, report: Row) -> None:
 
         require_current(skill.needs)
     present = engine.images.built(skill, platform)
-    image = present or engine.images.build(skill, platform, monitor, partial(run_own, engine, host, monitor))
+    image = present or engine.images.build(skill, platform, monitor, partial(run_builder, engine, host, monitor))
     report |= {"status": "unchanged" if present else "built", "id": image.id}
     if arguments.sbom:
         from runner.images.sbom import bill_of_materials

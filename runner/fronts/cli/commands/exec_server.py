@@ -88,8 +88,8 @@ class Clients:
     def __init__(self, service: Service) -> None:
         self._service, self._identity, self._grammar = service, identity(), _Grammar()
         self._unshare = ctypes.CDLL(None).unshare
-        self._commons = copy.copy(service.runner.commons)
-        self._commons.breakers = _NoBreakers(BreakerSettings())
+        self._services = copy.copy(service.runner.services)
+        self._services.breakers = _NoBreakers(BreakerSettings())
 
     def serve(self, listener: socket.socket) -> None:
         """Until the listener is shut down."""
@@ -146,7 +146,7 @@ class Clients:
         if (
             self._service.is_draining
             or host.config.restricted
-            or host.config.path in host.commons.problems
+            or host.config.path in host.services.last_good.problems
             or (arguments.config and absolute(arguments.config)) != host.options.config
             or any(environment.get(name) != os.environ.get(name) for name in names)
             or _finds_another_node(environment.get("PATH", ""))
@@ -162,7 +162,7 @@ class Clients:
             engine=arguments.engine,
             keeps_last_good=False,
         )
-        runner._commons = self._commons
+        runner._services = self._services
         return runner
 
 

@@ -12,7 +12,7 @@ from runner.base.nofollow import replace_file
 from runner.base.presence import announce
 from runner.base.progress_monitor import Monitor
 from runner.call.host import Host
-from runner.call.preparing import run_own
+from runner.call.prepare import run_builder
 from runner.fronts.cli.arguments import add_engine, add_several
 from runner.fronts.cli.output import monitor_for, say, text
 from runner.fronts.cli.selection import Chosen, Row, chosen, opened_host, work_on_each
@@ -90,16 +90,16 @@ def _sandbox(skill: Skill, host: Host, monitor: Monitor) -> tuple[Target, RunInS
     engine = host.engines.for_skill(skill)
     if engine.name == "kubernetes":  # its images are built on Docker
         engine = host.engines.named("docker")
-    run_builder = partial(run_own, engine, host, monitor)
+    build = partial(run_builder, engine, host, monitor)
     if engine.name == "docker":
         from runner.images.layers import target_of
 
         images = cast("DockerEngine", engine).images
         layers = images.layers(images.platform(), monitor)
         system = layers.system_for(skill)
-        return target_of(system), layers.sandbox(system, run_builder)
+        return target_of(system), layers.sandbox(system, build)
 
     def natively(folder: Path, workspace: Path, packages: Path | None, params: dict[str, Any]) -> Any:
-        return run_builder(folder, workspace, params, lambda _: str(packages or ""))
+        return build(folder, workspace, params, lambda _: str(packages or ""))
 
     return Target(python_version()), natively

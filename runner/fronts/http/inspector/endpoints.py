@@ -35,8 +35,8 @@ Call = dict[str, Any]
 
 class Inspector:
     def __init__(self, service: Service) -> None:
-        self._service, self._commons = service, service.runner.commons
-        self._log = self._commons.audit.log
+        self._service, self._services = service, service.runner.services
+        self._log = self._services.audit.log
         self._running: dict[str, Call] = {}
         service.runner.subscribe(self._hear)
 
@@ -63,8 +63,8 @@ class Inspector:
             "user": None if sees_all else wanted.user,
             "running": [] if wanted.status else list(map(_in_short, running)),
             "finished": [_in_short(each) for each in finished if may_see(request, each)],
-            "problems": self._commons.problems.copy() if sees_all else {},
-            "open_circuits": sorted(self._commons.breakers.open_ones()) if sees_all else [],
+            "problems": self._services.last_good.problems.copy() if sees_all else {},
+            "open_circuits": sorted(self._services.breakers.open_ones()) if sees_all else [],
         }
 
     def trace(self, request: Request) -> object:

@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from runner.call.decide.questions import Question, answer, parse_question
 from runner.call.host import Host
-from runner.call.request import Request
 from runner.catalog.callees import callees_of
 from runner.fronts.cli.arguments import add_ceiling, add_skill, checked_by
 from runner.fronts.cli.commands.policy.check import show_findings
@@ -13,7 +13,6 @@ from runner.fronts.cli.selection import opened_host
 from runner.policy.ceiling import lowered_to
 from runner.policy.model import Limits, limit_text
 from runner.policy.sentences import in_words, rules_of
-from runner.review.answers import Question, answer, parse_question
 from runner.review.findings import judge
 from runner.review.origins import Origins
 from runner.skill.model import Skill
@@ -37,15 +36,8 @@ def run_explain(arguments: Namespace) -> int:
 
 
 def _answer(question: Question, skill: Skill, host: Host, wants_json: bool) -> int:
-    answers = [
-        (
-            each,
-            answer(
-                question, each.policy, host.config.ceiling, host.workspace, host.sensitive(each, Request(each.source))
-            ),
-        )
-        for each in (skill, *callees_of(skill, host.catalog.callee).values())
-    ]
+    reached = (skill, *callees_of(skill, host.catalog.callee).values())
+    answers = [(each, answer(question, each, host)) for each in reached]
     holder, given = next((pair for pair in answers if pair[1].is_allowed), answers[0])
     reason = given.reason if holder is skill else f"It can call {holder.name}. {given.reason}"
     origin = given.key and Origins(holder, host.catalog.overrides_of(holder.source)).of(given.key, given.rule)

@@ -1,17 +1,18 @@
-"""Whether a policy lets a skill do one thing. The code that enforces is asked, and nothing is decided here."""
+"""Whether a policy lets a skill do one thing. The code that plans a call is asked, and nothing is decided here."""
 
 import os
 from typing import Any, NamedTuple
 
 from runner.base.failure import Failure
 from runner.base.words import clipped
+from runner.call.decide.planning import bounds_of
+from runner.call.host import Host
 from runner.gateway.rules import rules_for
-from runner.policy.ceiling import limits_within
-from runner.policy.grant import work_out_grant
 from runner.policy.hostnames import normalise_host
-from runner.policy.model import Ceiling, Policy
+from runner.policy.model import Policy
 from runner.policy.sensitive import Sensitive
 from runner.policy.sentences import in_words
+from runner.skill.model import Skill
 
 
 class Answer(NamedTuple):
@@ -38,15 +39,15 @@ def parse_question(text: str) -> Question:
     return Question(verb, host, int(port))
 
 
-def answer(question: Question, policy: Policy, ceiling: Ceiling, workspace: str, sensitive: Sensitive) -> Answer:
+def answer(question: Question, skill: Skill, host: Host) -> Answer:
+    sensitive = host.sensitive(skill, skill.source)
     try:
-        limits_within(policy, ceiling)
-        work_out_grant(policy, ceiling, {}, workspace, sensitive)
+        bounds_of(skill.policy, {}, sensitive, host)
     except Failure as failure:
         return Answer(False, f"The skill cannot run here at all. {failure.error}")
     if question.verb == "connect":
-        return _can_connect(question, policy)
-    return _can_touch(question, policy, ceiling, workspace, sensitive)
+        return _can_connect(question, skill.policy)
+    return _can_touch(question, skill.policy, sensitive, host)
 
 
 def _can_connect(question: Question, policy: Policy) -> Answer:
@@ -61,15 +62,15 @@ def _can_connect(question: Question, policy: Policy) -> Answer:
     return Answer(is_allowed, f"It can {in_words('domains', widest)}.", "domains", widest)
 
 
-def _can_touch(question: Question, policy: Policy, ceiling: Ceiling, workspace: str, sensitive: Sensitive) -> Answer:
-    path = os.path.realpath(os.path.join(workspace, os.path.expanduser(question.target)))
+def _can_touch(question: Question, policy: Policy, sensitive: Sensitive, host: Host) -> Answer:
+    path = os.path.realpath(os.path.join(host.workspace, os.path.expanduser(question.target)))
     if sensitive.hides(path):
         return Answer(False, "It is hidden from every skill, because it may hold credentials.")
     if question.verb == "write" and sensitive.protects(path):
         return Answer(False, "It is protected from every skill, because writing there could run or widen something.")
 
     def allows(tried: Policy, params: dict[str, str]) -> bool:
-        grant = work_out_grant(tried, ceiling, params, workspace, sensitive)
+        _, grant = bounds_of(tried, params, sensitive, host)
         return grant.can_read(path) if question.verb == "read" else grant.can_write(path)
 
     rules = [(key, rule) for key in dict.fromkeys((question.verb, "write")) for rule in getattr(policy, key)]
@@ -93,14 +94,3 @@ def _ways_to_name(path: str, may_be_folder: bool) -> list[str]:
 
 def _absent(question: Question, path: str) -> str:
     return "" if question.verb == "write" or os.path.lexists(path) else " It does not exist, which may be why."
-
-
-def why_it_cannot_run(policy: Policy, ceiling: Ceiling) -> str | None:
-    """In any workspace, whatever is in it."""
-    nowhere = os.path.abspath("/.no-such-folder/a/b/c/workspace")
-    try:
-        limits_within(policy, ceiling)
-        work_out_grant(policy, ceiling, {}, nowhere, Sensitive(nowhere, (), (), [os.path.abspath("/")]))
-    except Failure as failure:
-        return failure.error
-    return None

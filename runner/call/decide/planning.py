@@ -1,0 +1,85 @@
+"""The one place that makes a Plan. Its checks come in the order in which a caller may hear of them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from runner.call.decide.callees import find_callee, may_wait
+from runner.call.decide.operator_options import may_reuse, settings_for, with_extras
+from runner.call.decide.permission import is_observed, permitted_params
+from runner.call.host import Host
+from runner.call.plan import Decision, Plan
+from runner.call.request import Request
+from runner.call.trace import Trace
+from runner.engine.protocol import Engine
+from runner.gateway.access import access_for
+from runner.policy.ceiling import limits_within, lowered_to
+from runner.policy.grant import Grant, work_out_grant
+from runner.policy.model import Limits, Policy
+from runner.policy.sensitive import Sensitive
+from runner.skill.model import Action, Skill
+from runner.staging.journal import recover_if_needed
+
+
+def decide(request: Request, host: Host) -> Decision:
+    known, config = Decision(request), host.config
+    try:
+        host.engines.wake()
+        conversation = request.caller.conversation or request.trace.trace_id  # for a canary
+        if request.parent:
+            found = find_callee(request.parent, request.skill, host.catalog, conversation)
+        else:
+            found = host.catalog.serving(request.skill, conversation)
+            known = known._replace(stale=host.why_stale(found))
+        skill = with_extras(found, request.extras, config, host.home)
+        known = known._replace(skill=skill)
+        action = skill.action(request.action)
+        known = known._replace(action=action.name)
+        if is_observed(skill, config):
+            known = known._replace(request=request._replace(dry_run=True), is_observed=True)
+        params = permitted_params(skill, action, request.params, request.caller, config)
+        known = known._replace(request=known.request._replace(params=params))
+        recover_if_needed(host.home)  # before the grant looks at any file
+        return known._replace(verdict=_plan(known.request, found, skill, action, params, host))
+    except Exception as error:
+        return known._replace(verdict=error)
+
+
+def plans_ahead(reference: str, action_name: str | None, host: Host) -> Iterator[Plan]:
+    """For the action, or for each of them, with no caller and no grant yet. Raises Failure."""
+    request, found = Request(reference, Trace.begin()), host.catalog.serving(reference)
+    skill = with_extras(found, request.extras, host.config, host.home)
+    request = request._replace(dry_run=is_observed(skill, host.config))
+    for action in [skill.action(action_name)] if action_name else skill.actions.values():
+        yield _plan(request, found, skill, action, None, host)
+
+
+def bounds_of(policy: Policy, params: dict[str, Any] | None, sensitive: Sensitive, host: Host) -> tuple[Limits, Grant]:
+    """The policy within the ceiling, narrowed by the parameters. While those are not known, no file is granted."""
+    limits, ceiling = limits_within(policy, host.config.ceiling), host.config.ceiling
+    if params is None:
+        return limits, Grant(host.workspace, [], sensitive)
+    return limits, work_out_grant(policy, ceiling, params, host.workspace, sensitive)
+
+
+def _plan(
+    request: Request, found: Skill, skill: Skill, action: Action, params: dict[str, Any] | None, host: Host
+) -> Plan:
+    """`found` is the skill without the operator's extras, which is what an approval is of."""
+    skill, config = skill.for_action(action.name), host.config
+    limits, grant = bounds_of(skill.policy, params, host.sensitive(skill, request.skill, request.extras.policy), host)
+    host.approvals.require(found, uses_own_policy=not request.extras.policy)
+    access = access_for(skill, config, request.dry_run)
+    engine = host.engines.for_skill(skill)
+    rights = (limits, grant, access, engine, engine.enforcement(), host.scope, settings_for(skill, config))
+    waits = not request.parent or may_wait(request.parent, skill, host.catalog)
+    return Plan(request, skill, action, params or {}, *rights, may_reuse(skill, config), waits)
+
+
+def builder_plan(folder: Path, workspace: Path, params: dict[str, Any], engine: Engine, host: Host) -> Plan:
+    """For the runner's own skill that builds a stranger's source package, in a folder made for that."""
+    skill, place, config = host.catalog.find(str(folder)), str(workspace.resolve()), host.config
+    ceiling = config.ceiling._replace(read=(".",), write=(".",))
+    grant = work_out_grant(skill.policy, ceiling, params, place, Sensitive(place, (), (), [place]))
+    rights = (lowered_to(skill.policy, ceiling), grant, access_for(skill, config, False), engine, engine.enforcement())
+    return Plan(Request(skill.name, Trace.begin()), skill, skill.action(None), params, *rights, host.scope, {}, False)

@@ -1,0 +1,23 @@
+"""What came of carrying out a plan. Its texts are the skill's, and secrets in them are not masked yet."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from runner.engine.protocol import Usage
+
+
+class Outcome(NamedTuple):
+    start: str | None = None
+    """`cold`, `warm` or `reused`. None if it never got a sandbox."""
+    usage: Usage = Usage()
+    run_use: tuple[float, float] | None = None
+    """Seconds and CPU seconds, without the imports."""
+    denied: Sequence[dict[str, str]] = ()
+    connections: Sequence[dict[str, Any]] = ()
+    logs: dict[str, str] | None = None
+    traceback: str | None = None
+
+    error: Exception | None = None
+    data: Any = None
+    summary: str | None = None
+    files: Sequence[dict[str, Any]] = ()

@@ -1,0 +1,54 @@
+"""What has been decided about a call."""
+
+import json
+from typing import Any, NamedTuple
+
+from runner.call.request import Request
+from runner.engine.protocol import Enforcement, Engine
+from runner.gateway.access import Access
+from runner.policy.grant import Grant
+from runner.policy.model import Limits
+from runner.skill.model import Action, Skill
+
+
+class Plan(NamedTuple):
+    """A call that has passed every check."""
+
+    request: Request
+    skill: Skill
+    action: Action
+    params: dict[str, Any]
+    limits: Limits
+    grant: Grant
+    access: Access
+    engine: Engine
+    enforcement: Enforcement
+    scope: str
+    """The workspace, or what stands for it in state, keys and confirmations."""
+    settings: dict[str, object]
+    may_reuse: bool
+    may_wait: bool = True
+    runtime: str = ""
+    """What the engine made of the skill's needs, once `prepare` has had them installed."""
+
+    @property
+    def params_text(self) -> str:
+        return json.dumps(self.params, sort_keys=True)
+
+
+class Decision(NamedTuple):
+    """A plan or a refusal, with all that had become known by then."""
+
+    request: Request
+    """With its parameters as checked, and as a dry run if the operator only observes the skill."""
+    skill: Skill | None = None
+    action: str | None = None
+    is_observed: bool = False
+    stale: str | None = None
+    """Why the skill's folder cannot be loaded, while its last good version serves."""
+    verdict: Plan | Exception = LookupError("nothing has been decided")
+
+    def plan(self) -> Plan:
+        if isinstance(self.verdict, Exception):
+            raise self.verdict
+        return self.verdict

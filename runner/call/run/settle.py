@@ -1,0 +1,35 @@
+"""A round's changes are reviewed, and then applied, held for the calling skill, or only reported."""
+
+from runner.base.home import Home
+from runner.base.progress_monitor import Monitor
+from runner.call.plan import Plan
+from runner.call.run.limit_failures import past_limit
+from runner.staging.apply import apply_changes
+from runner.staging.changes import ChangeSet, DiskFull
+from runner.staging.held import Held
+from runner.staging.review import Review, review
+from runner.staging.state import Kept, take_state_changes
+from runner.staging.view import View
+
+
+def settle(
+    plan: Plan, changes: ChangeSet, held: Held, view: View, state: tuple[Kept, ...], home: Home, monitor: Monitor
+) -> Review:
+    """`held` has the changes of the skills that it called."""
+    try:
+        kept = take_state_changes(changes, state, plan.limits.disk)
+    except DiskFull:
+        raise past_limit(plan.skill.name, "disk", plan.limits) from None
+    reviewed = review(changes, plan.grant, view)
+    accepted, source = reviewed.accepted + kept, changes
+    if held.changes.changes:
+        held.add(accepted, changes, reviewed.files)
+        accepted, source, reviewed = held.accepted, held.changes, reviewed._replace(files=held.files)
+    if accepted:
+        monitor.check()
+        parent, is_dry_run = plan.request.parent, plan.request.dry_run
+        if parent and (parent.is_dry_run or not is_dry_run):  # not if this skill alone is only observed
+            parent.held.add(accepted, source, reviewed.files)
+        elif not is_dry_run:
+            apply_changes(accepted, source, view.workspace, home)
+    return reviewed
