@@ -90,7 +90,7 @@ def dumped():
 
 def unpack(text):
     """As if it had been made a moment ago, on this disk. No key or digest is touched."""
-    packed = yaml.safe_load(text)
+    packed = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     for name, content in packed["files"].items():
         (path := ROOT / name).parent.mkdir(parents=True, exist_ok=True)
         if content is None:
