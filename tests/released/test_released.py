@@ -29,7 +29,7 @@ def lost(released, today, where):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a mount namespace and the native engine")
 @pytest.mark.parametrize(("fixture", "question", "released"), ANSWERS)
-def test_the_answer_is_still_the_releases(fixture, question, released):
+def test_still_answers_as_it_did(fixture, question, released):
     words = [sys.executable, "-m", "tests.released.questions", fixture, question]
     asked = subprocess.run(words, cwd=HERE.parents[1], stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert asked.returncode == 0, asked.stderr
