@@ -27,17 +27,13 @@ class Trial(NamedTuple):
 
 def try_examples(skill: Skill, runner_for: Callable[[str], Runner], **options: Any) -> Iterator[Trial]:
     """`options` are those of `Runner.run`."""
+    reference = f"{skill.source}@{skill.version if skill.is_release else WORKING}"
     for action in skill.actions.values():
         for number, example in enumerate(action.examples, 1):
             with tempfile.TemporaryDirectory(prefix="runner-example-") as workspace:
                 shutil.copytree(skill.snapshot, workspace, symlinks=True, dirs_exist_ok=True)
                 with runner_for(workspace) as runner:
-                    result = runner.run(
-                        f"{skill.source}@{skill.version if skill.is_release else WORKING}",
-                        example["params"],
-                        action=action.name,
-                        **options,
-                    )
+                    result = runner.run(reference, example["params"], action=action.name, **options)
                 shutil.rmtree(of_workspace(os.path.realpath(workspace), Home.locate()), ignore_errors=True)
             expected = {"status": "success"} | example["expect"]
             if result.status == "error" != expected["status"]:

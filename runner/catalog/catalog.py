@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from runner.base.failure import Failure
 from runner.base.home import Home
-from runner.base.paths import with_links_on_the_way, within
+from runner.base.paths import absolute, with_links_on_the_way, within
 from runner.base.store import remembered
 from runner.base.words import clipped, did_you_mean, listed
 from runner.catalog.index import index_of, is_skill
@@ -37,7 +37,7 @@ def search_path(given: Sequence[str], config: Config, workspace: str, home: Home
     from_environment = filter(None, os.environ.get("SKILL_PATH", "").split(os.pathsep))
     usual = (os.path.join(workspace, folder) for folder in IN_WORKSPACE)
     folders = (*given, *from_environment, *config.skill_paths, str(home.installed), *usual)
-    return [os.path.abspath(os.path.expanduser(folder)) for folder in folders]
+    return list(map(absolute, folders))
 
 
 class Catalog:

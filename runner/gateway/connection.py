@@ -102,9 +102,8 @@ class Connection:
                 return b""
         start, deadline = self.skill.read(), time.monotonic() + 0.2
         while start == hello.HANDSHAKE[:1] or _COULD_BE_ONE.fullmatch(start):
-            if (may_be_raw and not self.skill.has_spoken(deadline - time.monotonic())) or not (
-                more := self.skill.read()
-            ):
+            is_silent = may_be_raw and not self.skill.has_spoken(deadline - time.monotonic())
+            if is_silent or not (more := self.skill.read()):
                 break
             start += more
         return start

@@ -92,10 +92,8 @@ class Gateway:
         return None
 
     def _accept(self, number: int, address: str, port: int) -> None:
-        host, limits = (
-            next((name for name, its in self._addresses.items() if its == address), None),
-            self._access.limits,
-        )
+        host = next((name for name, its in self._addresses.items() if its == address), None)
+        limits = self._access.limits
         if host is None or number in self._open or len(self._open) >= limits.open_connections:
             raise BadFrame("a connection that it had no right to open")
         connection = Connection(GuestStream(number, self._channel), host, port, self._shared)

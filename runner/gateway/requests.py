@@ -137,13 +137,10 @@ class Requests:
             raise Refusal("the request's length can be read in two ways")
         path = normalise_path(path) if terms.is_ruled else path
         target = clipped(f"{method} {terms.host}{'' if terms.port in (80, 443) else f':{terms.port}'}{path}")
-        methods = {
-            method,
-            *(value.decode("latin-1").upper() for name, value in request.headers if _is(name, _OVERRIDES)),
-        }
-        if (terms.is_ruled and len(methods) > 2) or not all(
-            allows_request(terms.rules, each, path) for each in methods
-        ):
+        overriding = (value.decode("latin-1").upper() for name, value in request.headers if _is(name, _OVERRIDES))
+        methods = {method, *overriding}
+        is_covered = (allows_request(terms.rules, each, path) for each in methods)
+        if (terms.is_ruled and len(methods) > 2) or not all(is_covered):
             raise Refusal("the policy's methods and paths for that host do not cover it", target)
         if terms.is_dry_run and not methods <= {"GET", "HEAD"}:
             raise Refusal("a dry run sends only GET and HEAD", target, "dry_run")

@@ -13,11 +13,8 @@ MOST_PATH, MOST_SEGMENTS = 8192, 100
 _V6_IN_USE = ipaddress.ip_network("2000::/3")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 # Older Pythons count some of these as global. The last is Azure's host agent, which has a public number.
-_SPECIAL = tuple(
-    map(
-        ipaddress.ip_network, ("192.0.0.0/24", "192.88.99.0/24", "2001::/23", "2002::/16", "3fff::/20", "168.63.129.16")
-    )
-)
+_SPECIAL_RANGES = ("192.0.0.0/24", "192.88.99.0/24", "2001::/23", "2002::/16", "3fff::/20", "168.63.129.16")
+_SPECIAL = tuple(map(ipaddress.ip_network, _SPECIAL_RANGES))
 
 
 class Refusal(Exception):

@@ -29,10 +29,8 @@ class Baseline:
         room = MOST_BYTES
         try:
             for path, status in self._walk():
-                if (room := room - status.st_size) < 0 or stat.S_IFMT(status.st_mode) not in (
-                    stat.S_IFDIR,
-                    stat.S_IFREG,
-                ):
+                room -= status.st_size
+                if room < 0 or stat.S_IFMT(status.st_mode) not in (stat.S_IFDIR, stat.S_IFREG):
                     return
                 self._entries.append((path, status, b"" if stat.S_ISDIR(status.st_mode) else _content(path)))
         except OSError:

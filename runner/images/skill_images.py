@@ -41,11 +41,8 @@ class Images:
         image = self._at_hand(skill, guess)
         if not image and self.platform() != guess:
             image = self._at_hand(skill, self.platform())
-        return (
-            image
-            or self._pull(skill._replace(part=None), monitor)
-            or self.build(skill, self.platform(), monitor, run_own)
-        ).id
+        image = image or self._pull(skill._replace(part=None), monitor)
+        return (image or self.build(skill, self.platform(), monitor, run_own)).id
 
     def built(self, skill: Skill, platform: str) -> Stored | None:
         """The image that was built here, unless its base has moved since."""

@@ -87,15 +87,13 @@ def _client(settings: Settings) -> Iterator[Any]:
         raise host_problem(f"A certificate file cannot be read: {error}") from None
 
     login = MultiDomainBasicAuth(prompting=False, index_urls=places)
-    with _Client(
-        transport=_Transport(settings, tls), auth=login, follow_redirects=True, timeout=TIMEOUT_SECONDS
-    ) as client:
+    transport = _Transport(settings, tls)
+    with _Client(transport=transport, auth=login, follow_redirects=True, timeout=TIMEOUT_SECONDS) as client:
         try:
             yield client
         except httpx2.HTTPError as error:
-            raise (host_problem if "CERTIFICATE" in str(error) else outage)(
-                f"{type(error).__name__}: {error}"
-            ) from None
+            cause = f"{type(error).__name__}: {error}"
+            raise (host_problem(cause) if "CERTIFICATE" in str(error) else outage(cause)) from None
 
 
 class _Client(PyPIClient):

@@ -49,11 +49,9 @@ class Resolver:
 
     def resolve(self, lines: Sequence[Line], universal_from: str | None = None) -> list[Line]:
         """One pin for each package. With `universal_from`, for all platforms and each Python from that one on."""
-        flags = (
-            ["--universal", "--generate-hashes", "--python-version", universal_from]
-            if universal_from
-            else flags_for(self._target)
-        )
+        flags = flags_for(self._target)
+        if universal_from:
+            flags = ["--universal", "--generate-hashes", "--python-version", universal_from]
         lines = [
             self._as_wheel(line) if universal_from or applies(line, self._target.python_version) else line
             for line in lines

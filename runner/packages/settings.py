@@ -16,6 +16,7 @@ from urllib.parse import quote
 
 from platformdirs import site_config_dir, user_config_dir
 
+from runner.base.paths import absolute
 from runner.packages.failures import host_problem
 
 # Any other could change what is installed, or where.
@@ -126,7 +127,7 @@ def _seconds(text: str | None) -> str | None:
 
 
 def _file(path: str | None) -> str | None:
-    return os.path.abspath(os.path.expanduser(path)) if path else None
+    return absolute(path) if path else None
 
 
 def _locations(given: Iterable[str], strict: bool = False) -> tuple[str, ...]:

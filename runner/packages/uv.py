@@ -87,8 +87,5 @@ class Uv(NamedTuple):
 
 
 def flags_for(target: Target) -> list[str]:
-    return [
-        "--python-version",
-        target.python_version,
-        *(["--python-platform", target.platform] if target.platform else []),
-    ]
+    platform = ["--python-platform", target.platform] if target.platform else []
+    return ["--python-version", target.python_version, *platform]

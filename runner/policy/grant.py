@@ -96,12 +96,7 @@ def _paths_in(param: str, value: Any) -> Iterator[str]:
         error = f"'{param}' names more than {MAX_NAMED_PATHS:,} paths."
         raise Failure("invalid_params", error, "Split the work into several calls.")
     for item in items:
-        if (
-            not isinstance(item, str)
-            or "\0" in item
-            or len(item) > 4096
-            or any("\ud800" <= c <= "\udfff" for c in item)
-        ):
+        if not isinstance(item, str) or len(item) > 4096 or any(c == "\0" or "\ud800" <= c <= "\udfff" for c in item):
             error = f"'{param}' should be a path, and {clipped(ascii(item))} is not one."
             raise Failure("invalid_params", error, "Give the file's path, relative to the workspace.")
         if path := re.sub(r"^--[\w-]+=", "", item) if param == "args" else item:

@@ -81,10 +81,8 @@ class Approvals:
         """The skill's own digest is of the snapshot that is mounted, and covers its lock and its overrides."""
         callees = callees_of(skill, self._catalog.callee).values()
         reached = sorted(json.dumps([each.name, _canonical(each.policy)]) for each in callees)
-        return (
-            "sha256:"
-            + hashlib.sha256(json.dumps([skill.digest, _canonical(skill.policy), reached]).encode()).hexdigest()
-        )
+        covered = json.dumps([skill.digest, _canonical(skill.policy), reached])
+        return f"sha256:{hashlib.sha256(covered.encode()).hexdigest()}"
 
     def approve(self, skill: Skill, by: str) -> dict[str, Any]:
         from runner.review.widening import profile_of

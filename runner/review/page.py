@@ -183,9 +183,8 @@ def _index(verdicts: list[Verdict]) -> _Markup:
     for number, verdict in enumerate(verdicts, 1):
         policy = verdict.skill.policy if verdict.skill else Policy()
         held = {"Hosts": (rule.host for rule in policy.domains), "Secrets": policy.secrets}
-        for heading, things in (
-            held | {"Writes": map(_place, policy.write), "Reads": map(_place, policy.read)}
-        ).items():
+        held |= {"Writes": map(_place, policy.write), "Reads": map(_place, policy.read)}
+        for heading, things in held.items():
             for thing in things:
                 holders[heading][thing][number] = verdict
 

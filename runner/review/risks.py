@@ -109,12 +109,8 @@ def _in_policy(policy: Policy, exposed: set[str]) -> Iterator[Risk]:
             kind = "data-can-leave" if rule.folder or not rule.param else "input-can-leave"
             yield Risk(kind, f"It can read {path_in_words(rule)}, and send that to {hosts}.", key, rule)
         for fact in policy.host_facts:
-            yield Risk(
-                "input-can-leave",
-                f"It can {in_words('host_facts', fact)}, and send that to {hosts}.",
-                "host_facts",
-                fact,
-            )
+            message = f"It can {in_words('host_facts', fact)}, and send that to {hosts}."
+            yield Risk("input-can-leave", message, "host_facts", fact)
     for key, rule in paths:
         if _is_everything(rule):
             yield Risk(f"{key}s-workspace", f"It can {in_words(key, rule)}.", key, rule)

@@ -21,13 +21,8 @@ def instructions_with_note(skill: Skill) -> str:
     ]
     if "python" in skill.actions and skill.actions["python"].target == "SKILL.md":
         lines.append("- Python code that uses this skill: call the action `python`, with the program in `code`.")
-    note = [
-        "## Running this skill",
-        "",
-        "Do not run its scripts yourself. The skill runner runs each in a sandbox:",
-        "",
-    ]
-    return "\n\n".join(filter(None, [skill.instructions, "\n".join(note + lines) if lines else ""]))
+    note = "## Running this skill\n\nDo not run its scripts yourself. The skill runner runs each in a sandbox:"
+    return "\n\n".join(filter(None, [skill.instructions, note if lines else "", "\n".join(lines)]))
 
 
 def _takes_only_args(schema: dict[str, object]) -> bool:

@@ -35,9 +35,8 @@ def launch_of(name: str, text: str) -> Launch | None:
             _launch([_runtime_in(text) or by_ending if by_ending in JAVASCRIPT else by_ending]) if by_ending else None
         )
     if words[0] in _FETCHERS:  # a sandbox cannot fetch, so the package is installed ahead
-        package, *rest = list(dropwhile(lambda word: word in (*_FETCHERS, "dlx", "exec") or word[0] == "-", words)) or [
-            "node"
-        ]
+        fetched = dropwhile(lambda word: word in (*_FETCHERS, "dlx", "exec") or word[0] == "-", words)
+        package, *rest = list(fetched) or ["node"]
         words = [posixpath.basename(package).partition("@")[0], *rest]
         if words[0] not in JAVASCRIPT and not _TYPESCRIPT_LOADER.match(words[0]):
             return Launch(tuple(words), npm=(package,))

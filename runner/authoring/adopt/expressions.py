@@ -71,9 +71,8 @@ class Expressions:
                 scope.names[name] = value
             case ast.Tuple(elts=parts) | ast.List(elts=parts):
                 items = items_of(value) or []
-                for part, item in zip(
-                    parts, items if len(items) == len(parts) else [UNKNOWN] * len(parts), strict=True
-                ):
+                items = items if len(items) == len(parts) else [UNKNOWN] * len(parts)
+                for part, item in zip(parts, items, strict=True):
                     self.assign(part, item, scope)
             case ast.Starred(value=inner):
                 self.assign(inner, UNKNOWN, scope)

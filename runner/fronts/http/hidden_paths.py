@@ -10,6 +10,7 @@ from runner.base.result import Result
 from runner.call.host import Host
 
 HIDDEN = "[host]"
+_LEFT_OUT = ("source", "traceback", "children", "fingerprint")
 
 
 def without_paths(value: Any, host: Host, *others: str) -> Any:
@@ -36,13 +37,11 @@ def discreet_result(result: Result, host: Host, *others: str) -> Result:
 
 
 def discreet_record(record: dict[str, Any], host: Host) -> dict[str, Any]:
-    shown = {
-        key: value for key, value in record.items() if key not in ("source", "traceback", "children", "fingerprint")
-    }
-    children = (
-        {"children": [discreet_record(each, host) for each in record["children"]]} if "children" in record else {}
-    )
-    return dict(without_paths(shown, host, record.get("source") or "")) | children
+    kept = {key: value for key, value in record.items() if key not in _LEFT_OUT}
+    shown: dict[str, Any] = without_paths(kept, host, record.get("source") or "")
+    if "children" in record:
+        shown["children"] = [discreet_record(each, host) for each in record["children"]]
+    return shown
 
 
 @lru_cache(256)

@@ -34,10 +34,8 @@ def document() -> Schema:
     run = _operation("run", "Run a skill. Hanging up cancels it.", _json(_named("Result")), [trace], *_ERRORS)
     cancel = _operation("cancel", "Cancel one's own open call.", {}, _path("request_id"), 404)
     cancel["responses"]["204"] = cancel["responses"].pop("200")
-    records, content = (
-        _json(_object(calls=_list(_named("Record")))),
-        {"content": {"application/octet-stream": {"schema": _BYTES}}},
-    )
+    records = _json(_object(calls=_list(_named("Record"))))
+    content = {"content": {"application/octet-stream": {"schema": _BYTES}}}
     check = _operation("health", "Whether calls are taken. An operator also gets the broken edits.", health, [])
     check["responses"]["503"] = {"description": "The server is shutting down.", **health}
     reading = {
