@@ -1,4 +1,4 @@
-# Model-written and model-labelled. docs/search.md names the skills that they are for.
+# Model-written and model-labelled. docs/tools.md names the skills that they are for.
 format: 1
 top: 5
 routes:

@@ -4,7 +4,8 @@ import re
 
 from tests.support.lab import REPOSITORY
 
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+README, TUTORIAL = REPOSITORY / "README.md", REPOSITORY / "docs/tutorial.md"
+PAGES = [README, REPOSITORY / "CONTRIBUTING.md", REPOSITORY / "SECURITY.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 
 
 def prose(page):
@@ -17,3 +18,9 @@ def blocks(page, language):
 
 def commands(page):
     return [line for block in blocks(page, "sh") for line in block.replace("\\\n", "").splitlines()]
+
+
+def shows(shown, printed):
+    """`…` stands for any text, and the width of a gap between columns does not count."""
+    shown, printed = (re.sub(r"(?m) +$|(?<=\S )( +)", "", text) for text in (shown, printed))
+    return re.fullmatch(".*".join(map(re.escape, shown.replace("…\n", "…").split("…"))), printed, re.DOTALL)

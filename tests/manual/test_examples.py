@@ -22,14 +22,14 @@ from runner.config.file import ConfigFile
 from runner.fronts.cli.arguments import parse
 from runner.policy.file import PolicyFile
 from runner.skill.manifest import ActionSection, Manifest
-from tests.manual.pages import PAGES, blocks, commands
+from tests.manual.pages import PAGES, README, TUTORIAL, blocks, commands
 from tests.support.lab import REPOSITORY, write
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs the native engine")
 
 # These need the internet, a daemon, a cluster or a clone. Other tests run them against stand-ins of their own.
 ONLY_PARSED = re.compile(
-    r"(make|pip|apt|docker|kubectl|export) |RUNNER_MCP_TOKEN|runner (exec weather|install|update|remove|route-test)"
+    r"(make|pip|apt|docker|kubectl|export|\.) |RUNNER_MCP_TOKEN|runner (exec weather|install|update|remove|route-test)"
     r"|runner (build|base|prune|lock)|.*--engine (docker|kubernetes)"
 )
 FOR_OTHER_TOOLS = ("rule_files:", "repos:", "yaml-language-server")
@@ -44,8 +44,8 @@ GIVEN = {
     "plotter/scripts/plot.py": PLOT,
     "vendor/pdf/scripts/extract.py": "import pypdf, sys; open(sys.argv[1])",
     "skill-creator/scripts/quick_validate.py": "import os, sys, yaml; os.listdir(sys.argv[1])",
-    "skills/count/main.py": blocks(PAGES[0], "python")[0],
-    "skills/count/policy.yaml": blocks(PAGES[0], "yaml")[0],
+    "skills/count/main.py": blocks(README, "python")[0],
+    "skills/count/policy.yaml": blocks(README, "yaml")[0],
     "skills/count/skill.yaml": "actions: {run: {function: 'main:run', examples: [{params: {file: SKILL.md}}]}}",
     "skills/greet/main.py": "def run(): return 'hello'",
     "skills/greet/skill.yaml": "version: 1.0.0",
@@ -61,29 +61,27 @@ BY_HAND = {
     "runner confirm ID": "runner confirm $(runner confirm --json | jq -r '.[0].id') --yes",
     "runner exec orders cancel --user u1 --params '{\"order_id\": \"A-1008\"}'": "! runner exec orders cancel --user u1 --params '{\"order_id\": \"A-1008\"}'",
     "TRACE_ID": "$(runner exec disk-usage | jq -r .meta.trace_id)",
-    "runner log --follow": "! timeout 1 runner log --follow",
-    "runner policy diff main .": "git init -qb main && git add . && git -c user.name=a -c user.email=a@example.test commit -qm a && runner policy diff main .",
+    "runner log --follow --json --user u1": "timeout 1 runner log --follow --json --user u1 || [ $? = 124 ]",
+    "runner policy diff main .": "git init -qb main && git add . && git commit -qm a && runner policy diff main .",
     "runner serve --skills skills": "runner serve --skills skills 2> log & trap 'kill $!' EXIT; until grep -q Serving log; do sleep 0.1; kill -0 $!; done",
     "curl --unix-socket PATH": "curl --fail --unix-socket $(sed -n 's/Serving at unix://p' log)",
 }  # fmt: skip
 
 
 def with_some(find):
-    return pytest.mark.parametrize("page", [page for page in PAGES if find(page)], ids=lambda page: page.name)
+    pages = [page for page in PAGES if page != TUTORIAL and find(page)]  # which has a test of its own
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
 @pytest.fixture
-def folder(tmp_path, tmp_path_factory, shared_home, monkeypatch):
-    """With a home of its own, which borrows the packages that are installed already."""
+def folder(tmp_path, reader, shared_home):
+    """The reader's home borrows the packages that are installed already."""
     shutil.copytree(REPOSITORY / "skills", tmp_path / "skills")
     for name, content in GIVEN.items():
         write(tmp_path / name, content)
     (shared_home / "cache/packages").mkdir(parents=True, exist_ok=True)
-    ((home := tmp_path_factory.mktemp("h")) / "cache").mkdir()
-    (home / "cache/packages").symlink_to(shared_home / "cache/packages")
-    monkeypatch.setenv("RUNNER_HOME", str(home))
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
-    monkeypatch.chdir(tmp_path)
+    (reader / "cache").mkdir()
+    (reader / "cache/packages").symlink_to(shared_home / "cache/packages")
 
 
 @with_some(commands)
@@ -93,9 +91,8 @@ def test_each_command_is_well_formed(page):
             assert parse(shlex.split(found[1], comments=True)).module
 
 
-@pytest.mark.slow
 @with_some(lambda page: not all(map(ONLY_PARSED.match, commands(page))))
-def test_the_commands_run(page, folder):
+def test_the_commands_run(page, folder, quick_runner):
     if not (shutil.which("jq") and shutil.which("curl")):
         pytest.skip("needs jq and curl")
     script = "\n".join(line for line in commands(page) if not ONLY_PARSED.match(line))
@@ -123,10 +120,9 @@ def test_the_python_runs(page, folder, monkeypatch):
             names |= {"user_id": "u1", "chat_id": "c1", "messages": [], "settings": {}}
             exec(block, names)
             if "def run(ctx)" in block:
-                (
-                    write(Path("skills/greet/main.py"), block),
-                    write(Path("skills/greet/policy.yaml"), *blocks(page, "yaml")),
-                )
+                [policy] = [each for each in blocks(page, "yaml") if "calls:" in each]
+                write(Path("skills/greet/main.py"), block)
+                write(Path("skills/greet/policy.yaml"), policy)
                 names["result"] = runner.run("greet")
         assert "result" not in names or names["result"].status == "success", names["result"].data
 

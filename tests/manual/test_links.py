@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.manual.pages import PAGES, prose
+from tests.manual.pages import PAGES, README, prose
 from tests.support.lab import REPOSITORY
 
 
@@ -21,6 +21,10 @@ def test_links_lead_somewhere(page):
     assert [
         (end.name, anchor) for end, anchor in ends if not end.exists() or (anchor and anchor not in anchors(end))
     ] == []
+
+
+def test_the_readme_leads_to_every_page():
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(REPOSITORY)})" not in README.read_text()] == []
 
 
 def test_each_promise_names_tests_that_exist():
