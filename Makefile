@@ -2,11 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
+PYTEST := $(BIN)/pytest --numprocesses 3 --maxschedchunk 4
+NONE_CHOSEN := 5
 
 # Without bytecode, every command would compile the runner anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-starts test-kubernetes test-vm fuzz lint bench schemas
+.PHONY: demo test test-docker test-kubernetes test-reuse test-vm fuzz lint bench schemas
 
 demo: $(READY)
 	mkdir -p build/demo
@@ -14,22 +16,24 @@ demo: $(READY)
 	$(BIN)/runner exec data-report --skills skills --workspace build/demo --params '{"file": "penguins.csv"}'
 	@echo "Open build/demo/report.html" >&2
 
+# Each test is in exactly one of the next three; tests/support/targets.py sorts them.
 test: $(READY)
-	$(BIN)/pytest --numprocesses 3 --maxschedchunk 4 -m "not cluster" $(ARGS)
+	$(PYTEST) $(ARGS)
 
-# Most of a test's time is spent waiting for the kubelet, so many run at once.
+test-docker: $(READY)
+	$(PYTEST) --engine docker $(ARGS)
+
+# A pod's start is partly spent waiting for the kubelet, so more run at once.
 test-kubernetes: $(READY)
 	.ci/kubernetes-cluster run sh -ec '\
-		$(BIN)/pytest --no-skips --engine kubernetes --numprocesses 8 --maxschedchunk 1 -m "not disruptive" \
-			tests/engine/test_kubernetes*.py tests/conformance $(ARGS); \
-		$(BIN)/pytest --no-skips -m disruptive tests/engine/test_kubernetes.py $(ARGS)'
+		$(PYTEST) --engine kubernetes --numprocesses 4 --maxschedchunk 1 -m "not disruptive" $(ARGS); \
+		$(PYTEST) --engine kubernetes --numprocesses 0 -m disruptive $(ARGS) || [ $$? = $(NONE_CHOSEN) ]'
+
+test-reuse: $(READY)
+	$(PYTEST) --start reused tests/conformance $(ARGS)
 
 test-vm: $(READY)
 	tests/vm/run $(BIN)/uv $(ARGS)
-
-test-starts: $(READY)
-	$(BIN)/pytest --numprocesses 3 --start warm tests/conformance $(ARGS)
-	$(BIN)/pytest --numprocesses 3 --start reused tests/conformance $(ARGS)
 
 fuzz: $(READY)
 	$(BIN)/python -m pip install --quiet atheris

@@ -9,36 +9,6 @@ from runner import Failure
 from runner.base.locks import locked
 from tests.support.index import Index
 from tests.support.lab import Lab
-from tests.support.timetable import NO_TIME, engine_of
-
-
-def pytest_addoption(parser):
-    parser.addoption("--engine", action="append", help="run the conformance suite on this engine; may be repeated")
-    parser.addoption("--start", choices=("cold", "warm", "reused"), default="cold", help="the sandboxes that calls get")
-    parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
-
-
-def pytest_generate_tests(metafunc):
-    if "engine" in metafunc.fixturenames:
-        chosen = metafunc.config.getoption("engine") or ["native", "docker"]
-        only = metafunc.definition.get_closest_marker("only_on")
-        metafunc.parametrize(
-            "engine", [e for e in chosen if not only or e in only.args] or only.args[:1], indirect=True
-        )
-
-
-def pytest_collection_modifyitems(config, items):
-    """Leaves out the tests that are only for an engine that was not chosen."""
-    if chosen := config.getoption("engine"):
-        items[:] = [item for item in items if engine_of(item) in (None, *chosen)]
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item):
-    report = yield
-    if report.skipped and item.config.getoption("no_skips") and NO_TIME not in report.longrepr[2]:
-        report.outcome, report.longrepr = "failed", f"skipped, although nothing may be: {report.longrepr[2]}"
-    return report
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -54,9 +24,13 @@ def shared_home(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def docker_daemon(shared_home):
+def docker_daemon(shared_home, pytestconfig):
     """The daemon that `docker` would use, with a base image on it."""
     from runner.images.daemon import Daemon
+
+    assert pytestconfig.getoption("engine") != "native", (
+        "name this fixture as an argument, or `make test` takes the test"
+    )
 
     def runner(*words):
         return subprocess.run([sys.executable, "-m", "runner", *words], capture_output=True, text=True)
@@ -73,11 +47,10 @@ def docker_daemon(shared_home):
 
 
 @pytest.fixture(scope="session")
-def cluster(request):
+def cluster(docker_daemon):
     """The one that `make test-kubernetes` starts."""
     if "TEST_CLUSTER" not in os.environ:
         pytest.skip("needs a cluster: run `make test-kubernetes`")
-    request.getfixturevalue("docker_daemon")
 
 
 @pytest.fixture
@@ -92,9 +65,9 @@ def engine(request):
 
 
 @pytest.fixture
-def lab(engine, tmp_path, pytestconfig):
+def lab(engine, tmp_path):
     """A workspace, a folder of skills and a runner, on each engine."""
-    with Lab(tmp_path, engine, pytestconfig.getoption("start")) as made:
+    with Lab(tmp_path, engine) as made:
         yield made
 
 

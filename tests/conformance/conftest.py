@@ -3,7 +3,17 @@ import socket
 
 import pytest
 
+from tests.support.lab import Lab
 from tests.support.servers import HOSTS, Servers
+
+
+@pytest.fixture
+def lab(engine, sandbox_start, tmp_path):
+    with Lab(tmp_path, engine, sandbox_start) as made:
+        yield made
+    assert made.had_its_start, (
+        f"No call had a {sandbox_start} sandbox. If none can have, say so with the mark `starts`."
+    )
 
 
 @pytest.fixture

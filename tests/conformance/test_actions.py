@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.lab import code, ok
+from tests.support.marks import case, natively, not_in_pods
 
 
 def test_a_result_has_the_fixed_shape(lab):
@@ -15,6 +16,7 @@ def test_a_result_has_the_fixed_shape(lab):
     assert meta["limits"]["timeout"] == "enforced"
 
 
+@not_in_pods
 def test_async_function_and_class(lab):
     main = """
         import asyncio
@@ -39,6 +41,7 @@ def test_async_function_and_class(lab):
     assert "a and b" in lab.runner.run(name).data["suggestion"]
 
 
+@not_in_pods
 def test_context(lab):
     name = lab.function(
         "ctx.progress('half', 0.5); return [ctx.trace_id, ctx.dry_run, ctx.settings, ctx.caller.roles, list(ctx.host_facts)]",
@@ -51,6 +54,7 @@ def test_context(lab):
     assert lines[-1] == "half (50%)"
 
 
+@natively
 def test_an_envelope_is_unwrapped(lab):
     result = lab.run("return {'status': 'success', 'data': [1], 'summary': 'One.'}")
     assert (ok(result), result.summary) == ([1], "One.")
@@ -86,15 +90,15 @@ def test_a_traceback_and_logs_go_to_the_record(lab):
 @pytest.mark.parametrize(
     ("body", "expected", "words"),
     [
-        ("sys.exit(3)", "skill_error", "SystemExit"),
+        case(natively, "sys.exit(3)", "skill_error", "SystemExit"),
         ("os._exit(0)", "skill_error", "without a result"),
         ("import ctypes; ctypes.string_at(0)", "skill_error", "SIGSEGV"),
         ("os.kill(os.getpid(), 9)", "skill_error", "SIGKILL"),
-        ("raise MemoryError", "skill_error", "MemoryError"),
-        ("import absent_module", "skill_error", "requirements.txt"),
-        ("return {1, 2}", "invalid_output", "set"),
-        ("return float('nan')", "invalid_output", "not JSON"),
-        ("x = []\nfor _ in range(500): x = [x]\nreturn x", "invalid_output", "nested"),
+        case(natively, "raise MemoryError", "skill_error", "MemoryError"),
+        case(not_in_pods, "import absent_module", "skill_error", "requirements.txt"),
+        case(natively, "return {1, 2}", "invalid_output", "set"),
+        case(natively, "return float('nan')", "invalid_output", "not JSON"),
+        case(natively, "x = []\nfor _ in range(500): x = [x]\nreturn x", "invalid_output", "nested"),
     ],
 )
 def test_other_endings(lab, body, expected, words):
@@ -102,6 +106,7 @@ def test_other_endings(lab, body, expected, words):
     assert code(result) == expected and words in result.to_json()
 
 
+@natively
 def test_returns_is_checked_before_files_are_applied(lab):
     manifest = "actions: {run: {function: 'main:run', returns: {type: integer}}}"
     result = lab.run("Path('a').touch(); return 'x'", "write: [a]", files={"skill.yaml": manifest})
@@ -135,6 +140,7 @@ def test_imports_run_before_the_grant(lab):
     assert "being loaded" in lab.run("pass", imports="1 / 0").data["error"]
 
 
+@not_in_pods
 def test_a_skill_may_have_a_module_named_runner(lab):
     assert ok(lab.run("import runner; return runner.MINE", files={"runner.py": "MINE = 1"})) == 1
 
@@ -146,6 +152,7 @@ def test_python_script(lab):
     assert (data["exit_code"], data["stderr"], data["json"]) == (0, "", [["a b", "$HOME; ls"], "in", "__main__", "🐧"])
 
 
+@not_in_pods
 def test_shell_script_and_exit_codes(lab):
     manifest = "actions: {check: {script: scripts/check.sh, exit_codes: [0, 1]}}"
     script = "echo found > out.txt; echo verdict; echo why >&2; exit $1"
@@ -155,13 +162,6 @@ def test_shell_script_and_exit_codes(lab):
     assert "out.txt were dropped" in failed.data["error"] and not (lab.workspace / "out.txt").exists()
     assert ok(lab.runner.run(name, {"args": ["1"]})) == {"exit_code": 1, "stdout": "verdict\n", "stderr": "why\n"}
     assert (lab.workspace / "out.txt").read_text() == "found\n"
-
-
-def test_an_edit_is_picked_up(lab):
-    name = lab.skill({"main.py": "def run(): return 1"})
-    lab.runner.warm(name)
-    lab.skill({"main.py": "def run(): return 2"}, name)
-    assert ok(lab.runner.run(name)) == 2
 
 
 def test_what_runs_is_the_snapshot(lab):

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.index import sdist, wheel
 from tests.support.lab import code, ok, write
+from tests.support.marks import cold_only, not_in_pods
 
 
 @pytest.fixture
@@ -18,6 +19,7 @@ def needing(lab, requirements, body):
     return lab.function(body, files={"requirements.txt": requirements})
 
 
+@cold_only
 def test_two_skills_with_conflicting_versions(lab, index, package):
     index.add(wheel(package, "1.0"), wheel(package, "2.0"))
     skills = [needing(lab, f"{package}=={version}", f"import {package}; return {package}.VERSION") for version in "12"]
@@ -26,6 +28,8 @@ def test_two_skills_with_conflicting_versions(lab, index, package):
     assert any(package in line for line in lines)
 
 
+@cold_only
+@not_in_pods
 def test_a_built_skill_runs_offline_after_an_edit(lab, index, package):
     index.add(wheel(package))
     name = needing(lab, package, "return 1")
@@ -35,6 +39,7 @@ def test_a_built_skill_runs_offline_after_an_edit(lab, index, package):
     assert ok(lab.runner.run(name)) == "1.0"
 
 
+@not_in_pods
 def test_child_processes_and_console_scripts_see_the_packages(lab, index, package):
     index.add(wheel(package, files={f"{package}.py": "def main(): print('hi')"}, scripts={"greet": f"{package}:main"}))
     body = f"return [subprocess.getoutput(c) for c in ('greet', sys.executable + ' -c \"import {package}\"')]"
@@ -55,6 +60,7 @@ def test_a_pth_file_runs_in_the_sandbox_alone(lab, index, package):
     assert ok(lab.runner.run(needing(lab, package, "return os.environ['HOOKED']"))) == "yes" and not mark.exists()
 
 
+@cold_only
 def test_a_source_package_builds_in_an_offline_sandbox(lab, index, package):
     port = int(index.origin.rpartition(":")[2])
     checks = (
@@ -66,12 +72,15 @@ def test_a_source_package_builds_in_an_offline_sandbox(lab, index, package):
     assert ok(lab.runner.run(needing(lab, package, f"import {package}; return {package}.VERSION"))) == "1.0"
 
 
+@cold_only
+@not_in_pods
 def test_a_failed_source_build_says_why(lab, index, package):
     index.add(sdist(package, on_build="raise RuntimeError('no compiler')"))
     result = lab.runner.run(needing(lab, package, "pass"))
     assert code(result) == "build_failed" and "no compiler" in result.data["error"]
 
 
+@cold_only
 @pytest.mark.parametrize(
     "line", ["not a requirement!", "absent-package", "--index-url http://other.test/", "-e /etc", "x @ file:///etc"]
 )
@@ -81,6 +90,7 @@ def test_a_bad_requirement_fails_with_its_line(lab, index, package, line):
     assert code(result) == "build_failed" and "line 2" in result.data["error"]
 
 
+@cold_only
 def test_a_program_or_python_that_is_missing_is_named(lab):
     for needs, words in (("programs: [no-such-program]", "no-such-program"), ("python: '<3'", "Python <3")):
         result = lab.run("pass", files={"skill.yaml": f"needs: {{{needs}}}"})

@@ -1,8 +1,7 @@
 """Clients as they come, with no proxy setting: each reaches an allowed host and no other."""
 
+import json
 import subprocess
-
-import pytest
 
 from tests.support.lab import ok, write
 from tests.support.servers import echo
@@ -41,25 +40,27 @@ CLIENTS = """
 """
 
 
-@pytest.mark.parametrize("how", ["http", "https", "https, opened"])
-def test_each_client(lab, servers, how):
+def test_each_client(lab, servers):
+    """Over HTTP, over TLS that passes through, and over TLS that the gateway opens."""
     repository = write(lab.folder / "files/repository/note", "api.example.test").parent
     git = "git init -q && git add . && git -c user.name=test -c user.email=test@example.test commit -qm note"
     subprocess.run(f"{git} && git update-server-info", shell=True, cwd=repository, check=True)
-    scheme, port = ("http", servers.http.port) if how == "http" else ("https", servers.https.port)
-    policy = f"domains: [{{host: 'api.example.test:{port}'{', methods: [GET]' if 'opened' in how else ''}}}]"
+    ways = [("http", servers.http.port), ("https", servers.https.port), ("https", servers.web(servers.authority).port)]
+    plain, closed, opened = places = [f"api.example.test:{port}" for _, port in ways]
+    policy = {"domains": [plain, closed, {"host": opened, "methods": ["GET"]}], "limits": {"timeout": "2m"}}
     body = "return {name: [attempt(client, url) for url in params['urls']] for name, client in CLIENTS.items()}"
-    name = lab.function(body, f"{policy}\nlimits: {{timeout: 2m}}", CLIENTS, {"skill.yaml": NEEDS})
+    name = lab.function(body, json.dumps(policy), CLIENTS, {"skill.yaml": NEEDS})
     lab.runner.warm(name)  # installs, while the host's own certificates are still the trusted ones
     servers.trust()
 
-    result = lab.runner.run(name, {"urls": [f"{scheme}://{host}.example.test:{port}/" for host in ("api", "other")]})
+    urls = [f"{scheme}://{host}.example.test:{port}/" for scheme, port in ways for host in ("api", "other")]
+    result = lab.runner.run(name, {"urls": urls})
 
     reached = {name: ["api.example.test" in (text or "") for text in texts] for name, texts in ok(result).items()}
     assert reached == {
-        name: [True, False] for name in ("urllib", "requests", "httpx", "aiohttp", "curl", "git", "node")
+        name: [True, False] * 3 for name in ("urllib", "requests", "httpx", "aiohttp", "curl", "git", "node")
     }
-    assert {request["headers"]["Host"] for request in servers.requests} == {f"api.example.test:{port}"}
+    assert {request["headers"]["Host"] for request in servers.requests} == set(places)
     assert result.denied == [{"kind": "domain", "target": "other.example.test"}]
 
 

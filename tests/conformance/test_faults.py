@@ -17,8 +17,9 @@ from runner.base.home import Home
 from tests.support.containers import cgroups_named, containers_in
 from tests.support.index import wheel
 from tests.support.lab import eventually, ok, tree
+from tests.support.marks import cold_only
 
-pytestmark = pytest.mark.only_on("native", "docker")
+pytestmark = [pytest.mark.only_on("native", "docker"), cold_only]
 KILLS = int(os.environ.get("TEST_KILLS", 4))
 FILES, COPIES = 30, 5000
 

@@ -6,27 +6,29 @@ import pytest
 
 from runner.staging.view import SMALL_FILES
 from tests.support.lab import code, ok, tree, write
+from tests.support.marks import OVERLAID, case, cold_only, natively, not_in_pods, on_the_host
 
 WRITES = "extends: workspace"
 
 
-@pytest.fixture(params=[0, SMALL_FILES + 1], ids=["small", "large"])
+@pytest.fixture(params=[0, case(OVERLAID, SMALL_FILES + 1)], ids=["small", "large"])
 def _any_size(request, lab):
     for number in range(request.param):
         lab.write(f"padding/{number}")
 
 
-@pytest.mark.parametrize("target", ["b/out", "b/up/skills/new", "a"])
-def test_a_link_does_not_lead_out_through_another_new_link(lab, target):
+def test_a_link_does_not_lead_out_through_another_new_link(lab):
     lab.write("sub/in", "text")
     (lab.workspace / "sub/out").symlink_to(write(lab.folder / "secret.txt"))
     (lab.workspace / "sub/up").symlink_to("..")
-    name = lab.function("os.symlink('sub', 'b'); os.symlink(params['to'], 'a')", WRITES)
-    assert lab.runner.run(name, {"to": target}).denied == [{"kind": "path", "target": "a"}]
-    ok(lab.runner.run(name, {"to": "b/up/b/in"}))
+    link = lab.callable("os.symlink('sub', 'b'); [os.symlink(to, name) for name, to in params.items()]", WRITES)
+    outward = {"a": "a", "c": "b/out", "d": "b/up/skills/new"}
+    assert sorted(link(outward).denied, key=str) == [{"kind": "path", "target": name} for name in outward]
+    ok(link({"a": "b/up/b/in"}))
     assert (lab.workspace / "a").read_text() == "text"
 
 
+@on_the_host
 def test_a_loop_of_links_does_not_show_names_outside(lab):
     write(lab.folder / "outside/payroll-2024.csv"), lab.write("inside/payroll-2024.csv")
     (lab.workspace / "outside").symlink_to(lab.folder / "outside"), (lab.workspace / "loop").symlink_to("loop")
@@ -36,6 +38,7 @@ def test_a_loop_of_links_does_not_show_names_outside(lab):
     assert code(absent) == code(present) == "path_denied" and "2024" not in absent.data["suggestion"]
 
 
+@natively
 def test_a_path_below_a_file_is_refused_and_is_no_conflict(lab):
     lab.write("file")
     name = lab.function("Path(params['o']).touch()", "write: [{param: o}]")
@@ -43,6 +46,7 @@ def test_a_path_below_a_file_is_refused_and_is_no_conflict(lab):
     ok(lab.runner.run(name, {"o": "folder/a"}))
 
 
+@natively
 @pytest.mark.parametrize("path", ["HEAD", "sub/head", "origin.git/hooks/update", "origin.git/config"])
 def test_git_cannot_be_given_settings_outside_its_usual_folder(lab, path):
     lab.write(".git/HEAD")
@@ -54,6 +58,8 @@ def test_git_cannot_be_given_settings_outside_its_usual_folder(lab, path):
 _WRITE = "def write(path): path.parent.mkdir(parents=True, exist_ok=True); path.write_text('x')"
 
 
+@cold_only
+@natively
 @pytest.mark.parametrize(
     ("workspace", "path", "is_written"),
     [
@@ -74,6 +80,8 @@ def test_the_choice_of_workspace_lifts_no_protection(lab, workspace, path, is_wr
     assert (bool(tree(lab.workspace)), bool(result.denied)) == (is_written, not is_written)
 
 
+@natively
+@cold_only
 def test_a_new_file_may_be_granted_in_the_home_folder(lab):
     at_home = os.environ | {"HOME": str(lab.workspace)}
     name = lab.function("write(Path(params['path']))", imports=_WRITE)
@@ -83,6 +91,7 @@ def test_a_new_file_may_be_granted_in_the_home_folder(lab):
     assert tree(lab.workspace) == {"out": b"x"}
 
 
+@not_in_pods
 @pytest.mark.usefixtures("_any_size")
 @pytest.mark.parametrize("change", ["open('d/e/a', 'a').write('+')", "os.remove('d/e/a')"])
 def test_a_folder_that_a_person_swaps_in_is_not_overwritten(lab, change):
@@ -97,6 +106,7 @@ def test_a_folder_that_a_person_swaps_in_is_not_overwritten(lab, change):
     ok(lab.run_around(f"{change}; pause(ctx)", lambda: [lab.write(name) for name in ("b", "d/b", "d/e/b")], WRITES))
 
 
+@not_in_pods
 @pytest.mark.usefixtures("_any_size")
 def test_a_path_too_long_to_open_is_not_made(lab):
     name = lab.function("for _ in range(params['depth']): os.mkdir('n' * 200); os.chdir('n' * 200)", WRITES)
@@ -104,6 +114,8 @@ def test_a_path_too_long_to_open_is_not_made(lab):
     ok(lab.runner.run(name, {"depth": 10}))
 
 
+@cold_only
+@natively
 def test_what_the_operator_named_cannot_be_repointed(lab):
     policy = lab.write("policy.yaml", "extends: workspace")
     (lab.workspace / "config").symlink_to(lab.config), (lab.workspace / "linked").symlink_to(lab.skills)

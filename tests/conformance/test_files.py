@@ -1,4 +1,4 @@
-"""Grants, and the staging of writes. Tests that take `large` run on a small workspace and on a large one."""
+"""Grants, and the staging of writes. Tests that take `large` also run on a large workspace, where that is mounted."""
 
 import os
 import socket
@@ -11,12 +11,20 @@ import pytest
 
 from runner import Runner
 from runner.staging.view import SMALL_FILES
-from tests.support.lab import code, ok, tree, write
+from tests.support.lab import at_pause, code, ok, tree, write
+from tests.support.marks import MOUNTED, OVERLAID, case, cold_only, natively, on_the_host
 
 WRITES, READS = "extends: workspace", "extends: read-workspace"
 
 
-@pytest.fixture(params=["small", "large"])
+def sizes(marks):
+    return pytest.mark.parametrize("large", ["small", case(marks, "large")], indirect=True)
+
+
+read_at_any_size, written_at_any_size = sizes(MOUNTED), sizes(OVERLAID)
+
+
+@pytest.fixture
 def large(request, lab):
     """A large folder is mounted where the engine can do that, and a small one is always copied."""
     for number in range(SMALL_FILES + 1 if request.param == "large" else 0):
@@ -29,13 +37,17 @@ def changes(result):
     return {file["path"]: file["change"] for file in result.files}
 
 
-def test_a_parameter_grants_one_file(lab):
+@pytest.mark.parametrize(
+    "spelled", ["data/a.csv", case(natively, "./data/../data/a.csv"), case(natively, "{}/data/a.csv")]
+)
+def test_a_parameter_grants_one_file(lab, spelled):
     lab.write("data/a.csv", "1,2"), lab.write("data/b.csv")
     body = "return Path(params['file']).read_text(), os.listdir('data'), os.getcwd()"
-    for spelled in ("data/a.csv", "./data/../data/a.csv", str(lab.workspace / "data/a.csv")):
-        assert ok(lab.run(body, "read: [{param: file}]", {"file": spelled})) == ["1,2", ["a.csv"], str(lab.workspace)]
+    result = lab.run(body, "read: [{param: file}]", {"file": spelled.format(lab.workspace)})
+    assert ok(result) == ["1,2", ["a.csv"], str(lab.workspace)]
 
 
+@on_the_host
 @pytest.mark.parametrize("path", ["../secret.txt", "ABSOLUTE", "link.txt", "linked/secret.txt", ".env", "data", "fifo"])
 def test_a_parameter_does_not_lead_out(lab, path):
     secret = write(lab.folder / "secret.txt", "s3cret")
@@ -52,6 +64,7 @@ def test_a_link_to_a_granted_file_works_under_its_own_name(lab):
     assert ok(lab.run("return Path('latest').read_text()", "read: [{param: f}]", {"f": "latest"})) == "text"
 
 
+@read_at_any_size
 def test_a_link_swapped_in_after_the_check_is_not_followed(lab, large, monkeypatch):
     from runner.call.run import attempt as running
 
@@ -74,12 +87,14 @@ def test_a_link_swapped_in_after_the_check_is_not_followed(lab, large, monkeypat
     assert code(result) in ("conflict", "engine_unavailable") and "s3cret" not in result.to_json()
 
 
+@read_at_any_size
 def test_links_in_a_folder_do_not_lead_out(lab, large):
     (lab.workspace / "out").symlink_to(write(lab.folder / "secret.txt", "s3cret"))
     (lab.workspace / "in").symlink_to(lab.write("a").name)
     assert ok(lab.run("return fails(open, 'out'), fails(open, 'in')", READS)) == ["ENOENT", None]
 
 
+@written_at_any_size
 def test_credentials_are_hidden_under_any_grant(lab, large):
     hidden = [".env", ".ENV.local", ".ssh/id", "app/.env", "app/web/.aws/credentials", ".config/gh/hosts.yml"]
     for name in [*hidden, ".env.example", "app/main.py"]:
@@ -91,6 +106,7 @@ def test_credentials_are_hidden_under_any_grant(lab, large):
     ]
 
 
+@read_at_any_size
 def test_a_credential_stays_hidden_when_the_host_saves_it_anew(lab, large):
     lab.write(".env", "old")
     result = lab.run_around(
@@ -99,12 +115,14 @@ def test_a_credential_stays_hidden_when_the_host_saves_it_anew(lab, large):
     assert ok(result) == "ENOENT"
 
 
+@natively
 def test_the_operator_can_lift_the_protection(lab):
     lab.write(".env", "A=1")
     lab.configure("unprotect: [.env]")
     assert changes(lab.run("Path('.env').write_text(Path('.env').read_text() + 'B')", WRITES)) == {".env": "modified"}
 
 
+@read_at_any_size
 def test_a_socket_in_a_granted_folder_cannot_be_reached(lab, large, monkeypatch):
     monkeypatch.chdir(lab.workspace)
     with socket.create_server("service.sock", family=socket.AF_UNIX), socket.socket(socket.AF_UNIX) as control:
@@ -113,6 +131,7 @@ def test_a_socket_in_a_granted_folder_cannot_be_reached(lab, large, monkeypatch)
         assert ok(lab.run("return fails(socket.socket(socket.AF_UNIX).connect, 'service.sock')", READS))
 
 
+@sizes(pytest.mark.starts("cold", "warm"))
 def test_changes_are_applied_and_listed(lab, large):
     for name in ("edit", "gone", "same", "old/inner/file", "moved", "becomes-folder", "becomes-file/x", "remade/x"):
         lab.write(name, "before")
@@ -148,6 +167,7 @@ def test_changes_are_applied_and_listed(lab, large):
     assert (lab.workspace / "empty").is_dir() and not (lab.workspace / "old").exists()
 
 
+@written_at_any_size
 @pytest.mark.parametrize(("ending", "dry_run"), [("1 / 0", False), ("os._exit(1)", False), ("pass", True)])
 def test_a_failure_or_a_dry_run_changes_nothing(lab, large, ending, dry_run):
     lab.write("a", "before"), lab.write("b")
@@ -160,6 +180,7 @@ def test_a_failure_or_a_dry_run_changes_nothing(lab, large, ending, dry_run):
         assert result.files == [] and result.data["error"].endswith("No files were changed.")
 
 
+@read_at_any_size
 def test_nothing_appears_in_the_workspace_during_a_call(lab, large):
     before, during = sorted(lab.workspace.rglob("*")), []
     body, policy = "Path('out/a').touch(); pause(ctx)", "{read: [./], write: [out/, later.txt]}"
@@ -168,6 +189,7 @@ def test_nothing_appears_in_the_workspace_during_a_call(lab, large):
     assert changes(result) == {"out/a": "created"} and [path for path in during if path.name != "out"] == before
 
 
+@read_at_any_size
 def test_a_missing_folder_may_be_written_beside_a_large_read(lab, large):
     result = lab.run("Path('out/deep/a').touch(); Path('to/b').touch()", "{read: [./], write: [out/deep/, to/b]}")
     assert changes(result) == {"out/deep/a": "created", "to/b": "created"}
@@ -181,6 +203,7 @@ def test_write_then_rename_onto_a_single_file(lab):
     assert tree(lab.workspace) == {"out/r.html": b"new", "out/other": b"kept"}
 
 
+@read_at_any_size
 def test_a_read_grant_does_not_write(lab, large):
     lab.write("a", "before")
     result = lab.run("Path('a').write_text('after')", READS)
@@ -195,29 +218,35 @@ def test_a_large_file_can_be_read_and_not_written(lab):
     assert (lab.workspace / "big").stat().st_size == 20_000_000
 
 
-@pytest.mark.parametrize(
-    "body",
-    [
-        "os.mkfifo('x')",
-        "socket.socket(socket.AF_UNIX).bind('x')",
-        "os.symlink('/etc/passwd', 'x')",
-        "os.symlink('../outside', 'x')",
-        "os.symlink('.', 'here'); os.symlink('here/..', 'x')",
-        "Path('.git/hooks/pre-commit').touch()",
-        "os.makedirs('.GIT/Hooks'); Path('.GIT/Hooks/x').touch()",
-        "Path('.git/config').write_text('[core]')",
-        "os.makedirs('skills/new'); Path('skills/new/SKILL.md').touch()",
-        "os.makedirs('.claude'); Path('.claude/settings.json').touch()",
-        "Path('.env').write_text('A=1')",
-    ],
-)
-def test_changes_that_are_never_applied(lab, large, body):
+NEVER_APPLIED = {
+    "fifo": "os.mkfifo('fifo')",
+    "socket": "socket.socket(socket.AF_UNIX).bind('socket')",
+    "absolute": "os.symlink('/etc/passwd', 'absolute')",
+    "upward": "os.symlink('../outside', 'upward')",
+    "roundabout": "os.symlink('.', 'here'); os.symlink('here/..', 'roundabout')",
+    ".git/hooks/pre-commit": "Path('.git/hooks/pre-commit').touch()",
+    ".GIT/Hooks": "os.makedirs('.GIT/Hooks'); Path('.GIT/Hooks/x').touch()",
+    ".git/config": "Path('.git/config').write_text('[core]')",
+    "skills": "os.makedirs('skills/new'); Path('skills/new/SKILL.md').touch()",
+    ".claude": "os.makedirs('.claude'); Path('.claude/settings.json').touch()",
+    ".env": "Path('.env').write_text('A=1')",
+}
+
+
+@written_at_any_size
+def test_changes_that_are_never_applied(lab, large):
+    """Each is refused by name. Where sandboxes are cheap, each is also seen to fail a call by itself."""
     lab.write(".git/hooks/README"), lab.write(".git/config")
-    before = tree(lab.workspace)
-    result = lab.run(f"Path('fine').touch(); {body}", WRITES)
-    assert code(result) == "path_denied" and result.denied and tree(lab.workspace) == before
+    before, attempt = tree(lab.workspace), lab.callable("Path('fine').touch(); exec(params['deeds'])", WRITES)
+    singly = [[name] for name in NEVER_APPLIED] if lab.engine == "native" else []
+    for names in [list(NEVER_APPLIED), *singly]:
+        result = attempt({"deeds": "\n".join(map(NEVER_APPLIED.get, names))})
+        assert code(result) == "path_denied" and tree(lab.workspace) == before, names
+        assert [name for name in names if not any(each["target"].startswith(name) for each in result.denied)] == []
+    assert changes(attempt({"deeds": "pass"})) == {"fine": "created"}
 
 
+@written_at_any_size
 def test_set_id_bits_are_dropped(lab, large):
     """Under root, handing a new file to its owner drops them too, so the ordinary user's run is what checks `new`."""
     (lab.workspace / "old").touch(), (lab.workspace / "old").chmod(0o6755)
@@ -225,11 +254,13 @@ def test_set_id_bits_are_dropped(lab, large):
     assert [(lab.workspace / name).stat().st_mode & 0o7100 for name in ("old", "new")] == [0o100, 0o100]
 
 
+@written_at_any_size
 def test_files_that_the_skill_locked_are_still_collected(lab, large):
     ok(lab.run("os.mkdir('d'); Path('d/a').write_text('x'); os.chmod('d/a', 0); os.chmod('d', 0)", WRITES))
     assert (lab.workspace / "d/a").read_text() == "x"
 
 
+@written_at_any_size
 def test_applying_does_not_follow_a_link_that_appeared_meanwhile(lab, large):
     (outside := lab.folder / "outside").mkdir()
     body = "os.mkdir('out'); Path('out/a').touch(); pause(ctx)"
@@ -237,6 +268,7 @@ def test_applying_does_not_follow_a_link_that_appeared_meanwhile(lab, large):
     assert code(result) == "conflict" and tree(outside) == {}
 
 
+@written_at_any_size
 @pytest.mark.parametrize("person", ["edits", "deletes", "creates"])
 def test_a_persons_change_during_the_call_wins(lab, large, person):
     path = lab.workspace / "a" if person == "creates" else lab.write("a", "before")
@@ -246,19 +278,21 @@ def test_a_persons_change_during_the_call_wins(lab, large, person):
     assert not path.exists() if person == "deletes" else path.read_text() == "person"
 
 
+@written_at_any_size
 def test_a_change_to_another_file_is_no_conflict(lab, large):
     lab.write("other", "before")
     result = lab.run_around("Path('a').touch(); pause(ctx)", lambda: lab.write("other", "person"), WRITES)
     assert changes(result) == {"a": "created"} and (lab.workspace / "other").read_text() == "person"
 
 
+@written_at_any_size
 def test_of_two_calls_one_wins_whole(lab, large):
     lab.write("shared", "before")
-    body = "Path('shared').write_text(params['me']); Path(params['me']).touch(); ctx.progress('written')"
-    name, both = lab.function(body, WRITES), threading.Barrier(2, timeout=25)
+    body = "Path('shared').write_text(params['me']); Path(params['me']).touch(); pause(ctx)"
+    call, both = lab.callable(body, WRITES), threading.Barrier(2, timeout=25)
 
     def run(me):
-        return lab.runner.run(name, {"me": me}, progress=lambda line: line == "written" and both.wait())
+        return call({"me": me}, progress=at_pause(both.wait))
 
     with ThreadPoolExecutor() as pool:
         results = dict(zip("ab", pool.map(run, "ab"), strict=True))
@@ -267,7 +301,7 @@ def test_of_two_calls_one_wins_whole(lab, large):
     assert code(results[loser]) == "conflict" and changes(results[winner]) and not (lab.workspace / loser).exists()
 
 
-def test_a_file_directly_in_tmp(lab, tmp_path_factory):
+def test_a_file_directly_in_tmp(lab):
     name = f"runner-test-{os.urandom(6).hex()}"
     lab.workspace = type(lab.workspace)("/tmp")
     try:
@@ -280,6 +314,8 @@ def test_a_file_directly_in_tmp(lab, tmp_path_factory):
         (lab.workspace / name).unlink(missing_ok=True)
 
 
+@cold_only
+@read_at_any_size
 def test_a_mount_below_a_granted_folder_is_not_written(lab, large):
     (lab.workspace / "mounted").mkdir()
     name = lab.function(
@@ -296,6 +332,7 @@ def test_a_mount_below_a_granted_folder_is_not_written(lab, large):
     assert done.stderr.endswith("before") and '"path_denied"' in done.stdout
 
 
+@written_at_any_size
 def test_files_belong_to_the_workspaces_owner(lab, large):
     lab.write("private", "text").chmod(0o600)
     owner = 54321 if os.geteuid() == 0 else os.geteuid()
@@ -311,6 +348,7 @@ def test_files_belong_to_the_workspaces_owner(lab, large):
     assert stat.S_IMODE((lab.workspace / "private").stat().st_mode) == 0o600
 
 
+@natively
 def test_an_ungranted_file_in_the_parameters_is_named(lab):
     lab.write("a.csv")
     result = lab.run("open(params['file'])", params={"file": "a.csv"})

@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from tests.support.lab import ok, write
+from tests.support.marks import cold_only
 
 
 def test_the_hosts_files_environment_and_processes_are_absent(lab, monkeypatch):
@@ -131,10 +132,11 @@ def test_calls_share_nothing(lab):
         libc.shmget(4242, 4096, 0o1600), [place.touch() for place in places]
         return before, look()
     """
-    name = lab.function(body)
-    assert [ok(lab.runner.run(name)) for _ in range(2)] == [[[False] * 4, [True] * 4]] * 2
+    call = lab.callable(body)
+    assert [ok(call()) for _ in range(2)] == [[[False] * 4, [True] * 4]] * 2
 
 
+@cold_only
 def test_no_terminal(lab):
     """Although the runner has one."""
     look = (

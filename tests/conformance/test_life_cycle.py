@@ -1,4 +1,4 @@
-"""Threads, cancelling, spares, and what is left when a runner dies."""
+"""Threads, cancelling, and what is left when a runner dies."""
 
 import asyncio
 import json
@@ -11,26 +11,24 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from runner import Failure
 from tests.support.containers import cgroups_named
 from tests.support.lab import code, eventually, ok
+from tests.support.marks import cold_only, natively
 
 
 @pytest.fixture
 def sleeper(lab):
     """A skill that sleeps, and a way to see from the host whether it still does."""
-    mark = f"60.{int.from_bytes(os.urandom(4))}"
-    name = lab.function(
-        f"Path('a').touch(); subprocess.run(['sleep', '{mark}'])", "{write: [a], limits: {timeout: 2m}}"
-    )
-    return name, lambda: any(mark in (process.info["cmdline"] or ()) for process in psutil.process_iter(["cmdline"]))
+    body = "Path('a').touch(); subprocess.run([os.getcwd(), '60'], executable='sleep')"
+    name, words = lab.function(body, "{write: [a], limits: {timeout: 2m}}"), [str(lab.workspace), "60"]
+    return name, lambda: any(process.info["cmdline"] == words for process in psutil.process_iter(["cmdline"]))
 
 
 def test_many_threads(lab):
-    name = lab.function("Path(params['o']).write_text(params['o']); return params['o']", "write: [{param: o}]")
-    names = [f"{number}.txt" for number in range(16)]
+    call = lab.callable("Path(params['o']).write_text(params['o']); return params['o']", "write: [{param: o}]")
+    names = [f"{number}.txt" for number in range(4 if lab.engine == "kubernetes" else 16)]
     with ThreadPoolExecutor(8) as pool:
-        assert [ok(result) for result in pool.map(lambda o: lab.runner.run(name, {"o": o}), names)] == names
+        assert [ok(result) for result in pool.map(lambda o: call({"o": o}), names)] == names
     assert [(lab.workspace / o).read_text() for o in names] == names
 
 
@@ -46,6 +44,7 @@ def test_cancelling(lab, sleeper, how):
     assert not (lab.workspace / "a").exists()
 
 
+@natively
 def test_async_calls_and_cancelling_a_task(lab, sleeper):
     name, is_running = sleeper
 
@@ -61,35 +60,7 @@ def test_async_calls_and_cancelling_a_task(lab, sleeper):
     eventually(lambda: not is_running())
 
 
-def test_a_warm_sandbox_has_done_its_imports_and_serves_once(lab):
-    lab.start = "cold"  # this one does its own warming
-    lab.configure("")
-    lab.write("a", "text")
-    name = lab.function("return IMPORTED, Path('a').read_text()", "read: [a]", imports="IMPORTED = time.time()")
-    lab.runner.warm(name)
-    warmed = lab.write("moment").stat().st_mtime + 0.02
-    first, second = (ok(lab.runner.run(name)) for _ in range(2))
-    assert first[0] < warmed and first[0] < second[0] and first[1] == second[1] == "text"
-
-
-def test_warming_a_broken_skill_raises(lab):
-    with pytest.raises(Failure, match="ZeroDivisionError"):
-        lab.runner.warm(lab.function("pass", imports="1 / 0"))
-
-
-def test_a_spare_does_not_run_while_it_waits(lab):
-    imports = """
-        import threading
-        def spin(until=time.time() + 5):
-            while time.time() < until: pass
-        threading.Thread(target=spin, daemon=True).start()
-    """
-    name = lab.function("return time.process_time()", imports=imports)
-    lab.runner.warm(name)
-    threading.Event().wait(2)
-    assert ok(lab.runner.run(name)) < 0.5
-
-
+@cold_only
 def test_an_interrupted_command_still_gives_a_result(lab, sleeper):
     name, is_running = sleeper
     with subprocess.Popen(lab.command("exec", name), cwd=lab.workspace, stdout=subprocess.PIPE) as command:
@@ -98,6 +69,7 @@ def test_an_interrupted_command_still_gives_a_result(lab, sleeper):
         assert json.loads(command.communicate()[0])["data"]["code"] == "cancelled"
 
 
+@cold_only
 def test_a_killed_runner_leaves_nothing(lab, sleeper):
     name, is_running = sleeper
     with subprocess.Popen(lab.command("exec", name), cwd=lab.workspace) as command:
@@ -118,18 +90,20 @@ def _is_alive(process):
 
 
 def test_calls_leave_no_descriptor_or_cgroup(lab):
-    name = lab.function("Path('a').touch(); 1 / params['n']", "extends: workspace")
-    ok(lab.runner.run(name, {"n": 1}))
+    call = lab.callable("Path('a').touch(); 1 / params['n']", "extends: workspace")
+    ok(call({"n": 1}))
     before = psutil.Process().num_fds()
     for number in range(6):
-        lab.runner.run(name, {"n": number % 2})
+        call({"n": number % 2})
     lab.runner.close()
     assert psutil.Process().num_fds() < before
     assert not cgroups_named(f"skill-runner-{os.getpid()}-")
 
 
+@cold_only
 @pytest.mark.only_on("native")
 def test_a_launcher_that_was_killed_is_replaced(lab):
+    lab.configure("spares: {}")
     name, before = lab.function("return 1"), psutil.Process().children()
     lab.runner.warm(name)
     [launcher] = [child for child in psutil.Process().children() if child not in before]

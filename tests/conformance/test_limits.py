@@ -10,9 +10,25 @@ import pytest
 
 from tests.support.containers import cgroups_named
 from tests.support.lab import REPOSITORY, code, ok
+from tests.support.marks import natively
 
 SWAP = ("memory.swap.max", "memory.memsw.limit_in_bytes", "memory.limit_in_bytes")
 SPIN = "def spin(seconds):\n    until = time.process_time() + seconds\n    while time.process_time() < until: pass"
+
+
+@pytest.fixture
+def watched(lab, pytestconfig):
+    """Gives the limits that a result calls watched. With --limits, they have to be those that this machine implies."""
+    known = pytestconfig.getoption("limits")
+    without_cgroups = {"cpu_time", "memory", "processes"} if known == "watched" else set()
+    expected = {"memory", "processes", "disk"} if lab.engine == "kubernetes" else without_cgroups
+
+    def watched_in(result):
+        found = {key for key, how in result.meta["limits"].items() if how != "enforced"}
+        assert not known or found == expected, f"limits are known to be {known} here"
+        return found
+
+    return watched_in
 
 
 def stopped_by(result, key):
@@ -73,7 +89,7 @@ def test_memory(lab, body):
 
 
 @pytest.mark.only_on("native", "docker")
-def test_swap_does_not_lift_the_cap(lab):
+def test_swap_does_not_lift_the_cap(lab, watched):
     """It reads the cgroup's settings, so that it can fail on a machine with no swap. `make test-vm` has some."""
     mark, found = f"20.{int.from_bytes(os.urandom(4))}", {}
 
@@ -83,9 +99,9 @@ def test_swap_does_not_lift_the_cap(lab):
         for cgroup in (each for each in cgroups_named(tuple(names - {""})) if each.name in names):
             found.update({name: (cgroup / name).read_text() for name in SWAP if (cgroup / name).exists()})
 
-    result = lab.run_around(f"subprocess.Popen(['sleep', '{mark}']); pause(ctx); time.sleep(2)", look)
+    result = lab.run_around(f"subprocess.Popen(['sleep', '{mark}']); pause(ctx)", look)
     is_v1_capped = found.get(SWAP[1], "none") == found.get(SWAP[2])
-    assert result.meta["limits"]["memory"] == "watched" or found.get(SWAP[0]) == "0\n" or is_v1_capped, found
+    assert "memory" in watched(result) or found.get(SWAP[0]) == "0\n" or is_v1_capped, found
 
 
 def test_memory_within_the_limit(lab):
@@ -110,22 +126,22 @@ def test_memory_within_the_limit(lab):
     ],
     ids=["unmapped memory", "children that nobody waits for"],
 )
-def test_a_limit_that_is_called_enforced_misses_nothing(lab, body, limit, expected):
+def test_a_limit_that_is_called_enforced_misses_nothing(lab, watched, body, limit, expected):
     result = lab.run(body, f"limits: {{{limit}}}", imports=SPIN)
-    assert result.meta["limits"][limit.partition(":")[0]] == "watched" or code(result) == expected
+    assert limit.partition(":")[0] in watched(result) or code(result) == expected
 
 
 @pytest.mark.parametrize(
     "start",
-    ["threading.Thread(target=time.sleep, args=(3,)).start()", "subprocess.Popen(['sleep', '3'])"],
+    ["threading.Thread(target=time.sleep, args=(9,), daemon=True).start()", "subprocess.Popen(['sleep', '9'])"],
     ids=["threads", "programs"],
 )
 def test_processes(lab, start):
-    name = lab.function(
+    call = lab.callable(
         f"import threading\nfor _ in range(params['n']): {start}\ntime.sleep(0.5)", "limits: {processes: 8}"
     )
-    assert lab.runner.run(name, {"n": 7}).status == "success"
-    assert stopped_by(lab.runner.run(name, {"n": 12}), "processes") == "process_limit"
+    assert call({"n": 7}).status == "success"
+    assert stopped_by(call({"n": 12}), "processes") == "process_limit"
 
 
 def test_threads_and_multiprocessing_work_under_the_defaults(lab):
@@ -149,32 +165,31 @@ def test_numpy_and_matplotlib_work_under_the_defaults(lab):
     assert ok(lab.run(body, imports="import numpy; from matplotlib.figure import Figure", files=files)) == [600, "PNG"]
 
 
+FILLING = {
+    "bytes": "with open('a', 'wb') as file:\n    for _ in range(100): file.write(bytes(2**20))",
+    "sparse": "open('a', 'wb').truncate(2**32)",
+    "many": "for n in range(5000): Path(str(n)).touch()",
+}
+
+
 @pytest.mark.parametrize("folder", [".", "/tmp", "/dev/shm", "~"])
-@pytest.mark.parametrize(
-    "body",
-    [
-        "with open('a', 'wb') as file:\n    for _ in range(100): file.write(bytes(2**20))",
-        "open('a', 'wb').truncate(2**32)",
-        "for n in range(5000): Path(str(n)).touch()",
-    ],
-    ids=["bytes", "sparse", "many"],
-)
-def test_disk(lab, folder, body):
-    result = lab.run(f"os.chdir(os.path.expanduser('{folder}'))\n{body}", "{write: [./], limits: {disk: 8MB}}")
+@pytest.mark.parametrize("way", FILLING)
+def test_disk(lab, folder, way):
+    result = lab.run(f"os.chdir(os.path.expanduser('{folder}'))\n{FILLING[way]}", "{write: [./], limits: {disk: 8MB}}")
     assert stopped_by(result, "disk") == "disk_limit" and not list(lab.workspace.iterdir())
 
 
 def test_files_count_as_disk_and_not_as_memory(lab):
     body = "with open('/tmp/a', 'wb') as file:\n    for _ in range(params['mb']): file.write(bytes(2**20)); time.sleep(0.002)"
-    name = lab.function(body, "limits: {memory: 64MB, disk: 150MB}")
-    assert lab.runner.run(name, {"mb": 140}).status == "success"
-    assert code(lab.runner.run(name, {"mb": 300})) == "disk_limit"
+    call = lab.callable(body, "limits: {memory: 64MB, disk: 150MB}")
+    assert call({"mb": 140}).status == "success"
+    assert code(call({"mb": 300})) == "disk_limit"
 
 
 def test_output(lab):
-    name = lab.function("return 'x' * params['n']", "limits: {output: 10KB}")
-    assert len(ok(lab.runner.run(name, {"n": 10_000}))) == 10_000
-    assert [stopped_by(lab.runner.run(name, {"n": n}), "output") for n in (11_000, 50_000_000)] == ["output_limit"] * 2
+    call = lab.callable("return 'x' * params['n']", "limits: {output: 10KB}")
+    assert len(ok(call({"n": 10_000}))) == 10_000
+    assert [stopped_by(call({"n": n}), "output") for n in (11_000, 50_000_000)] == ["output_limit"] * 2
     script = lab.skill({"scripts/a.sh": "head -c 200000000 /dev/zero; sleep 60"})
     assert stopped_by(lab.runner.run(script), "output") == "output_limit"
 
@@ -187,6 +202,7 @@ def test_logs_are_cut_short(lab):
     )
 
 
+@natively
 def test_concurrency(lab):
     name = lab.function(
         "started = time.time(); time.sleep(0.3); return started, time.time()", "limits: {concurrency: 1}"
@@ -196,6 +212,7 @@ def test_concurrency(lab):
     assert first[1] <= second[0]
 
 
+@natively
 def test_a_call_that_gets_no_turn_is_busy(lab):
     name = lab.function("ctx.progress('started'); time.sleep(20)", "limits: {concurrency: 1}")
     started, cancel = threading.Event(), threading.Event()
@@ -208,8 +225,8 @@ def test_a_call_that_gets_no_turn_is_busy(lab):
     assert (stopped_by(result, "concurrency"), result.data["retryable"]) == ("busy", True)
 
 
-def test_watched_limits_can_be_refused(lab):
-    is_watched = "watched" in lab.run("pass").meta["limits"].values()
+def test_watched_limits_can_be_refused(lab, watched):
+    is_watched = watched(lab.run("pass"))
     lab.configure("require_enforced_limits: true")
     result = lab.run("pass")
     assert code(result) == "engine_unavailable" if is_watched else result.status == "success"

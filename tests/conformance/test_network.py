@@ -9,6 +9,7 @@ import pytest
 import trustme
 
 from tests.support.lab import code, eventually, ok
+from tests.support.marks import case, cold_only, natively
 from tests.support.servers import echo
 
 HELPERS = """
@@ -98,17 +99,19 @@ def test_a_redirect_is_a_new_decision(lab, net):
     assert (code(result), targets(result)) == ("domain_denied", ["other.example.test"])
 
 
-@pytest.mark.parametrize("name", ["other.example.test", None])
-def test_the_tls_server_name_must_agree(lab, net, name):
+def test_the_tls_server_name_must_agree(lab, net):
     request, port = GET.format("/", "api.example.test"), net.https.port
-    body = f"return [fails(exchange, {port}, {request!r}, name, True) for name in ('API.example.test', {name!r})]"
-    result = run(lab, body, f"api.example.test:{port}")
-    assert ok(result)[0] is None and ok(result)[1] and len(result.denied) == len(net.requests) == 1
+    names = ["API.example.test", "other.example.test", None]
+    result = run(
+        lab,
+        f"return [fails(exchange, {port}, {request!r}, name, True) for name in {names}]",
+        f"api.example.test:{port}",
+    )
+    assert list(map(bool, ok(result))) == [False, True, True] and (len(result.denied), len(net.requests)) == (2, 1)
 
 
-@pytest.mark.parametrize(
-    "request_text",
-    [
+def test_each_request_on_a_connection_is_judged(lab, net):
+    seconds = [
         GET.format("/", "other.example.test"),
         GET.format("http://other.example.test/", "api.example.test"),
         GET.format("/", "api.example.test\r\nHost: other.example.test"),
@@ -116,14 +119,17 @@ def test_the_tls_server_name_must_agree(lab, net, name):
         "POST / HTTP/1.1\r\nHost: api.example.test\r\nContent-Length: 4\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n",
         "POST / HTTP/1.1\r\nHost: api.example.test\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\nab",
         "POST / HTTP/1.1\r\nHost: api.example.test\r\nTransfer-Encoding : chunked\r\n\r\n0\r\n\r\n",
-    ],
-)
-def test_each_request_on_a_connection_is_judged(lab, net, request_text):
-    both, port = "GET /first HTTP/1.1\r\nHost: api.example.test\r\n\r\n" + request_text, net.http.port
-    result = run(lab, f"return exchange({port}, {both!r})", f"api.example.test:{port}")
-    assert "403 Refused by the runner" in ok(result) and net.lines() == ["GET /first"] and result.denied
+    ]
+    texts = ["GET /first HTTP/1.1\r\nHost: api.example.test\r\n\r\n" + second for second in seconds]
+    ports = [net.web().port for _ in texts]  # so that each refusal can be told from the others
+    body = f"return list(map(exchange, {ports}, {texts}))"
+    result = run(lab, body, *(f"api.example.test:{port}" for port in ports))
+    assert ["403 Refused by the runner" in answer for answer in ok(result)] == [True] * len(texts)
+    assert net.lines() == ["GET /first"] * len(texts) and result.denied
+    assert {each["port"] for each in lab.record(result)["connections"] if each["verdict"] != "allowed"} == set(ports)
 
 
+@natively
 def test_the_webs_own_ports_carry_only_http_and_tls(lab, net, monkeypatch):
     from runner.gateway import dial
 
@@ -153,6 +159,7 @@ def test_methods_and_paths(lab, net, tls):
     assert f"DELETE api.example.test:{port}/v1/a" in targets(result)
 
 
+@natively
 def test_a_host_with_rules_takes_nothing_but_http(lab, net):
     server = net.raw(echo)
     result = run(
@@ -161,6 +168,7 @@ def test_a_host_with_rules_takes_nothing_but_http(lab, net):
     assert code(result) == "domain_denied" and not server.connections
 
 
+@natively
 def test_tls_is_opened_only_where_a_rule_needs_it(lab, net):
     port = net.https.port
     body = f"""
@@ -181,6 +189,8 @@ def test_opened_tls_is_verified(lab, net, flaw):
     assert "certificate is not valid" in result.data["error"] and not net.requests
 
 
+@cold_only
+@natively
 def test_a_dry_run_sends_only_get_and_head(lab, net):
     raw, web = net.raw(echo), f"api.example.test:{net.https.port}"
     body = f"""
@@ -295,12 +305,13 @@ def test_closed_connections_give_their_slots_back(lab, net):
 def test_connections_and_bytes_are_bounded(lab, net, limit):
     net.configure(network=limit)
     place = f"api.example.test:{net.http.port}"
-    name = lab.function(f"[get('http://{place}/') for _ in range(params['n'])]", f"domains: ['{place}']", HELPERS)
-    assert lab.runner.run(name, {"n": 2}).status == "success"
-    result = lab.runner.run(name, {"n": 20})
+    call = lab.callable(f"[get('http://{place}/') for _ in range(params['n'])]", f"domains: ['{place}']", HELPERS)
+    assert call({"n": 2}).status == "success"
+    result = call({"n": 20})
     assert code(result) == "domain_denied" and f"network.{next(iter(limit))}" in result.data["error"]
 
 
+@natively
 def test_the_operators_proxy_is_used(lab, net, monkeypatch):
     heads = []
 
@@ -317,6 +328,7 @@ def test_the_operators_proxy_is_used(lab, net, monkeypatch):
     assert code(run(lab, body, "far.example.test:25")) == "domain_denied" and len(heads) == 1
 
 
+@natively
 @pytest.mark.parametrize("port", [80, 443])
 def test_naming_a_port_of_the_webs_does_not_make_it_raw(lab, net, monkeypatch, port):
     from runner.gateway import dial
@@ -334,7 +346,7 @@ def test_naming_a_port_of_the_webs_does_not_make_it_raw(lab, net, monkeypatch, p
     assert targets(result) == ["other.example.test"]
 
 
-@pytest.mark.parametrize("dry_run", [False, True])
+@pytest.mark.parametrize("dry_run", [False, case(cold_only, True)])
 def test_a_body_that_the_server_ignores_is_no_second_request(lab, net, dry_run):
     hidden, port = GET.format("/hidden", "api.example.test").replace("GET", "DELETE"), net.http.port
     text = f"GET /unread HTTP/1.1\r\nHost: api.example.test\r\nContent-Length: {len(hidden)}\r\n\r\n{hidden}"
@@ -347,6 +359,7 @@ def test_a_body_that_the_server_ignores_is_no_second_request(lab, net, dry_run):
     assert ok(run(lab, body, rule, dry_run=dry_run)) == "HTTP/1.1 200" and net.lines() == ["GET /unread"]
 
 
+@natively
 @pytest.mark.parametrize("header", ["Content-Length: 2", "Content-Length: 2\r\nConnection: keep-alive", "Server: old"])
 def test_a_client_that_keeps_alive_and_a_server_that_does_not(lab, net, header):
     answer = f"HTTP/1.0 200 OK\r\n{header}\r\n\r\nok".encode()
@@ -358,6 +371,7 @@ def test_a_client_that_keeps_alive_and_a_server_that_does_not(lab, net, header):
     assert ok(run(lab, body, f"api.example.test:{port}")) == ["ok"] * 3
 
 
+@natively
 @pytest.mark.parametrize("tls", [False, True])
 def test_uploads_one_after_another(lab, net, tls):
     port = (net.https if tls else net.http).port
@@ -371,6 +385,7 @@ def test_uploads_one_after_another(lab, net, tls):
     assert tls or net.http.connections == 1
 
 
+@natively
 def test_a_response_may_begin_before_the_request_has_ended(lab, net):
     def talk(connection):
         connection.recv(1000), connection.sendall(b"HTTP/1.1 200 OK\r\n\r\nearly")
@@ -388,6 +403,7 @@ def test_a_response_may_begin_before_the_request_has_ended(lab, net):
     assert ok(run(lab, body, f"api.example.test:{port}")) == "early4\r\nlate\r\n"
 
 
+@natively
 @pytest.mark.parametrize(("chunk", "talk", "status"), [("nonsense\r\n", "listens", "403"), ("", "hangs up", "502")])
 def test_an_upload_that_goes_wrong_at_either_end(lab, net, chunk, talk, status):
     port = net.raw(lambda connection: connection.makefile("rb").read(None if talk == "listens" else 1)).port
@@ -396,6 +412,7 @@ def test_an_upload_that_goes_wrong_at_either_end(lab, net, chunk, talk, status):
     eventually(lambda: not any(thread.name in ("skill-upload", "skill-connection") for thread in threading.enumerate()))
 
 
+@natively
 def test_a_websocket_works_unless_requests_are_checked(lab, net):
     upgrade = "Connection: Upgrade\r\nUpgrade: websocket\r\n\r\n"
 

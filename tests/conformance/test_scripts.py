@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.index import Index, wheel
 from tests.support.lab import code, ok
+from tests.support.marks import case, cold_only, natively, not_in_pods
 
 needs_npm = pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
 
@@ -52,6 +53,7 @@ def test_python_finds_its_siblings_and_resources(lab):
     assert ok(run(lab, files | {"policy.yaml": "read: [in.txt]"}, "in.txt"))["stdout"] == "1 2 🐧 ü ''\n"
 
 
+@not_in_pods
 @pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
 def test_shell_scripts_from_windows_or_a_zip_file(lab, line_end):
     files = {
@@ -63,6 +65,7 @@ def test_shell_scripts_from_windows_or_a_zip_file(lab, line_end):
     assert ok(run(lab, files))["stdout"] == "one\ntwo\r\n"
 
 
+@not_in_pods
 @pytest.mark.parametrize(
     "files",
     [
@@ -77,6 +80,7 @@ def test_javascript(lab, files):
     assert (data["stdout"], data["stderr"]) == ("🐧 x\n", "")
 
 
+@not_in_pods
 @needs_npm
 @pytest.mark.parametrize(
     ("name", "script"),
@@ -107,6 +111,7 @@ def test_packages_for_node(lab):
     assert ok(lab.runner.run(name, action="b"))["stdout"] == "4\n1.2.3\n"
 
 
+@not_in_pods
 @needs_npm
 def test_the_suggested_flag_supplies_a_module_for_node(lab):
     name = lab.skill({"scripts/a.js": "console.log(require('is-number')(5))"})
@@ -114,12 +119,14 @@ def test_the_suggested_flag_supplies_a_module_for_node(lab):
     assert json.loads(lab.cli("exec", name, "--with", "npm:is-number").stdout)["data"]["stdout"] == "true\n"
 
 
+@not_in_pods
 def test_lists_of_python_packages(lab, index):
     script = "# /// script\n# dependencies = ['greet<2']\n# ///\nimport greet, shout, early\nprint(greet.VERSION)"
     files = {"scripts/requirements.txt": "shout", "pyproject.toml": "project.dependencies = ['probes']"}
     assert ok(run(lab, files | {"scripts/a.py": script}))["stdout"] == "1.0\n"
 
 
+@natively
 @pytest.mark.parametrize(
     ("script", "expected"),
     [
@@ -148,20 +155,26 @@ def test_loading_ahead_changes_no_result(lab, index, script, expected):
 PROGRAM = "needs: {programs: [absent-tool], apt: [absent-tool]}"
 
 
+@not_in_pods
 @pytest.mark.parametrize(
     ("name", "text", "line"),
     [
         ("scripts/a.py", "import yaml\nprint()", "`pyyaml` to requirements.txt, or pass `--with pyyaml`"),
-        ("scripts/a.py", "try: import PIL.Image\nexcept ImportError: print('No.'); exit(2)\nprint()", "`pillow`"),
+        case(
+            natively,
+            "scripts/a.py",
+            "try: import PIL.Image\nexcept ImportError: print('No.'); exit(2)\nprint()",
+            "`pillow`",
+        ),
         ("scripts/a.py", "import subprocess\nsubprocess.run(['absent-tool'])", PROGRAM),
-        ("scripts/a.py", "import os\nos.execvp('absent-tool', ['a'])", PROGRAM),
+        case(natively, "scripts/a.py", "import os\nos.execvp('absent-tool', ['a'])", PROGRAM),
         ("scripts/a.sh", "absent-tool", PROGRAM),
-        ("scripts/a.sh", "python3 -c 'import yara_x'", "`yara-x`"),
-        ("scripts/a", "#!/usr/bin/env absent-tool", PROGRAM),
+        case(natively, "scripts/a.sh", "python3 -c 'import yara_x'", "`yara-x`"),
+        case(cold_only, "scripts/a", "#!/usr/bin/env absent-tool", PROGRAM),
         ("scripts/a.mjs", "import '@scope/absent/deep.js'", '`"@scope/absent": "*"`'),
         ("scripts/a.js", "require('child_process').execFileSync('absent-tool')", PROGRAM),
-        ("main.py", "import bs4\ndef run(): pass", "`beautifulsoup4`"),
-        ("main.py", "import subprocess\ndef run(): subprocess.run(['absent-tool'])", PROGRAM),
+        case(cold_only, "main.py", "import bs4\ndef run(): pass", "`beautifulsoup4`"),
+        case(natively, "main.py", "import subprocess\ndef run(): subprocess.run(['absent-tool'])", PROGRAM),
     ],
 )
 def test_what_is_missing_is_named_with_its_line(lab, name, text, line):
@@ -170,6 +183,7 @@ def test_what_is_missing_is_named_with_its_line(lab, name, text, line):
     assert line in result.data["suggestion"]
 
 
+@natively
 @pytest.mark.parametrize(
     "text",
     ["open('absent')", "import subprocess\nsubprocess.run(['true'], cwd='absent')", "try: import absent\nexcept ImportError: pass\nexit(1)"],
@@ -179,11 +193,13 @@ def test_other_failures_are_not_blamed_on_a_dependency(lab, text):
     assert code(result) == "skill_error" and "not installed" not in result.data["error"]
 
 
+@natively
 def test_a_crash_for_a_missing_module_is_no_verdict(lab):
     files = {"scripts/a.py": "import absent", "skill.yaml": "actions: {a: {script: scripts/a.py, exit_codes: [0, 1]}}"}
     assert "module absent" in run(lab, files).data["error"]
 
 
+@natively
 @pytest.mark.parametrize(("name", "text"), [("a.py", "import sys\nprint(open(sys.argv[1]).read(), end='')"), ("a.sh", 'cat "$1"')])  # fmt: skip
 def test_a_relative_path_to_the_skills_own_file_gets_the_remedy(lab, name, text):
     skill = lab.skill({f"scripts/{name}": text, "assets/a.txt": "own"})
@@ -192,6 +208,7 @@ def test_a_relative_path_to_the_skills_own_file_gets_the_remedy(lab, name, text)
     assert ok(lab.runner.run(skill, {"args": ["/.runner/skill/assets/a.txt"]}))["stdout"] == "own"
 
 
+@not_in_pods
 def test_one_scripts_needs_do_not_stop_another(lab, index):
     def script(header):
         return f"# /// script\n# {header}\n# ///\nimport greet\nprint(greet.VERSION)"

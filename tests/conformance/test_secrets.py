@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.lab import code, ok
+from tests.support.marks import case, natively, on_the_host
 
 VALUE = "s3cret/value+1"
 GET = """
@@ -51,6 +52,7 @@ def test_an_echo_shows_the_placeholder(net, bound, path):
     assert seen.count(placeholder) == 2 and "s3cret" not in seen
 
 
+@natively
 def test_basic_authentication(net, bound):
     body = f"""
         sent = 'Basic ' + base64.b64encode(b'me:' + TOKEN.encode()).decode()
@@ -81,7 +83,7 @@ def test_it_is_nowhere_in_the_sandbox(bound):
     [
         "return {TOKEN: [TOKEN], 'length': len(TOKEN)}",
         "raise ValueError(TOKEN)",
-        "raise ValueError('x' * 1990 + TOKEN)",
+        case(natively, "raise ValueError('x' * 1990 + TOKEN)"),
     ],
 )
 def test_an_exposed_one_is_masked(lab, bound, ending):
@@ -95,6 +97,7 @@ def test_an_exposed_one_is_masked(lab, bound, ending):
     )
 
 
+@on_the_host
 def test_one_that_is_not_bound_or_not_set_fails_before_the_start(lab, bound, monkeypatch):
     result = bound("pass", skills=lab.folder / "elsewhere" / "skill-1")
     assert (code(result), result.meta["engine"]) == ("not_permitted", None)
@@ -104,6 +107,7 @@ def test_one_that_is_not_bound_or_not_set_fails_before_the_start(lab, bound, mon
     assert "set HOST_TOKEN" in bound("pass").data["suggestion"]
 
 
+@natively
 def test_the_pieces_of_an_answer_do_not_tell_whether_a_guess_is_close(net, bound):
     body = f"""
         import socket, ssl
@@ -118,6 +122,7 @@ def test_the_pieces_of_an_answer_do_not_tell_whether_a_guess_is_close(net, bound
     assert close == far and "..???" in far
 
 
+@natively
 def test_basic_authentication_that_the_server_repeats_later(net, bound):
     names = ["a", "ab", "abc"]
     sent = [base64.b64encode(f"{name}:{VALUE}".encode()).decode() for name in names]

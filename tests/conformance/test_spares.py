@@ -4,11 +4,13 @@ import json
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
-from runner import Caller
-from tests.support.lab import Lab, code, eventually, ok, write
+from runner import Caller, Failure
+from tests.support.lab import Lab, at_pause, code, eventually, ok, write
+from tests.support.marks import natively, not_in_pods
 
 MARK = "MARK = os.urandom(8).hex()"
 
@@ -24,6 +26,42 @@ def ready(lab):
     return sum(len(line.ready) for line in list(lab.runner._services.spares._lines.values()))
 
 
+def test_a_warm_sandbox_has_done_its_imports_and_serves_once(lab):
+    lab.write("a", "text")
+    name = lab.function("return IMPORTED, Path('a').read_text()", "read: [a]", imports="IMPORTED = time.time()")
+    lab.runner.warm(name)
+    warmed = lab.write("moment").stat().st_mtime + 0.02
+    first, second = (ok(lab.runner.run(name)) for _ in range(2))
+    assert first[0] < warmed and first[0] < second[0] and first[1] == second[1] == "text"
+
+
+@not_in_pods
+def test_warming_a_broken_skill_raises(lab):
+    with pytest.raises(Failure, match="ZeroDivisionError"):
+        lab.runner.warm(lab.function("pass", imports="1 / 0"))
+
+
+def test_a_spare_does_not_run_while_it_waits(lab):
+    imports = """
+        import threading
+        def spin(until=time.time() + 5):
+            while time.time() < until: pass
+        threading.Thread(target=spin, daemon=True).start()
+    """
+    name = lab.function("return time.process_time()", imports=imports)
+    lab.runner.warm(name)
+    threading.Event().wait(2)
+    assert ok(lab.runner.run(name)) < 0.5
+
+
+def test_an_edit_is_picked_up(lab):
+    name = lab.skill({"main.py": "def run(): return 1"})
+    lab.runner.warm(name)
+    lab.skill({"main.py": "def run(): return 2"}, name)
+    assert ok(lab.runner.run(name)) == 2
+
+
+@not_in_pods
 def test_spares_are_refilled_and_used_once(lab):
     name, seen = lab.function("return MARK", imports=MARK), []
     for _ in range(4):
@@ -32,17 +70,19 @@ def test_spares_are_refilled_and_used_once(lab):
     assert [each.meta["start"] for each in seen] == ["cold", "cold", "warm", "warm"] and len(set(map(ok, seen))) == 4
 
 
+@natively
 def test_they_follow_demand_within_the_budget(lab):
     for budget, most in (("1GB", 4), ("40MB", 2)):
         lab.configure(f"spares: {{memory: {budget}}}")
-        name = lab.function("time.sleep(3)")
+        name, all_three = lab.function("pause(ctx)"), at_pause(threading.Barrier(3, timeout=25).wait)
         lab.runner.warm(name)
         with ThreadPoolExecutor() as pool:
-            list(map(ok, pool.map(lab.runner.run, [name] * 3)))
+            list(map(ok, pool.map(partial(lab.runner.run, progress=all_three), [name] * 3)))
         eventually(lambda: not any(line.coming for line in lab.runner._services.spares._lines.values()))
         assert most // 2 <= ready(lab) <= most
 
 
+@natively
 def test_they_are_dropped_when_idle_or_outdated(lab):
     lab.configure("spares: {idle: 1s}")
     lab.runner.warm(name := lab.function("return os.environ.get('A')", imports="time.sleep(1.5)"))
@@ -53,6 +93,7 @@ def test_they_are_dropped_when_idle_or_outdated(lab):
     eventually(lambda: not ready(lab))
 
 
+@natively
 def test_the_host_config_warms_at_start(lab):
     name = lab.function("return 1")
     lab.configure(f"{{warm: [absent, {name}], spares: {{idle: 0.1s}}}}")
@@ -72,8 +113,8 @@ def test_limits_count_from_the_calls_start(lab):
 def twice(lab, body, policy="", imports="", **second):
     """The data of two calls under `reuse: fork`, and whether they had one sandbox."""
     lab.configure("reuse: fork")
-    name = lab.function(f"return MARK, (lambda: {body})()", policy, f"{MARK}\n{imports}")
-    (first_mark, first), (second_mark, again) = ok(lab.runner.run(name)), ok(lab.runner.run(name, **second))
+    call = lab.callable(f"return MARK, (lambda: {body})()", policy, f"{MARK}\n{imports}")
+    (first_mark, first), (second_mark, again) = ok(call()), ok(call(**second))
     return first, again, first_mark == second_mark
 
 
@@ -84,6 +125,7 @@ def test_each_call_is_a_fresh_fork(lab):
     assert first == second == [None, "1", [1]] and is_reused
 
 
+@natively
 def test_only_the_operator_can_switch_it_on_and_it_is_for_one_caller(lab):
     assert not twice(lab, "1", caller=Caller("other"))[2] and not twice(lab, "1", caller=Caller(conversation="c"))[2]
     assert code(lab.run("pass", "reuse: fork")) == "invalid_skill"
@@ -113,6 +155,7 @@ def test_scratch_space_grants_and_processes_are_wiped(lab):
     assert first.data[1:] == second.data[1:] and second.data[1:4] == [[False] * 3, 3, "kept"]
 
 
+@natively
 def test_random_generators_are_reseeded(lab):
     imports = "import random, numpy.random as nr; OWN, RNG = random.Random(), nr.default_rng()"
     lab.configure("reuse: fork")
@@ -129,6 +172,7 @@ def test_a_call_cannot_alter_the_template(lab):
     assert is_reused and first == second and (first[0], first[4]) == (0, 1) and first[1]
 
 
+@not_in_pods
 @pytest.mark.parametrize(
     ("imports", "body"),
     [
@@ -170,6 +214,7 @@ def test_scripts_and_the_network_work_again(lab, net):
     ] == "reused"
 
 
+@not_in_pods
 def test_a_script_ends_as_it_would_on_its_own(lab):
     script = """
         import atexit, ctypes, sys, threading, time, zipfile

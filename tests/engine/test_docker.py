@@ -38,7 +38,6 @@ def large_reads(lab):
     return "{read: [a/b/many/, a/big, a/b/small], write: [a/b/out]}"
 
 
-@pytest.mark.slow
 def test_the_daemon_learns_nothing_of_a_call(lab, docker_daemon):
     seen = []
     result = lab.run_around(
@@ -59,7 +58,6 @@ def test_large_reads_are_mounted_where_the_daemon_has_our_files(lab, socket_path
     assert ok(result) == [True, True] and (lab.workspace / "a/b/out").read_text() == "small"
 
 
-@pytest.mark.slow
 def test_a_large_file_swapped_for_a_link_is_not_shown(lab, socket_path, monkeypatch):
     from runner.engine.docker.sandbox import DockerSandbox
 
@@ -75,7 +73,6 @@ def test_a_large_file_swapped_for_a_link_is_not_shown(lab, socket_path, monkeypa
     assert code(lab.runner.run(name)) == "conflict"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("with_tls", [False, True])
 def test_files_travel_over_the_channel_to_a_remote_daemon(lab, socket_path, monkeypatch, with_tls):
     context = None
@@ -179,7 +176,6 @@ def test_an_unknown_runtime_is_refused(lab):
     assert code(result) == "engine_unavailable" and "runc" in result.data["error"]
 
 
-@pytest.mark.slow
 def test_gvisor(lab, docker_daemon):
     if "runsc" not in docker_daemon.api.info()["Runtimes"]:
         pytest.skip("needs gVisor as the runtime runsc")
@@ -206,7 +202,6 @@ def test_auto_prefers_native(lab, needs):
     assert lab.run("pass", files={"skill.yaml": f"needs: {needs}"}).meta["engine"] == "native"
 
 
-@pytest.mark.slow
 def test_auto_takes_docker_for_what_the_host_lacks(lab, monkeypatch):
     from runner.engine.native import engine
 
@@ -250,7 +245,6 @@ def own_daemon(lab, docker_daemon, tmp_path_factory, monkeypatch):
         shutil.rmtree(folder)
 
 
-@pytest.mark.slow
 def test_a_daemon_that_hangs_or_restarts_in_mid_call(own_daemon):
     lab, engine, pid = own_daemon
     name = lab.function("ctx.progress('started'); time.sleep(params['s'])", "limits: {timeout: 5s}")

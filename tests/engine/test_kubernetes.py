@@ -14,8 +14,6 @@ import pytest
 from tests.support.cluster import Namespace, kubectl, on_the_node
 from tests.support.lab import REPOSITORY, Lab, code, eventually, ok
 
-pytestmark = pytest.mark.cluster
-
 WAITS = "ctx.progress('started'); Path('a').touch(); time.sleep(params.get('seconds', 0)); return 1"
 
 
@@ -62,7 +60,6 @@ def refused(result, *words):
     return result.data["code"], result.data["retryable"]
 
 
-@pytest.mark.slow
 def test_data_report_on_the_penguins(lab):
     shutil.copy(REPOSITORY / "skills/data-report/examples/penguins.csv", lab.workspace)
     result = lab.runner.run(str(REPOSITORY / "skills/data-report"), {"file": "penguins.csv"})
@@ -98,7 +95,6 @@ def test_a_pod_is_confined_and_tells_nothing(lab, space, monkeypatch):
     assert not space.pods()
 
 
-@pytest.mark.slow
 def test_a_deleted_pod(lab, space, waiter):
     with running(lab, waiter) as call:
         space.kubectl("delete", "pods", "--all", "--wait=false")
@@ -106,7 +102,6 @@ def test_a_deleted_pod(lab, space, waiter):
     assert not (lab.workspace / "a").exists()
 
 
-@pytest.mark.slow
 def test_an_evicted_pod(lab, space, waiter):
     with running(lab, waiter) as call:
         name = space.pods()[0]["metadata"]["name"]
@@ -116,7 +111,6 @@ def test_an_evicted_pod(lab, space, waiter):
         assert refused(call.result(), "evicted") == ("engine_unavailable", True)
 
 
-@pytest.mark.slow
 def test_a_spare_that_was_deleted_is_replaced(lab, space, waiter):
     lab.runner.warm(waiter)
     mark = space.pods()[0]["status"]["containerStatuses"][1]["containerID"].rpartition("/")[2]
@@ -125,14 +119,12 @@ def test_a_spare_that_was_deleted_is_replaced(lab, space, waiter):
     assert ok(lab.runner.run(waiter)) == 1
 
 
-@pytest.mark.slow
 def test_an_image_that_nobody_pushed(lab, monkeypatch):
     monkeypatch.setenv("DOCKER_HOST", f"unix://{lab.folder}/none.sock")
-    result = lab.run(f"return '{os.urandom(8).hex()}'")
+    result = lab.runner.run(lab.function(f"return '{os.urandom(8).hex()}'"))
     assert refused(result, "cannot pull", "runner build --push") == ("engine_unavailable", False)
 
 
-@pytest.mark.slow
 def test_a_pushed_image_needs_no_docker(lab, monkeypatch):
     name = lab.function("return 'pushed'")
     registry = Path(os.environ["TEST_CLUSTER"], "registry").read_text().strip()
@@ -141,14 +133,12 @@ def test_a_pushed_image_needs_no_docker(lab, monkeypatch):
     assert ok(lab.runner.run(name)) == "pushed"
 
 
-@pytest.mark.slow
 def test_an_exhausted_quota(lab, space, waiter):
     space.apply({"apiVersion": "v1", "kind": "ResourceQuota", "spec": {"hard": {"pods": "0"}}})
     eventually(lambda: '"used"' in space.kubectl("get", "resourcequota", "-o", "json"))
     assert refused(lab.runner.run(waiter), "quota", space.name) == ("busy", True)
 
 
-@pytest.mark.slow
 def test_a_pod_that_no_node_takes(lab, space, waiter):
     lab.use(node_selector={"pool": "none"}, start_timeout="3s")
     assert refused(lab.runner.run(waiter), "No node took", "selector") == ("engine_unavailable", True)
@@ -156,19 +146,16 @@ def test_a_pod_that_no_node_takes(lab, space, waiter):
     assert not space.pods()
 
 
-@pytest.mark.slow
 def test_a_runtime_class_that_does_not_exist(lab, waiter):
     lab.use(runtime_class="absent")
     assert refused(lab.runner.run(waiter), "RuntimeClass", "absent") == ("engine_unavailable", False)
 
 
-@pytest.mark.slow
 def test_an_account_without_rights(lab, space, waiter, monkeypatch):
     monkeypatch.setenv("KUBECONFIG", str(space.login("default", lab.folder)))
     assert refused(lab.runner.run(waiter), "cannot create resource") == ("engine_unavailable", False)
 
 
-@pytest.mark.slow
 def test_an_api_server_that_throttles(lab, space, waiter, monkeypatch):
     """The account gets one request at a time, which a slow upload takes up."""
     flow_control = {"apiVersion": "flowcontrol.apiserver.k8s.io/v1"}
@@ -194,7 +181,6 @@ def test_an_api_server_that_throttles(lab, space, waiter, monkeypatch):
     assert ok(lab.runner.run(waiter)) == 1
 
 
-@pytest.mark.slow
 def test_pods_end_with_their_runner_and_the_next_removes_them(lab, space, waiter):
     command = lab.command("exec", waiter, "--params", '{"seconds": 240}')
     with subprocess.Popen(command, cwd=lab.workspace, stderr=subprocess.PIPE, text=True) as runner:
@@ -204,7 +190,6 @@ def test_pods_end_with_their_runner_and_the_next_removes_them(lab, space, waiter
     assert lab.cli("exec", waiter).returncode == 0 and not space.pods()
 
 
-@pytest.mark.slow
 def test_pod_security_that_forbids_the_init_container(lab, space, waiter):
     assert lab.cli("doctor", "--engine", "kubernetes").returncode == 0
     kubectl("label", "namespace", space.name, "pod-security.kubernetes.io/enforce=restricted")
@@ -212,7 +197,6 @@ def test_pod_security_that_forbids_the_init_container(lab, space, waiter):
     assert lab.cli("doctor", "--engine", "kubernetes").returncode == 1
 
 
-@pytest.mark.slow
 def test_a_network_policy_counts_only_once_it_holds(lab, space, waiter):
     kubectl("label", "namespace", space.name, "pod-security.kubernetes.io/enforce=restricted")
     space.kubectl("apply", "-f", REPOSITORY / "deploy/kubernetes/network-policy.yaml")
@@ -226,7 +210,6 @@ def test_a_network_policy_counts_only_once_it_holds(lab, space, waiter):
 
 
 @pytest.mark.disruptive
-@pytest.mark.slow
 def test_an_api_server_that_restarts(lab, waiter):
     with running(lab, waiter) as call:
         on_the_node("sh", "-c", "kill -KILL $(cat /run/api.pid)")

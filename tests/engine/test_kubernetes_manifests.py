@@ -13,8 +13,6 @@ import yaml
 from tests.support.cluster import kubectl, on_the_node
 from tests.support.lab import REPOSITORY, Lab, on_the_test_cluster, write
 
-pytestmark = pytest.mark.cluster
-
 
 def overlay(lab, image, token):
     """In place of the server's own image, this checkout and its Python are mounted into `image`."""
@@ -51,7 +49,6 @@ def overlay(lab, image, token):
     return write(lab.folder / "overlay/kustomization.yaml", json.dumps(kustomization)).parent
 
 
-@pytest.mark.slow
 def test_each_replica_serves_calls_with_few_rights(cluster, tmp_path):
     lab, token = Lab(tmp_path, "kubernetes"), os.urandom(32).hex()
     name = lab.function("Path('b').write_text(Path('a').read_text().upper())", "{read: [a], write: [b]}")

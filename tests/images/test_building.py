@@ -53,7 +53,6 @@ def derive(docker_daemon, base):
         api.remove_image(f"{name}:1")
 
 
-@pytest.mark.slow
 def test_an_unchanged_skill_is_not_rebuilt_and_a_code_edit_makes_one_layer(shop, index, docker_daemon):
     index.add(wheel("alpha"))
     name = shop.skill({"requirements.txt": "alpha"})
@@ -67,7 +66,6 @@ def test_an_unchanged_skill_is_not_rebuilt_and_a_code_edit_makes_one_layer(shop,
     assert layers(docker_daemon, edited)[-1] != layers(docker_daemon, first)[-1]
 
 
-@pytest.mark.slow
 def test_homes_with_other_packages_under_one_name_share_no_layer(shop, index, monkeypatch):
     for value in (1, 2):
         monkeypatch.setenv("RUNNER_HOME", str(shop.folder / f"home {value}"))
@@ -76,7 +74,6 @@ def test_homes_with_other_packages_under_one_name_share_no_layer(shop, index, mo
         assert shop.json("exec", name)["data"] == value
 
 
-@pytest.mark.slow
 def test_an_image_has_labels_and_runs_as_an_ordinary_user(shop, docker_daemon):
     name = shop.skill({"skill.yaml": "version: 1.2.0", "main.py": "def run(size: int): return size"})
     image = shop.build(name)["image"]
@@ -88,7 +85,6 @@ def test_an_image_has_labels_and_runs_as_an_ordinary_user(shop, docker_daemon):
     assert output_of(docker_daemon, image, script) == ["65532", "skill", "/.runner/home"]
 
 
-@pytest.mark.slow
 def test_no_credential_or_host_path_is_in_an_image(shop, index, docker_daemon, base, monkeypatch, tmp_path):
     index.add(wheel("alpha", files={"alpha.py": "def main(): pass"}, scripts={"alpha": "alpha:main"}))
     monkeypatch.setenv("PIP_INDEX_URL", index.url.replace("://", "://me:hunter2@"))
@@ -106,7 +102,6 @@ def test_no_credential_or_host_path_is_in_an_image(shop, index, docker_daemon, b
         assert private.encode() not in content
 
 
-@pytest.mark.slow
 def test_system_packages_are_installed_and_listed_with_the_python_ones(shop, index, docker_daemon):
     index.add(wheel("Alpha_Beta", "2.0", {"trap.pth": "import os; os._exit(1)"}))
     name = shop.skill({"skill.yaml": "needs: {apt: [hello], programs: [hello], packages: [alpha-beta]}"})
@@ -118,7 +113,6 @@ def test_system_packages_are_installed_and_listed_with_the_python_ones(shop, ind
     assert any(purl.startswith("pkg:deb/debian/hello@") for purl in purls)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("package", ["no-such-package-here", "hell."])
 def test_apt_takes_only_exact_names(shop, package):
     error = shop.build(shop.skill({"skill.yaml": f"needs: {{apt: [{package}o]}}"}), exit_code=1)["error"]
@@ -133,7 +127,6 @@ def test_what_an_image_cannot_offer_is_refused_with_the_remedy(shop, needs, reme
     assert code(result) == "engine_unavailable" and remedy in result.data["suggestion"]
 
 
-@pytest.mark.slow
 def test_a_source_package_is_built_in_a_container(shop, index):
     index.add(sdist("gamma", files={"gamma.py": "VALUE = 7"}, build_requires=["tool"]), wheel("tool"))
     name = shop.skill({"requirements.txt": "gamma", "main.py": "import gamma\ndef run(): return gamma.VALUE"})
@@ -142,7 +135,6 @@ def test_a_source_package_is_built_in_a_container(shop, index):
     assert ok(shop.runner.run(name)) == 7
 
 
-@pytest.mark.slow
 def test_packages_match_the_images_python_and_get_its_bytecode(shop, index, docker_daemon, derive):
     """The base's interpreter claims another version, which is all that the build goes by."""
     claim = "import sys; sys.version_info = (3, 14, 0); del sys.argv[:4]; exec(sys.argv[0])"
@@ -155,7 +147,6 @@ def test_packages_match_the_images_python_and_get_its_bytecode(shop, index, dock
     assert compiled.startswith("/.runner/packages/lib/python3.14/site-packages/__pycache__/new.")
 
 
-@pytest.mark.slow
 def test_an_image_is_rebuilt_when_its_base_moves(shop, docker_daemon, derive):
     shop.configure(f"docker: {{base_image: '{derive('echo one >/mark')}'}}")
     first = shop.build(name := shop.skill({}))
@@ -165,13 +156,11 @@ def test_an_image_is_rebuilt_when_its_base_moves(shop, docker_daemon, derive):
     assert output_of(docker_daemon, second["image"], "cat /mark") == ["two"]
 
 
-@pytest.mark.slow
 def test_a_base_without_python_is_refused(shop, derive):
     shop.configure(f"docker: {{base_image: '{derive('rm -f /usr/bin/python3 /usr/local/bin/python3')}'}}")
     assert "no python3" in shop.build(shop.skill({}), exit_code=1)["error"]["error"]
 
 
-@pytest.mark.slow
 def test_a_calls_own_policy_builds_nothing(shop):
     shop.build(name := shop.skill({}))
     said = []
@@ -179,7 +168,6 @@ def test_a_calls_own_policy_builds_nothing(shop):
     assert said == []
 
 
-@pytest.mark.slow
 def test_one_failure_does_not_stop_the_rest(shop):
     shop.skill({"skill.yaml": "nonsense: 1"}, "a")
     shop.skill({"requirements.txt": "--index-url x"}, "b")
@@ -188,14 +176,12 @@ def test_one_failure_does_not_stop_the_rest(shop):
     assert [(each["skill"], each["status"]) for each in reports] == [("a", "failed"), ("b", "failed"), ("c", "built")]
 
 
-@pytest.mark.slow
 def test_builds_at_the_same_time_give_one_image(shop):
     name = shop.skill({})
     with ThreadPoolExecutor() as pool:
         assert len({report["id"] for report in pool.map(shop.build, [name] * 4)}) == 1
 
 
-@pytest.mark.slow
 def test_a_host_pulls_what_was_pushed_and_builds_what_was_not(shop, index, registry, docker_daemon, monkeypatch):
     index.add(wheel("alpha", files={"alpha.py": "VALUE = 3"}))
     name = shop.skill({"requirements.txt": "alpha", "main.py": "import alpha\ndef run(): return alpha.VALUE"})
@@ -212,7 +198,6 @@ def test_a_host_pulls_what_was_pushed_and_builds_what_was_not(shop, index, regis
     assert ok(shop.runner.run(shop.skill({}))) == 1
 
 
-@pytest.mark.slow
 def test_another_image_under_a_skills_tag_is_refused(shop, registry, docker_daemon):
     shop.configure(f"docker: {{registry: '{registry}'}}")
     listed = shop.build(name := shop.skill({}), "--list", "--push", registry)
@@ -220,7 +205,6 @@ def test_another_image_under_a_skills_tag_is_refused(shop, registry, docker_daem
     assert "was not built from this version" in shop.runner.run(name).data["error"]
 
 
-@pytest.mark.slow
 def test_a_base_is_pulled_and_a_missing_one_is_explained(shop, registry, docker_daemon, derive):
     shop.configure(f"docker: {{base_image: '{registry}/base:1'}}")
     error = shop.build(name := shop.skill({}), exit_code=1)["error"]
@@ -234,7 +218,6 @@ def test_a_base_is_pulled_and_a_missing_one_is_explained(shop, registry, docker_
     assert shop.build(name)["status"] == "unchanged"
 
 
-@pytest.mark.slow
 def test_a_failed_push_says_so(shop):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
@@ -242,7 +225,6 @@ def test_a_failed_push_says_so(shop):
     assert "cannot be pushed" in report["error"]["error"] and report["id"] and not report["digest"]
 
 
-@pytest.mark.slow
 def test_a_silent_stream_ends_at_its_deadline_or_when_cancelled(shop, docker_daemon, base):
     cancel, api = threading.Event(), docker_daemon.api
     with build_container(

@@ -24,7 +24,6 @@ def changed(shop, **options):
     return [row["skill"] for row in shop.json("build", "--changed-since", "HEAD", "--list", **options)]
 
 
-@pytest.mark.slow
 def test_a_tag_follows_the_content_and_not_the_place(no_docker, monkeypatch):
     def tag(skill, *words):
         return no_docker.build(skill, "--list", *words)["tag"]
@@ -40,7 +39,6 @@ def test_a_tag_follows_the_content_and_not_the_place(no_docker, monkeypatch):
     assert len(tags | {tag(name)}) == 4
 
 
-@pytest.mark.slow
 def test_the_list_has_broken_skills_and_lacks_those_with_no_action(no_docker):
     no_docker.skill({}, "good")
     no_docker.skill({"skill.yaml": "nonsense: 1"}, "broken")
@@ -54,7 +52,6 @@ def test_the_list_has_broken_skills_and_lacks_those_with_no_action(no_docker):
     assert no_docker.json("build", "good", exit_code=1)["data"]["code"] == "engine_unavailable"
 
 
-@pytest.mark.slow
 def test_changed_since_sees_edits_new_skills_and_another_base(no_docker):
     for name in ("same", "same-not", "moved-from"):
         no_docker.skill({}, name)
@@ -68,7 +65,6 @@ def test_changed_since_sees_edits_new_skills_and_another_base(no_docker):
     assert "same" in changed(no_docker)
 
 
-@pytest.mark.slow
 def test_a_changed_preset_changes_the_skills_that_extend_it(no_docker):
     for part in ("runner", "policies", "sandbox_images"):
         shutil.copytree(REPOSITORY / part, no_docker.folder / part, ignore=shutil.ignore_patterns("__pycache__"))
@@ -114,7 +110,6 @@ def test_restricted_mode_allows_no_push_elsewhere(no_docker, monkeypatch):
     assert "restricted mode" in refused.stderr
 
 
-@pytest.mark.slow
 def test_a_lock_is_written_kept_checked_and_upgraded(no_docker, index):
     def lock(*words, **options):
         return no_docker.json("lock", name, *words, **options)[0]
@@ -144,7 +139,6 @@ def test_a_lock_replaces_a_link_and_leaves_its_end_alone(no_docker, index):
     assert (folder / "notes").read_text() == "mine" and "alpha==1.0" in (folder / "requirements.lock").read_text()
 
 
-@pytest.mark.slow
 def test_an_overridden_skills_lock_goes_with_its_overrides(no_docker, index):
     index.add(wheel("alpha"))
     folder = no_docker.skills / no_docker.skill({})
@@ -154,7 +148,6 @@ def test_an_overridden_skills_lock_goes_with_its_overrides(no_docker, index):
     assert no_docker.json("lock", folder, "--locked")[0]["status"] == "unchanged"
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="the native engine needs Linux")
 def test_a_source_package_is_locked_through_the_native_engine(no_docker, index):
     index.add(source := sdist("gamma", requires=["alpha"]), wheel("alpha"))

@@ -25,7 +25,6 @@ def kinds(report):
     return sorted(item["kind"] for item in report["removed"])
 
 
-@pytest.mark.slow
 @needs_native
 def test_the_cache_is_pruned_without_a_daemon(no_docker, index):
     index.add(wheel("alpha"), wheel("beta"))
@@ -59,7 +58,6 @@ def test_nothing_is_taken_from_under_a_running_call(no_docker):
     assert eventually(lambda: kinds(no_docker.json("prune", "--all", "--yes"))) == ["snapshot"]
 
 
-@pytest.mark.slow
 def test_old_images_go_and_current_ones_stay_with_their_layers(shop, api, index):
     index.add(wheel("alpha"))
     before = images(api)
@@ -75,7 +73,6 @@ def test_old_images_go_and_current_ones_stay_with_their_layers(shop, api, index)
     assert images(api) == before
 
 
-@pytest.mark.slow
 def test_a_killed_builds_container_is_removed(shop, api):
     name = shop.skill({"skill.yaml": "needs: {apt: [hello]}"})
     with subprocess.Popen(shop.command("build", name), stderr=subprocess.PIPE, text=True) as build:
@@ -85,7 +82,6 @@ def test_a_killed_builds_container_is_removed(shop, api):
     assert "container" in kinds(shop.json("prune", "--yes", "--all")) and api.containers(all=True) == []
 
 
-@pytest.mark.slow
 def test_what_others_made_named_or_use_stays(shop, api):
     parent, named, used, unused = (shop.build(shop.skill({})) for _ in range(4))
     container = api.create_container(parent["id"], ["true"])["Id"]

@@ -3,10 +3,9 @@
 import json
 import os
 import sys
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from textwrap import dedent, indent
 
@@ -18,6 +17,7 @@ from tests.support.command import run_command
 REPOSITORY = Path(__file__).resolve().parents[2]
 
 # `fails(f, *args)` gives the name of the error that the call ends in, or None.
+# `pause(ctx)` waits for the refusal of a call, which the host gets to only once its `progress` has returned.
 _PRELUDE = """\
 import errno, os, socket, subprocess, sys, time
 from pathlib import Path
@@ -28,6 +28,17 @@ def fails(function, *args):
     except OSError as error:
         return errno.errorcode.get(error.errno, "failed")
 
+def pause(ctx):
+    ctx.progress("paused")
+    ctx.call("nobody")
+
+"""
+
+# Its code comes in a variable, so one image serves every test that uses it. The host reads only the signature.
+_STAND_IN = """\
+import os
+def run(ctx, **params): pass
+exec(compile(os.environ["CODE"], __file__, "exec"))
 """
 
 
@@ -67,28 +78,48 @@ def code(result):
 
 def on_the_test_cluster(settings):
     registry = Path(os.environ["TEST_CLUSTER"], "registry").read_text().strip()
-    usual = {"docker": {"registry": registry}, "kubernetes": {"cpu_request": 0.02, "start_timeout": "5m"}}
+    usual = {"docker": {"registry": registry}, "kubernetes": {"cpu_request": 0.02}}
     return settings | {section: values | settings.get(section, {}) for section, values in usual.items()}
+
+
+def at_pause(action):
+    """A `progress` that calls `action` while the skill waits in `pause(ctx)`."""
+    return lambda line: line.rpartition(": ")[2] == "paused" and action()
+
+
+def _main(body, imports):
+    return f"{_PRELUDE}{dedent(imports)}\n\ndef run(ctx, **params):\n    if '_idly' in params: return\n{indent(dedent(body), '    ')}\n"
 
 
 class WarmRunner(Runner):
     """Warms the skill before each call. With `reuse: fork`, the sandbox first serves an idle call where it can."""
 
+    lab = None
+
     def run(self, skill, params=None, **options):
+        expected = "warm"
         with suppress(Failure):
             self.warm(skill, action=options.get("action"), progress=options.get("progress"))
-            if self._host.config.reuse is None and b"_idly" in self.read(skill, "main.py"):
+            if self.lab.start == "reused" and b"_idly" in self.read(skill, "main.py"):
                 same = {key: options[key] for key in ("caller", "dry_run", "action") if key in options}
                 super().run(skill, {"_idly": True} | (params or {}), **same)
-        return super().run(skill, params, **options)
+                expected = "reused"
+        result = super().run(skill, params, **options)
+        self.lab.had_its_start |= result.meta.get("start") == expected
+        return result
+
+
+_STARTS = {"cold": {"spares": {"memory": "1KB"}}, "reused": {"reuse": "fork"}}
 
 
 class Lab:
-    def __init__(self, folder, engine, start="cold"):
+    def __init__(self, folder, engine, start=None):
+        """`start` is how sandboxes start: cold, warm, reused, or as the runner sees fit."""
         self.folder, self.engine, self.start = folder, engine, start
         self.workspace, self.skills, self.config = folder / "work", folder / "skills", folder / "config.yaml"
         self.workspace.mkdir()
         self.skills.mkdir()
+        self.had_its_start = not self._warms
         self._runner, self._count = None, 0
         self.configure("")
 
@@ -100,20 +131,28 @@ class Lab:
             self._runner.close()
         self._runner = None
 
+    @property
+    def _warms(self):
+        return self.start in ("warm", "reused")
+
     def configure(self, text):
         """Approvals are off unless `text` speaks of them."""
         self.__exit__()
-        reuse = {"reuse": "fork"} if self.start == "reused" else {}
         if self.engine == "kubernetes":
             text = json.dumps(on_the_test_cluster(yaml.safe_load(dedent(text)) or {}))
-        settings = yaml.safe_load(dedent(text)) if "approval" not in text and text else {}
-        write(self.config, text if "approval" in text else json.dumps({"approval": "never", **reuse, **settings}))
+        if "approval" not in text:
+            text = json.dumps(
+                {"approval": "never", **_STARTS.get(self.start, {}), **(yaml.safe_load(dedent(text)) or {})}
+            )
+        write(self.config, text)
 
     @property
     def runner(self):
-        self._runner = self._runner or (Runner if self.start == "cold" else WarmRunner)(
-            [self.skills], self.workspace, self.engine, config=self.config
-        )
+        if not self._runner:
+            kind = WarmRunner if self._warms else Runner
+            self._runner = kind([self.skills], self.workspace, self.engine, config=self.config)
+            if self._warms:
+                self._runner.lab = self
         return self._runner
 
     def write(self, name, content=""):
@@ -128,21 +167,26 @@ class Lab:
 
     def function(self, body, policy="", imports="", files=None):
         """A skill whose one action runs `body`, which sees `ctx` and `params`."""
-        main = f"{_PRELUDE}{dedent(imports)}\n\ndef run(ctx, **params):\n    if '_idly' in params: return\n{indent(dedent(body), '    ')}\n"
-        return self.skill({"main.py": main.encode(), "policy.yaml": policy, **(files or {})})
+        return self.skill({"main.py": _main(body, imports).encode(), "policy.yaml": policy, **(files or {})})
+
+    def callable(self, body, policy="", imports="", files=None):
+        """`runner.run` for such a skill. Where that would take a new image, the code and the policy come with the call."""
+        if files or self._warms or self.engine not in ("docker", "kubernetes"):
+            return partial(self.runner.run, self.function(body, policy, imports, files))
+        name, stated = self.skill({"main.py": _STAND_IN}), yaml.safe_load(dedent(policy)) or {}
+        stated["env"] = stated.get("env", {}) | {"CODE": _main(body, imports)}
+        file = write(self.folder / f"policies/{name}.yaml", yaml.safe_dump(stated).encode())
+        return partial(self.runner.run, name, policy=file)
 
     def run(self, body, policy="", params=None, imports="", files=None, **options):
-        return self.runner.run(self.function(body, policy, imports, files), params, **options)
+        return self.callable(body, policy, imports, files)(params, **options)
 
     def run_around(self, body, meanwhile, policy="", params=None, **options):
-        """Calls `meanwhile` when the skill reaches `pause()`, which waits long enough for that."""
-        imports, paused = "def pause(ctx):\n    ctx.progress('paused')\n    time.sleep(1)", threading.Event()
-        with ThreadPoolExecutor() as pool:
-            options["progress"] = lambda line: line == "paused" and paused.set()
-            running = pool.submit(self.run, body, policy, params, imports, **options)
-            eventually(lambda: paused.is_set() or running.done(), 120)
-            meanwhile()
-            return running.result()
+        """Calls `meanwhile` while the skill waits in `pause(ctx)`."""
+        done = []
+        result = self.run(body, policy, params, progress=at_pause(lambda: done.append(meanwhile())), **options)
+        assert done, result.data
+        return result
 
     def command(self, *words):
         head = words[:2] if words[0] == "policy" else words[:1]
