@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 
 import pytest
@@ -15,8 +14,7 @@ from runner.packages.npm import add_node_modules
 from runner.packages.npm_project import project_of
 from tests.support.lab import write
 from tests.support.npm import Registry
-
-pytestmark = pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
+from tests.support.programs import commit_all, required
 
 
 def needs(package, lock=None, **others):
@@ -27,6 +25,7 @@ def needs(package, lock=None, **others):
 @pytest.fixture(scope="module")
 def safe_npm(tmp_path_factory):
     """An old npm fetches a later one, which the tests' own registry does not have."""
+    required("npm")
     project = project_of(Needs(extra=("npm:is-number@7",)))
     add_node_modules(tmp_path_factory.mktemp("npm"), project, Target("3.12"), Home.locate(), Monitor())
 
@@ -126,8 +125,7 @@ def test_an_allowed_folder_or_repository_runs_no_script(registry, install, tmp_p
         tmp_path / "a/package.json", json.dumps({"name": "a", "version": "1.0.0", "scripts": scripts})
     ).parent
     write(source / ".npmrc", "ignore-scripts=false")
-    git = "git init -q && git add . && git -c user.name=t -c user.email=t@example.test commit -qm a"
-    subprocess.run(git, shell=True, cwd=source, check=True)
+    commit_all(source)
     for spec in (f"file:{source}", f"git+file://{source}"):
         assert install(needs({"dependencies": {"a": spec}}, allow_urls=True)) == {"a": "1.0.0"}
     assert not (tmp_path / "ran").exists()

@@ -11,6 +11,7 @@ from runner.packages.source import BUILDER
 from runner.skill.folder import Folder
 from runner.skill.parse import parse_skill
 from tests.support.index import sdist, source_archive, wheel
+from tests.support.programs import commit_all
 
 CALL_BUILDER = """
 import json, site, sys
@@ -134,8 +135,7 @@ def test_a_lock_holds_the_sources_hash_which_is_checked_before_the_build(host, i
 @pytest.mark.parametrize("form", ["a @ file://{}", "-e git+file://{}#egg=a"])
 def test_a_folder_or_a_repository_is_built_but_cannot_be_locked(host, tmp_path, form):
     subprocess.run(["tar", "xz"], input=sdist("a").content, cwd=tmp_path, check=True)
-    commit = "git init -q && git add . && git -c user.name=t -c user.email=t@example.test commit -qm one"
-    subprocess.run(commit, shell=True, cwd=tmp_path / "a-1.0", check=True)
+    commit_all(tmp_path / "a-1.0")
     text = form.format(tmp_path / "a-1.0")
     assert host.installed(text, allow_urls=True) == ["a-1.0"]
     with pytest.raises(Failure, match="cannot be locked"):

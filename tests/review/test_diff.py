@@ -1,17 +1,12 @@
 """`runner policy diff`."""
 
 import json
-import subprocess
 
 import pytest
 
 from tests.review.checking import findings
 from tests.support.lab import write
-
-
-def git(desk, command):
-    identity = "git -c user.name=test -c user.email=test@example.test"
-    subprocess.run(command.replace("git", identity), shell=True, cwd=desk.folder, check=True, capture_output=True)
+from tests.support.programs import commit_all
 
 
 @pytest.mark.parametrize(
@@ -36,9 +31,9 @@ def test_diffs_between_revisions_and_folders(desk, path, content, sentence):
         "a",
     )
     desk.skill({"policy.yaml": "extends: offline"}, "b")
-    git(desk, "git init && git add . && git commit -m one")
+    commit_all(desk.folder)
     write(desk.skills / path, content)
-    git(desk, "git add . && git commit -m two")
+    commit_all(desk.folder)
     for sides in (["HEAD~1", "HEAD"], ["HEAD~1:skills", "skills"], ["HEAD~1", "."], ["HEAD~1", "skills"]):
         done = desk.cli("policy", "diff", *sides, cwd=desk.folder)
         assert done.returncode == bool(sentence) and (sentence or "Nothing widens.") in done.stdout, done

@@ -10,6 +10,7 @@ import pytest
 
 from runner.staging.view import SMALL_FILES
 from tests.support.lab import tree, write
+from tests.support.programs import required
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs setpriv and unshare")
 
@@ -25,7 +26,11 @@ def home(desk, monkeypatch):
 
 def run(desk, body, policy=WRITES, wrapper=None):
     """The result's `data`. File permissions bind the runner even when it is root."""
-    bound = ["setpriv", "--bounding-set=-dac_override,-dac_read_search,-fowner,-chown"] if os.geteuid() == 0 else []
+    bound = (
+        [required("setpriv"), "--bounding-set=-dac_override,-dac_read_search,-fowner,-chown"]
+        if os.geteuid() == 0
+        else []
+    )
     command = [*(wrapper or bound), *desk.command("exec", desk.function(f"{body}\nreturn {{'code': 'ok'}}", policy))]
     return json.loads(subprocess.run(command, cwd=desk.workspace, capture_output=True).stdout)["data"]
 
@@ -84,7 +89,7 @@ def test_a_folder_is_put_back_with_its_mode_and_owner(desk, home):
 @pytest.mark.parametrize(("size", "expected"), [(1000, "ok"), (66_000, "disk_limit"), (900_000, "disk_limit")])
 def test_the_runners_own_disk_is_full(desk, home, size, expected):
     (spool := home / "state/spool").mkdir(parents=True)
-    unshare = ["unshare", "--mount"] if os.geteuid() == 0 else ["unshare", "--mount", "--map-root-user"]
+    unshare = [required("unshare"), "--mount", *([] if os.geteuid() == 0 else ["--map-root-user"])]
     wrapper = [*unshare, "sh", "-c", 'mount -t tmpfs -o size=64k none "$0" && "$@"', spool]
     assert run(desk, f"Path('a').write_bytes(b'x' * {size})", wrapper=wrapper)["code"] == expected
     assert bool(tree(desk.workspace)) == (expected == "ok")

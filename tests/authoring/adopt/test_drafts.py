@@ -1,13 +1,13 @@
 import json
 import os
 import pty
-import subprocess
 
 import pytest
 import yaml
 
 from tests.support.command import RUNNER, run_command
 from tests.support.lab import code, ok, tree
+from tests.support.programs import commit_all
 
 COPY = """
     import argparse, pathlib
@@ -183,8 +183,7 @@ def test_overrides_leave_the_skill_untouched(desk, shared_home):
 def test_an_installed_skill_is_adopted_into_overrides(desk, monkeypatch):
     monkeypatch.setenv("RUNNER_HOME", str(home := desk.folder / "home"))
     repository = (desk.skills / desk.skill({"scripts/tool.py": COPY}, "copier")).rename(desk.folder / "copier")
-    for words in ("init", "add .", "-c user.name=test -c user.email=test@example.test commit -m Test"):
-        subprocess.run(["git", *words.split()], cwd=repository, check=True, capture_output=True)
+    commit_all(repository)
     install = [*RUNNER, "install", repository.as_uri(), "--yes"]
     run_command(install, check=True, capture_output=True)
     assert json.loads(desk.cli("adopt", "copier", "--yes", "--json").stdout)["folder"].startswith(f"{home}/overrides/")

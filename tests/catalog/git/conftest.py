@@ -6,6 +6,7 @@ import pytest
 
 from tests.catalog.git.repositories import Origin
 from tests.support.command import RUNNER, run_command
+from tests.support.programs import required
 
 
 class Operator:
@@ -39,6 +40,7 @@ class Operator:
 
 @pytest.fixture
 def operator(tmp_path, monkeypatch):
+    required("git")
     monkeypatch.setenv("RUNNER_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
     monkeypatch.setenv("GIT_CONFIG_SYSTEM", os.devnull)

@@ -1,12 +1,16 @@
 """Real repositories, written as objects so that they can hold what no checkout could, and a server for them."""
 
 import base64
+import hashlib
 import os
 import subprocess
 import threading
+import zlib
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
+
+from tests.support.lab import write
 
 
 class Special(NamedTuple):
@@ -30,7 +34,7 @@ class Origin:
     def __init__(self, folder):
         self.folder, self.url, self._last = folder, folder.as_uri(), None
         folder.mkdir(parents=True)
-        self.git("init", "--quiet", "--bare", "--initial-branch=main")
+        self.git("init", "--quiet", "--bare", "--template=", "--object-format=sha1", "--initial-branch=main")
 
     def git(self, *words, given=b""):
         who = ["-c", "user.name=Test", "-c", "user.email=test@example.test"]
@@ -49,12 +53,18 @@ class Origin:
             pairs = [(name, self.store(each)) for name, each in (item.items() if isinstance(item, dict) else item)]
             pairs.sort(key=lambda pair: pair[0] + "/" * (pair[1].mode == "40000"))
             raw = b"".join(os.fsencode(f"{mode} {name}\0") + bytes.fromhex(digest) for name, (mode, digest) in pairs)
-            return Special("40000", self.git("hash-object", "-w", "--literally", "-t", "tree", "--stdin", given=raw))
+            return Special("40000", self._loose("tree", raw))
         mode, content = item if isinstance(item, Special) else ("100644", item)
         if mode == "160000":
             return item
         content = content.encode() if isinstance(content, str) else content
-        return Special(mode, self.git("hash-object", "-w", "--stdin", given=content))
+        return Special(mode, self._loose("blob", content))
+
+    def _loose(self, kind, content):
+        whole = f"{kind} {len(content)}\0".encode() + content
+        digest = hashlib.sha1(whole).hexdigest()
+        write(self.folder / "objects" / digest[:2] / digest[2:], zlib.compress(whole))
+        return digest
 
 
 @contextmanager
@@ -93,7 +103,7 @@ def serving(folder, login=None, redirect_to=None):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}", seen
         finally:

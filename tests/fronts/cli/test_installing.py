@@ -9,6 +9,7 @@ from uv import find_uv_bin
 
 from runner.packages.settings import operator_settings
 from tests.support.lab import REPOSITORY
+from tests.support.programs import commit_all
 
 
 def run(*command, **options):
@@ -29,8 +30,6 @@ def greeting(programs, work):
 def test_a_runner_installed_from_a_wheel_or_from_git_runs_a_skill_with_a_preset(tmp_path):
     source, programs = tmp_path / "source", tmp_path / "venv/bin"
     shutil.copytree(REPOSITORY, source, ignore=shutil.ignore_patterns(".*", "build", "dist", "__pycache__", "tests"))
-    for words in ("init --quiet", "add .", "-c user.name=test -c user.email=test@example.test commit --quiet -m Test"):
-        run("git", *words.split(), cwd=source)
     uv("venv", "--python", sys.executable, programs.parent)
     uv("build", "--wheel", "--python", sys.executable, "--out-dir", tmp_path, source)
     moved = source.rename(tmp_path / "moved")
@@ -38,6 +37,7 @@ def test_a_runner_installed_from_a_wheel_or_from_git_runs_a_skill_with_a_preset(
     uv("pip", "install", "--python", programs / "python", *tmp_path.glob("sandboxed_skill_runner-*.whl"))
     assert greeting(programs, tmp_path / "first") == {"greeting": "Hello, world!"}
 
+    commit_all(moved)
     uv("pip", "uninstall", "--python", programs / "python", "sandboxed-skill-runner")  # and keep what it needs
     run(
         sys.executable,

@@ -1,13 +1,12 @@
 """The call inspector: what it hands out, and the page in Chromium."""
 
-import shutil
-
 import pytest
 from selenium import webdriver
 
 from runner import Caller
 from runner.fronts.http import inspector
 from tests.support.lab import eventually, ok
+from tests.support.programs import required
 from tests.support.serving import TOKENS, in_flight
 
 MARKUP = "<img src=x onerror=\"document.title='ran'\"><b id=injected>"
@@ -15,8 +14,7 @@ MARKUP = "<img src=x onerror=\"document.title='ran'\"><b id=injected>"
 
 @pytest.fixture(scope="module")
 def chromium():
-    if not (driver := shutil.which("chromedriver")):
-        pytest.skip("needs Chromium and chromedriver")
+    driver = required("chromedriver")
     options = webdriver.ChromeOptions()
     only_loopback = ("--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
     for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--window-size=1400,900", *only_loopback):

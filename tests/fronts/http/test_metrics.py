@@ -1,7 +1,6 @@
 """Prometheus metrics, and the example alerts."""
 
 import re
-import shutil
 import subprocess
 
 import pytest
@@ -9,6 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from runner.fronts.http import metrics
 from tests.support.lab import REPOSITORY, eventually, write
+from tests.support.programs import required
 from tests.support.serving import in_flight, in_process
 
 
@@ -71,10 +71,11 @@ def test_only_those_who_see_all_calls_get_the_metrics(server):
     assert server.get("/metrics", "ann").status_code == 403
 
 
-@pytest.mark.skipif(not shutil.which("promtool"), reason="needs promtool")
 def test_promtool_accepts_the_metrics_and_the_alerts_fire(desk, server):
     runner = server.runner
     runner.run(desk.function("pass"))
     for words in (["check", "metrics"], ["test", "rules", REPOSITORY / "deploy/prometheus/alerts.test.yml"]):
-        done = subprocess.run(["promtool", *words], input=server.get("/metrics", "root").content, capture_output=True)
+        done = subprocess.run(
+            [required("promtool"), *words], input=server.get("/metrics", "root").content, capture_output=True
+        )
         assert done.returncode == 0, done.stdout + done.stderr

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 
 import pytest
@@ -10,6 +9,7 @@ import pytest
 from runner.base.locks import locked
 from tests.support.command import forked
 from tests.support.lab import REPOSITORY, write
+from tests.support.programs import required
 from tests.support.tool_skills import ADD, GUIDE
 
 VERSION = "2.12.0"
@@ -17,8 +17,7 @@ VERSION = "2.12.0"
 
 @pytest.fixture(scope="session")
 def inspector():
-    if not shutil.which("npm"):
-        pytest.skip("needs npm")
+    required("npm")
     folder = REPOSITORY / "build" / f"inspector-{VERSION}"
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder / "lock"):
