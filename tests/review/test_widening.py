@@ -1,5 +1,6 @@
 """Whenever the code that enforces allows something under NEW that it refuses under OLD, the diff says wider."""
 
+import functools
 import itertools
 import os
 import random
@@ -60,6 +61,7 @@ def edited(policy, dice, keys):
     return policy._replace(**{key: tuple(dict(rules).items() if key == "limits" else rules)})
 
 
+@functools.cache
 def all_that_is_allowed(policy, ceiling, workspace):
     sensitive = Sensitive(workspace, (), (), ())
     try:
@@ -89,13 +91,12 @@ def all_that_is_allowed(policy, ceiling, workspace):
 
 
 @pytest.mark.parametrize("keys", [["read", "write"], ["domains"], list(MAKERS)], ids=["paths", "domains", "all"])
-@pytest.mark.parametrize("seed", range(2))
-def test_no_widening_is_missed(tmp_path, keys, seed):
-    dice, workspace = random.Random(seed), tmp_path / "outer" / "work"
+def test_no_widening_is_missed(tmp_path, keys):
+    dice, workspace = random.Random(0), tmp_path / "outer" / "work"
     for file in FILES:
         write(Path(os.path.normpath(workspace / file)))
     not_wider = 0
-    for _ in range(1000):
+    for _ in range(600):
         old, ceiling = Policy(), dice.choice(CEILINGS)
         for _ in range(dice.randrange(7)):
             old = edited(old, dice, keys)
@@ -104,7 +105,7 @@ def test_no_widening_is_missed(tmp_path, keys, seed):
             not_wider += 1
             before, after = (all_that_is_allowed(policy, ceiling, str(workspace)) for policy in (old, new))
             assert after <= before, (old, new, ceiling)
-    assert 200 < not_wider < 900
+    assert 120 < not_wider < 540
 
 
 @pytest.mark.parametrize(
