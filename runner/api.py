@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from runner.base.failure import Failure
 from runner.base.home import Home
+from runner.base.paths import absolute
 from runner.base.presence import announce
 from runner.base.progress_monitor import Monitor, cancelled
 from runner.base.result import Result
@@ -55,8 +56,8 @@ class Runner:
         `confirm` puts a destructive call to a person. It is given `id`, `skill`, `action`, `params` and more,
         and returns True, False, or None if there is nobody to ask.
         """
-        folders = [_absolute(path) for path in _several(skill_paths)]
-        self._options = Options(folders, _absolute(workspace), engine, _absolute(config) if config else None)
+        folders = [absolute(path) for path in _several(skill_paths)]
+        self._options = Options(folders, absolute(workspace), engine, absolute(config) if config else None)
         self._home = Home.locate()
         self._services = Services(self._home)
         self._audit = self._services.audit
@@ -325,10 +326,6 @@ class _EitherEvent(threading.Event):
 def _caller(given: Caller | Mapping[str, Any] | None) -> Caller:
     who = Caller(**given) if isinstance(given, Mapping) else given or Caller()
     return who._replace(roles=_several(who.roles))
-
-
-def _absolute(path: PathLike) -> str:
-    return os.path.abspath(os.path.expanduser(path))
 
 
 def _several(paths: Iterable[PathLike]) -> tuple[str, ...]:
