@@ -3,6 +3,7 @@
 import json
 import subprocess
 
+from tests.support.cluster import pull_ahead
 from tests.support.lab import ok, write
 from tests.support.servers import echo
 
@@ -50,6 +51,7 @@ def test_each_client(lab, servers):
     policy = {"domains": [plain, closed, {"host": opened, "methods": ["GET"]}], "limits": {"timeout": "2m"}}
     body = "return {name: [attempt(client, url) for url in params['urls']] for name, client in CLIENTS.items()}"
     name = lab.function(body, json.dumps(policy), CLIENTS, {"skill.yaml": NEEDS})
+    pull_ahead(lab, name)
     lab.runner.warm(name)  # installs, while the host's own certificates are still the trusted ones
     servers.trust()
 

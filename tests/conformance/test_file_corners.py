@@ -6,7 +6,7 @@ import pytest
 
 from runner.staging.view import SMALL_FILES
 from tests.support.lab import code, ok, tree, write
-from tests.support.marks import OVERLAID, case, cold_only, natively, not_in_pods, on_the_host
+from tests.support.marks import OVERLAID, case, cold_only, natively, not_in_pods, not_reused, on_the_host
 
 WRITES = "extends: workspace"
 
@@ -128,6 +128,7 @@ def test_what_the_operator_named_cannot_be_repointed(lab):
     assert [file for file, result in results.items() if result.status == "success"] == ["fine"]
 
 
+@not_reused
 @pytest.mark.only_on("native")
 def test_imports_cannot_forge_an_outage_by_taking_a_grants_place(lab):
     for number in range(400):

@@ -12,7 +12,7 @@ import pytest
 from runner import Runner
 from runner.staging.view import SMALL_FILES
 from tests.support.lab import at_pause, code, ok, tree, write
-from tests.support.marks import MOUNTED, OVERLAID, case, cold_only, natively, on_the_host
+from tests.support.marks import MOUNTED, OVERLAID, case, cold_only, natively, not_reused, on_the_host
 
 WRITES, READS = "extends: workspace", "extends: read-workspace"
 
@@ -131,7 +131,7 @@ def test_a_socket_in_a_granted_folder_cannot_be_reached(lab, large, monkeypatch)
         assert ok(lab.run("return fails(socket.socket(socket.AF_UNIX).connect, 'service.sock')", READS))
 
 
-@sizes(pytest.mark.starts("cold", "warm"))
+@sizes(not_reused)
 def test_changes_are_applied_and_listed(lab, large):
     for name in ("edit", "gone", "same", "old/inner/file", "moved", "becomes-folder", "becomes-file/x", "remade/x"):
         lab.write(name, "before")
@@ -210,6 +210,7 @@ def test_a_read_grant_does_not_write(lab, large):
     assert code(result) in ("path_denied", "skill_error") and (lab.workspace / "a").read_text() == "before"
 
 
+@not_reused
 def test_a_large_file_can_be_read_and_not_written(lab):
     lab.write("big", b"x" * 20_000_000)
     body = "return len(Path('big').read_bytes()), params and fails(lambda: open('big', 'ab').write(b'y'))"

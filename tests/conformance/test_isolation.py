@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from tests.support.lab import ok, write
-from tests.support.marks import cold_only
+from tests.support.marks import cold_only, not_reused
 
 
 def test_the_hosts_files_environment_and_processes_are_absent(lab, monkeypatch):
@@ -150,6 +150,7 @@ def test_no_terminal(lab):
     assert json.loads(shown)["data"] == [[False, False, "0"], ""]
 
 
+@not_reused
 @pytest.mark.only_on("native")
 def test_a_workspace_that_holds_the_interpreter(lab):
     """As when Python is installed in the home folder, and that is the workspace."""

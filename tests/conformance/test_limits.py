@@ -8,6 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.support.cluster import pull_ahead
 from tests.support.containers import cgroups_named
 from tests.support.lab import REPOSITORY, code, ok
 from tests.support.marks import natively
@@ -162,7 +163,9 @@ def test_numpy_and_matplotlib_work_under_the_defaults(lab):
         return product[0, 0], Path('/tmp/a.png').read_bytes()[1:4].decode()
     """
     files = {each.name: each.read_bytes() for each in (REPOSITORY / "skills/data-report").glob("requirements.*")}
-    assert ok(lab.run(body, imports="import numpy; from matplotlib.figure import Figure", files=files)) == [600, "PNG"]
+    name = lab.function(body, imports="import numpy; from matplotlib.figure import Figure", files=files)
+    pull_ahead(lab, name)
+    assert ok(lab.runner.run(name)) == [600, "PNG"]
 
 
 FILLING = {

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import shutil
 import signal
 import ssl
 import subprocess
@@ -16,8 +15,8 @@ import pytest
 import trustme
 
 from runner.staging.view import SMALL_FILES
-from tests.support.containers import containers_in
-from tests.support.lab import REPOSITORY, Lab, code, eventually, ok, write
+from tests.support.containers import containers_in, second_daemon
+from tests.support.lab import code, eventually, ok, write
 from tests.support.relay import relay
 
 pytestmark = pytest.mark.only_on("docker")
@@ -218,43 +217,18 @@ def test_auto_takes_docker_for_what_the_host_lacks(lab, monkeypatch):
 
 
 @pytest.fixture
-def own_daemon(lab, docker_daemon, tmp_path_factory, monkeypatch):
-    """A second daemon with the first one's base image, for a test to stop and start."""
-    if os.geteuid() != 0 or not shutil.which("dockerd"):
-        pytest.skip("needs root and dockerd")
-    from runner.images.daemon import Daemon
-
-    lab.runner.warm(lab.function("pass"))
-    base = docker_daemon.api.inspect_image(containers_in(docker_daemon, lab)[0]["Image"])["Config"]["Labels"][
-        "org.opencontainers.image.base.name"
-    ]
-    folder = tmp_path_factory.mktemp("d")
-
-    def engine(verb):
-        subprocess.run([REPOSITORY / ".ci/docker-engine", verb, folder], check=True)
-
-    lab.configure("")
-    engine("start")
-    try:
-        monkeypatch.setenv("DOCKER_HOST", f"unix://{folder}/docker.sock")
-        list(Daemon().api.load_image(docker_daemon.api.get_image(base)))
-        with Lab(tmp_path_factory.mktemp("lab"), "docker") as own:
-            yield own, engine, lambda: int((folder / "docker.pid").read_text())
-    finally:
-        engine("stop")
-        shutil.rmtree(folder)
+def own_daemon(lab, docker_daemon, monkeypatch):
+    with second_daemon(docker_daemon) as second, lab:
+        monkeypatch.setenv("DOCKER_HOST", second.address)
+        yield second
 
 
-def test_a_daemon_that_hangs_or_restarts_in_mid_call(own_daemon):
-    lab, engine, pid = own_daemon
-    name = lab.function("ctx.progress('started'); time.sleep(params['s'])", "limits: {timeout: 5s}")
-
-    def disturbed(by):
+def test_a_daemon_that_hangs_or_restarts_in_mid_call(lab, own_daemon):
+    def disturbed(by, timeout):
+        call = lab.callable("ctx.progress('started'); time.sleep(120)", f"limits: {{timeout: {timeout}}}")
         started = threading.Event()
         with ThreadPoolExecutor() as pool:
-            running = pool.submit(
-                lab.runner.run, name, {"s": 4}, progress=lambda line: line == "started" and started.set()
-            )
+            running = pool.submit(call, progress=lambda line: line == "started" and started.set())
             assert started.wait(120)
             by()
             result = running.result()
@@ -262,9 +236,9 @@ def test_a_daemon_that_hangs_or_restarts_in_mid_call(own_daemon):
         return result.data["error"]
 
     try:
-        assert "does not answer" in disturbed(lambda: os.kill(pid(), signal.SIGSTOP))
+        assert "does not answer" in disturbed(lambda: os.kill(own_daemon.pid(), signal.SIGSTOP), "5s")
     finally:
-        os.kill(pid(), signal.SIGCONT)
-    assert "Docker daemon" in disturbed(lambda: engine("stop"))
-    engine("start")
-    ok(lab.runner.run(name, {"s": 0}))
+        os.kill(own_daemon.pid(), signal.SIGCONT)
+    assert "Docker daemon" in disturbed(lambda: own_daemon.do("stop"), "1m")
+    own_daemon.do("start")
+    ok(lab.run("pass"))

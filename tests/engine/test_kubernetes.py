@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.cluster import Namespace, kubectl, on_the_node
+from tests.support.cluster import Namespace, kubectl, on_the_node, pull_ahead
 from tests.support.lab import REPOSITORY, Lab, code, eventually, ok
 
 WAITS = "ctx.progress('started'); Path('a').touch(); time.sleep(params.get('seconds', 0)); return 1"
@@ -62,7 +62,8 @@ def refused(result, *words):
 
 def test_data_report_on_the_penguins(lab):
     shutil.copy(REPOSITORY / "skills/data-report/examples/penguins.csv", lab.workspace)
-    result = lab.runner.run(str(REPOSITORY / "skills/data-report"), {"file": "penguins.csv"})
+    pull_ahead(lab, skill := REPOSITORY / "skills/data-report")
+    result = lab.runner.run(skill, {"file": "penguins.csv"})
     assert (ok(result)["rows"], result.meta["engine"]) == (344, "kubernetes")
     assert "<img" in (lab.workspace / "report.html").read_text()
 

@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 import socket
 import subprocess
@@ -8,7 +7,8 @@ import uuid
 
 import pytest
 
-from tests.support.lab import REPOSITORY, Lab, eventually, write
+from tests.support.containers import base_on, second_daemon
+from tests.support.lab import Lab, eventually, write
 
 
 class Shop(Lab):
@@ -47,16 +47,13 @@ def no_docker(tmp_path, monkeypatch):
 
 @pytest.fixture
 def base(docker_daemon):
-    from runner.config.model import DockerSettings
-    from runner.images.bases import base_at_hand
-    from runner.images.stored import daemon_platform
-
-    return base_at_hand(docker_daemon, DockerSettings(), daemon_platform(docker_daemon))
+    return base_on(docker_daemon)
 
 
-@pytest.fixture
-def registry(tmp_path):
-    """The address of a real registry."""
+@pytest.fixture(scope="module")
+def registry(tmp_path_factory):
+    """The address of a real registry. Tests share it, since the first push of the base is slow."""
+    tmp_path = tmp_path_factory.mktemp("registry")
     if not shutil.which("docker-registry"):
         pytest.skip("needs the program docker-registry")
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -80,21 +77,6 @@ def registry(tmp_path):
 
 @pytest.fixture(scope="module")
 def own_daemon_address(docker_daemon):
-    """Of a daemon that has only the base, for tests that remove things."""
-    from docker import APIClient
-
-    from runner.config.model import DockerSettings
-    from runner.images.bases import base_at_hand
-    from runner.images.stored import daemon_platform
-
-    if not shutil.which("dockerd") or os.geteuid() != 0:
-        pytest.skip("needs root and dockerd, to start a daemon of its own")
-    base = base_at_hand(docker_daemon, DockerSettings(), daemon_platform(docker_daemon))
-    with tempfile.TemporaryDirectory(prefix="dockerd-") as folder:  # a socket's path must be short
-        try:
-            subprocess.run([REPOSITORY / ".ci/docker-engine", "start", folder], check=True)
-            with APIClient(address := f"unix://{folder}/docker.sock") as api:
-                list(api.load_image(docker_daemon.api.get_image(base.name)))
-            yield address
-        finally:
-            subprocess.run([REPOSITORY / ".ci/docker-engine", "stop", folder], check=True)
+    """For tests that remove things."""
+    with second_daemon(docker_daemon) as second:
+        yield second.address

@@ -5,7 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from tests.support.lab import REPOSITORY, eventually, write
+from tests.support.lab import REPOSITORY, eventually, on_the_test_cluster, write
 
 
 def _output(*command, **options):
@@ -24,6 +24,14 @@ def kubectl(*words, **options):
 
 def on_the_node(*command, **options):
     return _output(REPOSITORY / ".ci/kubernetes-cluster", "enter", os.environ["TEST_CLUSTER"], *command, **options)
+
+
+def pull_ahead(lab, skill):
+    """For a large image, whose unpacking would else count against the time that a pod has to start."""
+    if lab.engine == "kubernetes":
+        registry = on_the_test_cluster({})["docker"]["registry"]
+        [built] = json.loads(lab.cli("build", skill, "--json", "--push", registry, timeout=None).stdout)
+        on_the_node("ctr", "--namespace", "k8s.io", "images", "pull", "--plain-http", built["image"])
 
 
 class Namespace:

@@ -11,10 +11,12 @@ not_in_pods = pytest.mark.only_on("native", "docker")
 cold_only = pytest.mark.starts("cold")
 """No spare would serve its calls."""
 
-_NOT_REUSED = pytest.mark.starts("cold", "warm")  # a sandbox that has had a mount serves no second call
-MOUNTED = [not_in_pods, _NOT_REUSED]
+not_reused = pytest.mark.starts("cold", "warm")
+"""A sandbox that has a mount in its workspace serves no second call."""
+
+MOUNTED = [not_in_pods, not_reused]
 """For a large folder that is read. A pod gets a copy, as of a small one."""
-OVERLAID = [natively, _NOT_REUSED]
+OVERLAID = [natively, not_reused]
 """For a large folder that is written. A container gets a copy too."""
 
 

@@ -33,7 +33,6 @@ def launcher():
 
 
 def test_limits_are_enforced_wherever_systemd_allows_it(desk):
-    """The conformance suite accepts either, so it would not notice that delegation had broken."""
     limits, expected = desk.run("pass").meta["limits"], "watched" if WAY == "no-session" else "enforced"
     assert [limits[key] for key in ("memory", "cpu_time", "processes")] == [expected] * 3
 
