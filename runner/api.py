@@ -124,7 +124,11 @@ class Runner:
         except asyncio.CancelledError:
             either.set()
             await asyncio.wait([running])
-            raise
+            if running.exception() or running.result().status != "success" or not (task := asyncio.current_task()):
+                raise
+            # Too late: its changes are applied. The caller gets the result, and is cancelled at its next await.
+            loop.call_soon(lambda: task.cancelling() and task.cancel() and task.uncancel())
+            return running.result()
 
     def warm(
         self, skill: PathLike, *, action: str | None = None, progress: Callable[[str], None] | None = None

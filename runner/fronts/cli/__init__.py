@@ -1,5 +1,6 @@
 """The `runner` command."""
 
+import _signal  # type: ignore[import-not-found]
 import gc
 import os
 import sys
@@ -10,8 +11,15 @@ from runner.fronts.cli.exec_client import exec_via_server
 def main(argv: list[str] | None = None) -> int:
     gc.set_threshold(100_000)  # imports make no garbage, and looking for it took a quarter of a call
     argv = sys.argv[1:] if argv is None else argv
+    _treat_a_hang_up_as_termination()
     served = exec_via_server(argv)  # before any other import, each of which costs more than a warm call
     return _by_itself(argv) if served is None else served
+
+
+def _treat_a_hang_up_as_termination() -> None:
+    """So that a closed terminal does not cut off a set of changes. Under `nohup` it stays ignored."""
+    if sys.platform != "win32" and _signal.getsignal(_signal.SIGHUP) == _signal.SIG_DFL:
+        _signal.signal(_signal.SIGHUP, lambda *_: _signal.raise_signal(_signal.SIGTERM))
 
 
 def _by_itself(argv: list[str]) -> int:
