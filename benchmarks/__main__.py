@@ -11,6 +11,7 @@ NAMES = (
     "endurance",
     "one_shot",
     "memory",
+    "applying",
     "catalog",
     "search",
     "review",

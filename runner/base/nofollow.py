@@ -57,6 +57,10 @@ def status_of(path: str) -> os.stat_result | None:
         return None
 
 
+def is_folder(status: os.stat_result | None) -> bool:
+    return status is not None and stat.S_ISDIR(status.st_mode)
+
+
 def open_regular(path: str, start: int | None = None) -> BinaryIO:
     with reach(path, start) as place:
         descriptor = place.open(os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))  # opening a FIFO would block

@@ -21,3 +21,5 @@ class Outcome(NamedTuple):
     data: Any = None
     summary: str | None = None
     files: Sequence[dict[str, Any]] = ()
+    notes: Sequence[str] = ()
+    """On the files, for the summary."""

@@ -30,12 +30,12 @@ def walk(top: str, skipped: set[str]) -> Iterator[tuple[str, os.stat_result]]:
 
 def _make_usable(path: str, how: int) -> None:
     if not os.access(path, how):
-        os.chmod(path, 0o700)
+        os.chmod(path, os.stat(path).st_mode | (0o500 if how & os.X_OK else 0o400))
 
 
 def _looks(status: os.stat_result) -> tuple[int, ...]:
     if stat.S_ISDIR(status.st_mode):
-        return ()
+        return (status.st_mode,)
     return status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
@@ -44,6 +44,8 @@ class StagedFiles:
         self._roots: list[str] = []
         self._mounts: set[str] = set()
         self._before: dict[str, tuple[int, ...]] = {}
+        self._origins: dict[tuple[int, int], str] = {}
+        self._folders: list[dict[str, Any]] = []
         self._latest = ""
 
     def put(self, entry: dict[str, Any], content: bytes) -> None:
@@ -53,23 +55,31 @@ class StagedFiles:
         self._latest = path
         if entry["type"] == "folder":
             os.makedirs(path, exist_ok=True)
-        elif entry["type"] == "link":
+            self._folders.append(entry)
+            return
+        if entry["type"] == "link":
             os.symlink(entry["target"], path)
         else:
             with open(path, "ab") as file:
                 file.write(content)
-            if "mode" in entry:  # the last piece
-                os.chmod(path, entry["mode"])
-                os.utime(path, ns=(entry["modified"], entry["modified"]))
+        _make_look_like(entry)
 
     def seal(self, roots: list[str], mounts: list[str]) -> None:
         """Notes how everything looks before the call."""
+        for entry in self._folders:  # only now, since filling a folder changes its time
+            try:  # noqa: SIM105
+                _make_look_like(entry)
+            except OSError:  # a root may be the engine's, and then the skill cannot change it either
+                pass
         self._mounts = set(mounts) | set(roots)
         self._roots = [root for root in roots if root not in mounts]
-        self._before = {path: _looks(status) for path, status in self._walk()}
+        for path, status in self._walk():
+            self._before[path], self._origins[status.st_dev, status.st_ino] = _looks(status), path
 
     def _walk(self) -> Iterator[tuple[str, os.stat_result]]:
-        return (found for root in self._roots if os.path.isdir(root) for found in walk(root, self._mounts))
+        for root in filter(os.path.isdir, self._roots):
+            yield root, os.stat(root)
+            yield from walk(root, self._mounts)
 
     def has_changes(self) -> bool:
         count = 0
@@ -86,7 +96,7 @@ class StagedFiles:
         try:
             for path, status in self._walk():
                 if gone.pop(path, None) != _looks(status):
-                    _report_one(host, path, status, with_content)
+                    _report_one(host, path, status, self._origins.get((status.st_dev, status.st_ino)), with_content)
         except OSError as error:
             host.send("done", problem=error.strerror)
             return
@@ -95,13 +105,22 @@ class StagedFiles:
         host.send("done")
 
 
-def _report_one(host: Link, path: str, status: os.stat_result, with_content: bool) -> None:
+def _make_look_like(entry: dict[str, Any]) -> None:
+    if "mode" in entry:  # a file's last piece has it
+        if entry["type"] != "link":
+            os.chmod(entry["path"], entry["mode"])
+        os.utime(entry["path"], ns=(entry["modified"], entry["modified"]), follow_symlinks=False)
+
+
+def _report_one(host: Link, path: str, status: os.stat_result, origin: str | None, with_content: bool) -> None:
+    change: dict[str, Any] = {"path": path, "mode": stat.S_IMODE(status.st_mode), "modified": status.st_mtime_ns}
+    change |= {"origin": origin} if origin else {}
     if stat.S_ISLNK(status.st_mode):
-        host.send("change", path=path, type="link", target=os.readlink(path))
+        host.send("change", type="link", target=os.readlink(path), **change)
     elif not stat.S_ISREG(status.st_mode):
-        host.send("change", path=path, type="folder" if stat.S_ISDIR(status.st_mode) else "special")
+        host.send("change", type="folder" if stat.S_ISDIR(status.st_mode) else "special", **change)
     else:
-        host.send("change", path=path, type="file", mode=stat.S_IMODE(status.st_mode), size=status.st_size)
+        host.send("change", type="file", size=status.st_size, **change)
         if with_content:
             _make_usable(path, os.R_OK)
             with open(path, "rb") as file:

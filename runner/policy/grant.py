@@ -42,6 +42,11 @@ class Grant:
     def can_write(self, path: str) -> bool:
         return path in self._writable and not self.sensitive.protects(path)
 
+    def writes_near(self, path: str) -> bool:
+        """Whether anything may be written at `path` or below it."""
+        written = (access.path for access in self.accesses if access.writable)
+        return any(within(path, other) or within(other, path) for other in written)
+
     def can_fill(self, folder: str) -> bool:
         """Whether anything may be put below `folder`, as against one file of that name."""
         return self._writable.has_folder(folder)

@@ -1,9 +1,12 @@
 """The only code that writes to the caller's files.
 
-view      what a sandbox is shown of the host, by copy or by overlay
-copies    the host's half of staging by copy         ┐ each fills
-overlay   reading an overlay's upper layer           ┘ a ChangeSet
-state     folders that persist between calls, staged by copy
-review    which changes are allowed, and whether the files are still as the skill saw them
-apply     all of them or none, through a journal
+view          what a sandbox is shown of the host, by copy or by overlay
+copies        the host's half of staging by copy         ┐ each fills
+overlay       reading an overlay's upper layer           ┘ a ChangeSet
+folder_watch  whether what lies under an overlay is still what the skill saw
+state         folders that persist between calls, staged by copy
+permissions   the owner, mode and ACL that each changed file gets
+review        which changes are allowed
+apply         all of them or none, through a journal
+recovery      finishing or undoing what a journal holds
 """

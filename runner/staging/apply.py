@@ -1,168 +1,198 @@
 """Applies reviewed changes: all of them or none.
 
-New content is first written beside its place, under a spare name. Then names are swapped, and what they
-replace is kept under another. Each step is in the journal before it is taken, so that it can be undone.
+New content is first written to a private folder near its place, and all the steps to the journal. Once both are on the
+disk, names are swapped. No step destroys a file: what it displaces is kept, and checked to be what the skill saw.
 """
 
 import errno
 import os
 import stat
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
 
 from runner.base.home import Home
 from runner.base.locks import locked
-from runner.base.nofollow import Place, reach, status_of
+from runner.base.nofollow import is_folder, reach, status_of
 from runner.base.paths import shown
-from runner.staging.changes import FOLDER, Change, ChangeSet, cannot_write
-from runner.staging.journal import Journal, identity, move, recover
-from runner.staging.review import conflict, is_as_seen
+from runner.policy.sensitive import fold
+from runner.staging.attributes import give_owner
+from runner.staging.changes import Change, ChangeSet, cannot_write, conflict
+from runner.staging.drafts import finish_folder, make_draft, make_folder
+from runner.staging.journal import Step, journal_path, note
+from runner.staging.moves import exchange, move, sync
+from runner.staging.recovery import change_mode, recover, wind_up
+from runner.staging.stamps import identity_of, stamp_of
+
+_Move = tuple[Change, Step, Callable[[], object]]
 
 
 def apply_changes(accepted: list[Change], changes: ChangeSet, workspace: str, home: Home) -> None:
     with locked(home.state_folder("journal") / "lock"):
         recover(home)
-        transaction = _Transaction(accepted, changes, workspace, Journal(home))
+        transaction = _Transaction(accepted, changes, workspace, journal := journal_path(home))
         try:
             transaction.run()
+        except (FileExistsError, FileNotFoundError, NotADirectoryError):
+            raise conflict([transaction.at], workspace) from None
         except OSError as error:
             raise cannot_write(error, shown(transaction.at, workspace)) from None
         finally:
-            transaction.journal.close()
-            recover(home)  # tidies up after a finished set, and undoes any other
+            wind_up(journal, transaction.taken)  # tidies up after a finished set, and undoes any other
 
 
 class _Transaction:
-    def __init__(self, accepted: list[Change], changes: ChangeSet, workspace: str, journal: Journal) -> None:
-        self.journal = journal
+    def __init__(self, accepted: list[Change], changes: ChangeSet, workspace: str, journal: Path) -> None:
         self.at = workspace
-        self._accepted = accepted
-        self._changes = changes
-        self._workspace = workspace
-        self._leaving = {change.path for change in accepted if change.seen and change.kind != "folder"}
-        self._token = os.urandom(6).hex()
-        self._spare_names = 0
+        self.taken: list[Step] = []
+        self._accepted, self._changes, self._workspace, self._journal = accepted, changes, workspace, journal
+        self._removed = [change for change in accepted if _removes(change)]
+        self._leaving = {(_folded(change.path), change.seen.inode) for change in self._removed if change.seen}
+        self._token, self._count = os.urandom(6).hex(), 0
+        self._spare_folders: dict[str, str] = {}
+        self._displaced: list[tuple[Change, str]] = []
 
     def run(self) -> None:
-        if moved := [change.path for change in self._accepted if not is_as_seen(change, self._status(change))]:
-            raise conflict(moved, self._workspace)
+        self._check_all()
+        self._note(["workspace", self._workspace, os.stat(self._workspace).st_ino])
         drafts = {change.path: self._draft(change) for change in self._accepted if change.kind in ("file", "link")}
-        for change in reversed(self._accepted):  # children before their parents
-            if change.seen == FOLDER and change.kind != "folder":
-                self._remove_folder(change)
-            elif change.seen not in (None, FOLDER) and change.path not in drafts:
-                self._set_aside(change, keep_in_place=False)
+        moves = list(self._moves(drafts))
+        sync([drafts[change.path] for change in self._accepted if change.kind == "file"])
+        sync([*self._spare_folders.values(), *self._spare_folders])
+        note(self._journal, *(step for _, step, _ in moves), lasting=True)
+        self._check_all()
+        for change, step, make in moves:
+            self._take(change, step, make)
         for change in self._accepted:
-            if change.kind != "deleted":
-                self._make_folders(change.path if change.kind == "folder" else os.path.dirname(change.path))
-            if change.path in drafts:
-                self._put(change, drafts[change.path])
-        self.journal.note("done")
+            if change.kind == "folder" and not (change.seen and change.seen.is_folder):
+                finish_folder(change)
+        folders = {os.path.dirname(change.path) for change, _, _ in moves}
+        sync(folders | {change.path for change in self._accepted if change.kind == "folder"})
+        for change, spare in self._displaced:  # a program that has it open may have written since
+            self._check_displaced(change, spare)
+        note(self._journal, ["done"], lasting=True)
+        self.taken.append(["done"])
 
-    def _status(self, change: Change) -> os.stat_result | None:
+    def _note(self, step: Step) -> None:
+        self.taken.append(step)
+        note(self._journal, step)
+
+    def _take(self, change: Change, step: Step, make: Callable[[], object]) -> None:
         self.at = change.path
-        return status_of(change.path)
+        self.taken.append(step)
+        try:
+            make()
+        except OSError:
+            if step[0] != "put":  # the one step that may fail halfway
+                self.taken.pop()
+            raise
+        if spare := step[1] if step[0] == "backup" else step[0] == "put" and step[3]:
+            self._displaced.append((change, spare))
+            self._check_displaced(change, spare)
 
-    def _spare_name(self, path: str) -> str:
-        """A name in the nearest folder that is there both before and after."""
-        self.at = path
-        folder = os.path.dirname(path)
-        while folder in self._leaving or not _is_folder(status_of(folder)):
-            folder = os.path.dirname(folder)
-        self._spare_names += 1
-        return os.path.join(folder, f".runner-{self._token}-{self._spare_names}")
+    def _check_all(self) -> None:
+        if changed := [change.path for change in self._accepted if not self._is_as_seen(change)]:
+            raise conflict(changed, self._workspace)
 
-    def _draft(self, change: Change) -> str:
-        draft, old = self._spare_name(change.path), status_of(change.path)
-        old = old if old and stat.S_ISREG(old.st_mode) else None
-        self.journal.note("draft", draft)
-        with reach(draft) as place:
-            if change.kind == "link":
-                os.symlink(change.target, place.name, dir_fd=place.folder)
-                _give_to_owner(place, None)
-                return draft
-            mode = 0o600 if old else change.mode & 0o777 | 0o400
-            with open(place.open(os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-                file.writelines(self._changes.content_of(change))
-                _give_to_owner(place, old)
-                if old and os.name == "posix":
-                    os.fchmod(file.fileno(), _mode_after(old.st_mode, change.mode))
-        return draft
+    def _is_as_seen(self, change: Change) -> bool:
+        self.at = change.path
+        if change.inside and not ((folder := status_of(change.inside[0])) and folder.st_ino == change.inside[1]):
+            return False
+        status = status_of(change.path)
+        if change.seen or not status:
+            return not change.seen or change.seen.is_still(status)
+        if change.kind == "folder" and is_folder(status) and not status.st_mode & 0o055 & ~change.mode:
+            return True  # two calls may make the same folder
+        return (_folded(change.path), status.st_ino) in self._leaving  # the same name, where letter case is ignored
 
-    def _set_aside(self, change: Change, keep_in_place: bool) -> None:
-        backup = self._spare_name(change.path)
-        self._check(change)
-        self.journal.note("backup", backup, change.path)
-        if keep_in_place and not _is_in_sticky_folder_of_others(
-            change.path
-        ):  # so that a reader never finds the file missing
-            with suppress(OSError, NotImplementedError), reach(change.path) as old, reach(backup) as new:
-                os.link(old.name, new.name, src_dir_fd=old.folder, dst_dir_fd=new.folder, follow_symlinks=False)
-                return
-        move(change.path, backup)
+    def _stays_a_folder(self, path: str) -> bool:
+        status = status_of(path)
+        return bool(status and is_folder(status) and (_folded(path), status.st_ino) not in self._leaving)
 
-    def _put(self, change: Change, draft: str) -> None:
-        if change.seen in (None, FOLDER):
-            self._check(change._replace(seen=None))
-        else:
-            self._set_aside(change, keep_in_place=True)
-        replaced = None if change.seen in (None, FOLDER) else self.journal.last[1]
-        self.journal.note("put", change.path, identity(status_of(draft)), replaced)
-        move(draft, change.path)
-
-    def _check(self, change: Change) -> None:
-        """Once more, at the last moment. Linking a backup changes the time of change of every name of a file."""
-        status = self._status(change)
-        if not is_as_seen(change, status) and not (
-            status and change.seen and identity(status) == list(change.seen[:3])
-        ):
+    def _check_displaced(self, change: Change, spare: str) -> None:
+        found, seen = stamp_of(status_of(spare)), change.seen
+        if not (found and seen and (found.identity, found.mode) == (seen.identity, seen.mode)):
             raise conflict([change.path], self._workspace)
 
-    def _remove_folder(self, change: Change) -> None:
+    def _spare_name(self, path: str) -> str:
+        """Below the nearest folder that is there both before and after, so that a draft inherits as it should."""
+        self.at, folder = path, os.path.dirname(path)
+        while folder not in self._spare_folders and not self._stays_a_folder(folder):
+            folder = os.path.dirname(folder)
+        if folder not in self._spare_folders:
+            self._spare_folders[folder] = spares = os.path.join(folder, f".runner-{self._token}")
+            self._note(["spares", spares])
+            with reach(spares) as place:
+                os.mkdir(place.name, 0o700, dir_fd=place.folder)
+                give_owner(place, None)
+        self._count += 1
+        return os.path.join(self._spare_folders[folder], str(self._count))
+
+    def _draft(self, change: Change) -> str:
+        make_draft(draft := self._spare_name(change.path), change, self._changes.content_of(change))
+        return draft
+
+    def _moves(self, drafts: dict[str, str]) -> Iterator[_Move]:
+        """Files go only once the new ones stand, unless they are in their way. So a renamed file is never hidden."""
+        coming = {_folded(change.path) for change in self._accepted if change.kind != "deleted"}
+        early: set[str] = set()
+        for change in self._removed:
+            if _folded(change.path) in coming or os.path.dirname(change.path) in early:
+                early.add(change.path)
+        yield from (self._removal(change) for change in reversed(self._removed) if change.path in early)
+        folders = [change for change in self._accepted if change.kind == "folder"]
+        staying = (change for change in folders if change.seen and change.seen.is_folder)
+        yield from (_chmod(change) for change in staying if change.mode & 0o700 == 0o700)  # before it is filled
+        made: set[str] = set()
+        for change in self._accepted:
+            if change.kind != "deleted":
+                yield from self._new_folders(change, made)
+            if draft := drafts.get(change.path):
+                replaces = change.replaces_a_file
+                step = ["put", change.path, identity_of(status_of(draft)), draft if replaces else None]
+                yield change, step, partial(exchange if replaces else move, draft, change.path)
+        yield from (self._removal(change) for change in reversed(self._removed) if change.path not in early)
+        yield from (_chmod(change) for change in reversed(folders) if change.mode & 0o700 != 0o700)
+
+    def _removal(self, change: Change) -> _Move:
+        if change.replaces_a_file:
+            spare = self._spare_name(change.path)
+            return change, ["backup", spare, change.path], partial(move, change.path, spare)
         self.at = change.path
         with reach(change.path) as place:
-            if status := place.status():
-                self.journal.note("rmdir", change.path, stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid)
-            try:
-                os.rmdir(place.name, dir_fd=place.folder)
-            except OSError as error:  # it holds something that the skill did not see, which stays
-                if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
-                    raise
+            status = os.lstat(place.name, dir_fd=place.folder)
+        step = ["rmdir", change.path, stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid]
+        return change, step, partial(_remove_folder, change.path)
 
-    def _make_folders(self, path: str) -> None:
-        missing = []
-        while not _is_folder(status_of(path)):
-            missing.append(path)
+    def _new_folders(self, change: Change, made: set[str]) -> Iterator[_Move]:
+        """With those above it that the sandbox had from the start, to hold a grant."""
+        missing, path = [], change.path if change.kind == "folder" else os.path.dirname(change.path)
+        while path not in made and not self._stays_a_folder(path):
+            missing.append(change if path == change.path else Change(path, "folder", None, mode=0o755))
+            made.add(path)
             path = os.path.dirname(path)
-        for self.at in reversed(missing):
-            with reach(self.at) as place:
-                if place.status():
-                    raise conflict([self.at], self._workspace)
-                self.journal.note("mkdir", self.at)
-                os.mkdir(place.name, dir_fd=place.folder)
-                _give_to_owner(place, None)
+        for folder in reversed(missing):
+            yield folder, ["mkdir", folder.path], partial(make_folder, folder)
 
 
-def _is_folder(status: os.stat_result | None) -> bool:
-    return status is not None and stat.S_ISDIR(status.st_mode)
+def _removes(change: Change) -> bool:
+    """What was there has to go, and is not simply exchanged."""
+    return bool(change.seen) and (change.kind == "deleted" or (change.kind == "folder") == change.replaces_a_file)
 
 
-def _is_in_sticky_folder_of_others(path: str) -> bool:
-    """There a link to another user's file can be made, and then not removed."""
-    folder, file = status_of(os.path.dirname(path)), status_of(path)
-    return bool(folder and file and folder.st_mode & stat.S_ISVTX and os.geteuid() not in (folder.st_uid, file.st_uid))
+def _folded(path: str) -> str:
+    return os.sep.join(map(fold, path.split(os.sep)))
 
 
-def _mode_after(old: int, wanted: int) -> int:
-    """A file keeps its permissions, except that the skill may make it a program or stop it being one."""
-    mode = old & 0o777
-    if (old ^ wanted) & stat.S_IXUSR:
-        return mode | (mode & 0o444) >> 2 if wanted & stat.S_IXUSR else mode & 0o666
-    return mode
+def _chmod(folder: Change) -> _Move:
+    old = stat.S_IMODE(folder.seen.mode) if folder.seen and folder.seen.is_folder else folder.mode | 0o700
+    return folder, ["chmod", folder.path, old, folder.mode], partial(change_mode, folder.path, old, folder.mode)
 
 
-def _give_to_owner(place: Place, old: os.stat_result | None) -> None:
-    """A file keeps its owner and group. What root makes belongs to the owner of its folder."""
-    if place.folder is not None and (owner := old or (os.fstat(place.folder) if os.geteuid() == 0 else None)):
-        with suppress(PermissionError):
-            user = owner.st_uid if os.geteuid() == 0 else -1
-            os.chown(place.name, user, owner.st_gid, dir_fd=place.folder, follow_symlinks=False)
+def _remove_folder(path: str) -> None:
+    with reach(path) as place:
+        try:
+            os.rmdir(place.name, dir_fd=place.folder)
+        except OSError as error:  # it holds something that the skill did not see, which stays
+            if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
+                raise

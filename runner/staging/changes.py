@@ -2,7 +2,6 @@
 
 import errno
 import os
-import stat
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -10,26 +9,15 @@ from typing import BinaryIO, Literal, NamedTuple
 
 from runner.base.failure import Failure
 from runner.base.paths import shown, within
+from runner.base.words import listed
 from runner.guest.layout import FILE_COST
+from runner.staging.attributes import Attributes
+from runner.staging.stamps import Stamp
 
 MAX_CHANGES = 25_000
 MAX_NAME_BYTES = 3 * 2**20
 MAX_PATH_BYTES = 4095
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
-
-Stamp = tuple[int, ...]
-FOLDER: Stamp = (0,)
-STALE: Stamp = (-1,)
-"""Matches no file: what the skill saw is known to be gone."""
-
-
-def stamp_of(status: os.stat_result | None) -> Stamp | None:
-    """Differs whenever the file does. All folders are alike, since their entries are compared one by one."""
-    if status is None:
-        return None
-    if stat.S_ISDIR(status.st_mode):
-        return FOLDER
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 class Change(NamedTuple):
@@ -37,15 +25,35 @@ class Change(NamedTuple):
     kind: Literal["file", "folder", "link", "special", "deleted"]
     seen: Stamp | None
     """What the skill found there."""
+    inside: tuple[str, int] | None = None
+    """The nearest folder above it that the skill found, and that folder's inode."""
+    is_stale: bool = False
+    """The host has changed there, so that what the skill found is not known."""
     mode: int = 0
     size: int = 0
+    modified: int | None = None
     offset: int = 0
     """Where a file's content starts in the spool."""
     target: str = ""
+    origin: str = ""
+    """Where the skill found this very file, under this name or another."""
+    attributes: Attributes | None = None
+    """What it is to keep. A new file has none."""
+    withheld: int = 0
+    """Bits of the mode that the skill set, and may not."""
+
+    @property
+    def replaces_a_file(self) -> bool:
+        return self.seen is not None and not self.seen.is_folder
 
 
 class DiskFull(Exception):
     """The changes are past the call's disk limit."""
+
+
+def conflict(paths: list[str], workspace: str) -> Failure:
+    error = f"Something else changed {listed([shown(path, workspace) for path in paths])} while the skill ran."
+    return Failure("conflict", error, "Call again, to work on the files as they are now.")
 
 
 def cannot_write(error: OSError, name: str) -> Failure:

@@ -2,7 +2,9 @@
 
 import os
 import stat
+import sys
 from collections.abc import Iterator
+from pathlib import PurePath
 from typing import Any
 
 from runner.base.channel import Channel, field
@@ -10,7 +12,8 @@ from runner.base.failure import Failure
 from runner.base.nofollow import open_regular, reach, status_of
 from runner.base.paths import shown, within
 from runner.guest.frames import CHUNK, BadFrame
-from runner.staging.changes import Change, ChangeSet, Stamp, stamp_of
+from runner.staging.changes import Change, ChangeSet
+from runner.staging.stamps import Stamp, stamp_of, wait_until_after
 from runner.staging.view import Copy, View, in_sandbox
 
 Seen = dict[str, Stamp | None]
@@ -23,8 +26,8 @@ def send_copies(channel: Channel, view: View, also_mounted: list[str]) -> Seen:
         if any(within(copy.path, mounted) for mounted in also_mounted):
             continue
         if copy.kind == "folder":
-            channel.send("entry", type="folder", path=view.inside(copy.path))
-            seen[copy.path] = stamp_of(status_of(copy.path))
+            seen[copy.path] = stamp = stamp_of(status_of(copy.path))
+            channel.send("entry", type="folder", path=view.inside(copy.path), **_looks(stamp, stat.S_IFDIR))
             continue
         try:
             seen[copy.path] = (_send_file if copy.kind == "file" else _send_link)(channel, copy, view.inside(copy.path))
@@ -45,38 +48,71 @@ def send_copies(channel: Channel, view: View, also_mounted: list[str]) -> Seen:
 def _send_file(channel: Channel, copy: Copy, path: str) -> Stamp | None:
     with open_regular(copy.path) as file:
         status = os.fstat(file.fileno())
+        wait_until_after(status.st_ctime_ns)
         left = min(status.st_size, copy.size + CHUNK)  # room was made for the size that was planned
         if left < status.st_size:
             raise OSError("it grew")
         while left > CHUNK:
             channel.send("entry", file.read(CHUNK), type="file", path=path)
             left -= CHUNK
-        mode = stat.S_IMODE(status.st_mode) & 0o777 | stat.S_IRUSR
-        channel.send("entry", file.read(left), type="file", path=path, mode=mode, modified=status.st_mtime_ns)
-    return stamp_of(status)
+        channel.send(
+            "entry", file.read(left), type="file", path=path, **_looks(stamp := stamp_of(status), stat.S_IFREG)
+        )
+    return stamp
 
 
 def _send_link(channel: Channel, copy: Copy, path: str) -> Stamp | None:
     with reach(copy.path) as place:
-        status, target = place.status(), os.readlink(place.name, dir_fd=place.folder)
-    channel.send("entry", type="link", path=path, target=target.replace(os.sep, "/"))
-    return stamp_of(status)
+        stamp, target = stamp_of(place.status()), os.readlink(place.name, dir_fd=place.folder)
+    channel.send("entry", type="link", path=path, target=target.replace(os.sep, "/"), **_looks(stamp, stat.S_IFLNK))
+    return stamp
+
+
+def _looks(stamp: Stamp | None, kind: int) -> dict[str, int]:
+    return (
+        {"mode": _copied_mode(stamp), "modified": stamp.modified} if stamp and stat.S_IFMT(stamp.mode) == kind else {}
+    )
+
+
+def _copied_mode(stamp: Stamp) -> int:
+    """All copies are the skill's own, so the owner's bits have to let it in."""
+    mode = stamp.mode & 0o755 if sys.platform == "win32" else stamp.mode  # which calls everything writable by all
+    return mode & 0o3777 | 0o700 if stamp.is_folder else mode & 0o777 | 0o400
 
 
 def receive_changes(channel: Channel, view: View, seen: Seen, changes: ChangeSet, with_content: bool) -> None:
     channel.send("collect", content=with_content)
     while (message := channel.receive()[0])["kind"] == "change":
-        path, kind = _host_path(field(message, "path", str), view), field(message, "type", str)
-        change = Change(path, kind, seen.get(path))  # type: ignore[arg-type]
-        if kind == "file":
-            change = change._replace(mode=field(message, "mode", int), size=field(message, "size", int))
-        elif kind == "link":
-            change = change._replace(target=field(message, "target", str))
-        elif kind not in ("folder", "special", "deleted"):
-            raise BadFrame("a change of an unknown type")
+        change = _change_in(message, view, seen)
         changes.add(change, _content(channel, change.size) if with_content else ())
     if message["kind"] != "done" or "problem" in message:
         raise BadFrame("the files that the skill left cannot be read")
+
+
+def _change_in(message: dict[str, Any], view: View, seen: Seen) -> Change:
+    kind, name = field(message, "type", str), field(message, "path", str)
+    if kind not in ("file", "folder", "link", "special", "deleted"):
+        raise BadFrame("a change of an unknown type")
+    path = _host_path(name, view, may_be_a_root=kind == "folder")
+    above = (
+        (folder, stamp.inode)
+        for folder in map(str, PurePath(path).parents)
+        if (stamp := seen.get(folder)) and stamp.is_folder
+    )
+    change = Change(path, kind, seen.get(path), next(above, None))  # type: ignore[arg-type]
+    if kind in ("special", "deleted"):
+        return change
+    mode, modified = field(message, "mode", int) & 0o7777, message.get("modified")
+    origin = _host_path(field(message, "origin", str), view, may_be_a_root=True) if "origin" in message else ""
+    if (original := seen.get(origin)) and mode == _copied_mode(original):
+        mode = stat.S_IMODE(original.mode)
+    return change._replace(
+        mode=mode,
+        modified=modified if type(modified) is int and abs(modified) < 2**63 else None,
+        origin=origin if original else "",
+        size=field(message, "size", int) if kind == "file" else 0,
+        target=field(message, "target", str) if kind == "link" else "",
+    )
 
 
 def _content(channel: Channel, size: int) -> Iterator[bytes]:
@@ -88,9 +124,11 @@ def _content(channel: Channel, size: int) -> Iterator[bytes]:
         yield content
 
 
-def _host_path(name: Any, view: View) -> str:
+def _host_path(name: Any, view: View, may_be_a_root: bool) -> str:
     """Every part of a name is checked, so that the path is normalised and below a root."""
     for root, place in view.places.items():
+        if name == place and may_be_a_root:
+            return root
         if name.startswith(prefix := place + "/"):
             parts = name.removeprefix(prefix).split("/")
             if all(map(_is_plain_name, parts)):

@@ -25,9 +25,12 @@ class Held:
         """None of the calls sees what another has changed, so two that change one path are in conflict."""
         with self._lock:
             held = self.changes.changes
-            folders = {path for path, change in held.items() if change.kind == "folder"}
-            new = [change for change in accepted if not (change.kind == "folder" and change.path in folders)]
-            if clash := _first_clash(new, list(held.values())) or _first_clash(list(held.values()), new):
+            folders = {(path, change.mode) for path, change in held.items() if change.kind == "folder"}
+            new = [
+                change for change in accepted if change.kind != "folder" or (change.path, change.mode) not in folders
+            ]
+            twice = next((change.path for change in new if change.path in held), None)
+            if clash := twice or _first_clash(new, list(held.values())) or _first_clash(list(held.values()), new):
                 error = f"Two skills in one call changed {shown(clash, self._workspace)}, each unseen by the other."
                 raise Failure("conflict", error, "Have one of them make the change.", fix_by="author", retryable=False)
             before = dict(held)

@@ -11,7 +11,7 @@ from runner.policy.sensitive import HIDDEN_IN, HIDDEN_NAMES, Sensitive, fold, is
 DEPTH = 3
 """`a/b/.env` is found, and `a/b/c/.env` is not."""
 SETTLE_NS = 2 * 10**9
-_NOT_SEARCHED = frozenset({".git", "node_modules", "__pycache__"})
+NOT_SEARCHED = frozenset({".git", "node_modules", "__pycache__"})
 
 Listing = tuple[tuple[int, int], list[str], list[str]]
 """A folder's identity and time of change, its subfolders, and its credentials."""
@@ -53,6 +53,6 @@ def _listing(folder: str, known: Listing | None) -> Listing:
         for entry in entries:
             if is_credential(parent, fold(entry.name)):
                 credentials.append(entry.name)
-            elif entry.is_dir(follow_symlinks=False) and entry.name not in _NOT_SEARCHED:
+            elif entry.is_dir(follow_symlinks=False) and entry.name not in NOT_SEARCHED:
                 subfolders.append(entry.name)
     return identity, subfolders, credentials

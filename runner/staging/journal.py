@@ -1,128 +1,63 @@
 """The record of a set of changes that is being applied, from which it can be undone.
 
-The file is JSON, one step to a line, after a line with the format's version. The steps:
+The file is JSON, one step to a line, after a line with the format's version. A step is written before it is taken, so
+the last ones may not have been. IDENTITY is a file's inode, size and time.
 
-    ["draft", PATH]                     new content is written at PATH
-    ["backup", PATH, ORIGINAL]          ORIGINAL is linked or moved to PATH
-    ["put", PATH, IDENTITY, BACKUP]     a draft with that inode, size and time takes the name PATH
-    ["mkdir", PATH]  ["rmdir", PATH, MODE, USER, GROUP]
-    ["done"]                            only the backups remain to be removed
+    ["workspace", PATH, INODE]
+    ["spares", PATH]                    a private folder, for new content and for what that replaces
+    ["backup", SPARE, PATH]             PATH is moved to SPARE
+    ["put", PATH, IDENTITY, SPARE]      new content takes the name PATH; what was there, if anything, goes to SPARE
+    ["mkdir", PATH]  ["rmdir", PATH, MODE, USER, GROUP]  ["chmod", PATH, OLD, NEW]
+    ["done"]  ["undone"]                only the spares remain to be removed
+
+Format 1 has no folders of spares. It has ["draft", SPARE] for each new content, and a backup may be a second link.
 """
 
 import json
 import os
-from contextlib import suppress
+import sys
 from pathlib import Path
 from typing import Any
 
 from runner.base.failure import Failure
 from runner.base.home import Home
-from runner.base.locks import locked
-from runner.base.nofollow import Place, reach, status_of
+from runner.staging.moves import sync
 
-_NAME = "applying.jsonl"
-HEADER = ["format", 1]
-
-
-def _path(home: Home) -> Path:
-    return home.state_folder("journal") / _NAME
+FORMAT = 2
+Step = list[Any]
 
 
-class Journal:
-    def __init__(self, home: Home) -> None:
-        self.last: list[Any] = []
-        self._home = home
-        self._descriptor: int | None = None
-
-    def note(self, *step: Any) -> None:
-        if self._descriptor is None:
-            self._descriptor = os.open(_path(self._home), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-            self.note(*HEADER)
-        line = (json.dumps(step) + "\n").encode()
-        while line:
-            line = line[os.write(self._descriptor, line) :]
-        self.last = list(step)
-
-    def close(self) -> None:
-        if self._descriptor is not None:
-            os.close(self._descriptor)
+def journal_path(home: Home) -> Path:
+    return home.state_folder("journal") / "applying.jsonl"
 
 
-def identity(status: os.stat_result | None) -> list[int] | None:
-    """What stays the same when a file is renamed, and not when it is edited."""
-    return status and [status.st_ino, status.st_size, status.st_mtime_ns]
+def note(journal: Path, *steps: Step, lasting: bool = False) -> None:
+    """With `lasting`, the journal so far outlives a power cut."""
+    with open(journal, "a+b", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        if size := file.seek(0, os.SEEK_END):
+            file.seek(size - 1)
+        if file.read(1) not in (b"", b"\n"):  # a line that was cut short is a step that was not taken
+            file.seek(0)
+            size = file.truncate(file.read().rfind(b"\n") + 1)
+        file.writelines(f"{json.dumps(step)}\n".encode() for step in (*[["format", FORMAT]] * (not size), *steps))
+        if lasting:
+            file.flush()
+            os.fsync(file.fileno())
+            sync([str(journal.parent)])
+            if sys.platform == "darwin":  # where fsync leaves everything in the drive's own cache
+                import fcntl
+
+                fcntl.fcntl(file, fcntl.F_FULLFSYNC)
 
 
-def move(source: str, destination: str) -> None:
-    with reach(source) as old, reach(destination) as new:
-        os.replace(old.name, new.name, src_dir_fd=old.folder, dst_dir_fd=new.folder)
-
-
-def recover_if_needed(home: Home) -> None:
-    if os.access(os.path.join(home.state, "journal", _NAME), os.F_OK):
-        with locked(home.state_folder("journal") / "lock"):
-            recover(home)
-
-
-def recover(home: Home) -> None:
-    """Finishes or undoes the set in the journal. The caller holds the lock. Safe to interrupt and repeat."""
-    path = _path(home)
-    if not path.exists():
-        return
-    lines = path.read_bytes().split(b"\n")[:-1]  # a line that was cut short is a step that was not taken
-    if lines and json.loads(lines[0]) != HEADER:
-        error = f"A newer version of the runner left unfinished changes in {path}."
+def steps_in(journal: Path) -> list[Step]:
+    steps = []
+    for line in journal.read_bytes().split(b"\n")[:-1]:
+        try:
+            steps.append(json.loads(line))
+        except ValueError:  # a power cut has garbled what was not synced, and so had not been acted on
+            break
+    if steps and steps[0] not in (["format", 1], ["format", FORMAT]):
+        error = f"A newer version of the runner left unfinished changes in {journal}."
         raise Failure("internal_error", error, "Run that version once, and it will finish or undo them.")
-    is_done = lines[-1:] == [b'["done"]']
-    for line in reversed(lines[1:]):
-        kind, *details = json.loads(line)
-        try:
-            if not is_done:
-                _undo(kind, *details)
-            elif kind == "backup":
-                _discard(details[0])
-        except (FileNotFoundError, NotADirectoryError):  # undone already, or somebody has moved on
-            continue
-        except OSError as cause:
-            error = f"Unfinished changes cannot be undone at {details[0]}: {cause.strerror}."
-            remedy = f"Make its folder writable and call again. To keep the files as they are, remove {path}."
-            raise Failure("internal_error", error, remedy) from None
-    path.unlink()
-
-
-def _undo(kind: str, path: str, *details: Any) -> None:
-    if kind == "draft":
-        _discard(path)
-    elif kind == "put" and identity(status_of(path)) == details[0]:  # an edit made since then is kept
-        move(details[1], path) if details[1] else _unlink(path)
-    elif kind == "backup":
-        _discard(path) if status_of(details[0]) else move(path, details[0])
-    elif kind in ("mkdir", "rmdir"):
-        with reach(path) as place, suppress(OSError):  # filled since, or never removed
-            if kind == "mkdir":
-                os.rmdir(place.name, dir_fd=place.folder)
-            else:
-                _remake_folder(place, *details)
-
-
-def _remake_folder(place: Place, mode: int, user: int = -1, group: int = -1) -> None:
-    os.mkdir(place.name, dir_fd=place.folder)
-    if place.folder is not None:
-        folder = place.open(os.O_RDONLY | os.O_DIRECTORY)
-        try:
-            os.fchmod(folder, mode)
-            os.fchown(folder, user, group)
-        finally:
-            os.close(folder)
-
-
-def _discard(spare: str) -> None:
-    """A spare file that cannot be removed is only litter, and must not hold up every later call."""
-    with suppress(OSError):
-        _unlink(spare)
-
-
-def _unlink(path: str) -> None:
-    with reach(path) as place:
-        if place.status():  # on a read-only file system, even a missing name is an error
-            os.unlink(place.name, dir_fd=place.folder)
+    return steps[1:]

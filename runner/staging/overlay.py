@@ -5,136 +5,142 @@ In that layer a deleted name is a character device 0:0, and a folder that was ma
 
 import os
 import stat
-import time
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import PurePath
 
-from runner.base.nofollow import entries_of, open_regular, reach, status_of
-from runner.base.paths import shown
+from runner.base.nofollow import entries_of, is_folder, open_regular, reach, status_of
+from runner.base.paths import shown, within
 from runner.base.units import MB
 from runner.policy.grant import Grant
-from runner.staging.changes import FOLDER, STALE, Change, ChangeSet, Stamp, cannot_write, stamp_of
-
-CLOCK_REALTIME_COARSE = 5
-
-
-def moment_before_call() -> int:
-    """A time that is later than every change to a file so far, and earlier than every one to come."""
-    now = time.time_ns()
-    while time.clock_gettime_ns(CLOCK_REALTIME_COARSE) <= now:  # the clock that stamps files
-        time.sleep(0.001)
-    return now
+from runner.staging.attributes import attributes_of
+from runner.staging.changes import Change, ChangeSet, cannot_write
+from runner.staging.folder_watch import FolderWatch
+from runner.staging.stamps import stamp_of
+from runner.staging.view import Mount
 
 
 class Upper:
-    def __init__(self, path: str, layer: int, since: int, grant: Grant, changes: ChangeSet) -> None:
-        """`path` is the host folder under the overlay."""
-        self.path = path
-        self.layer = layer
-        self.since = since
-        self.grant = grant
-        self.changes = changes
-        self._moved: dict[str, bool] = {}
+    def __init__(self, mount: Mount, grant: Grant) -> None:
+        """Make it before the overlay."""
+        self._top, self._grant = mount.path, grant
+        self._added = [os.path.join(mount.path, folder) for folder in mount.added]
+        self._watch = FolderWatch(mount.path, grant.writes_near(mount.path))
+        self.close = self._watch.close
 
-    def collect(self) -> None:
-        pending = [("", False)]
+    def collect(self, layer: int, changes: ChangeSet) -> None:
+        self._layer, self._changes = layer, changes
+        top = os.fstat(layer)
+        os.chmod(f"/proc/self/fd/{layer}", 0o700)  # the skill may have locked it
+        pending = [("", self._folder("", top, status_of(self._top), in_anew=False))]
         while pending:
             below, is_anew = pending.pop()
             names = set()
-            for name, status in entries_of(below, self.layer):
+            for name, status in entries_of(below, layer):
                 names.add(name)
                 if folder := self._entry(os.path.join(below, name), status, is_anew):
                     pending.append(folder)
-            if is_anew:
-                for path, host in self._shown_in(os.path.join(self.path, below)):
-                    if os.path.basename(path) not in names:
-                        self._delete(path, host)
+            for path, host in self._shown_in(self._path(below)) if is_anew else ():
+                if os.path.basename(path) not in names:
+                    self._delete(path, host)
+        self._watch.catch_up()
+        for path, change in changes.changes.items():
+            if within(path, self._top) and not self._is_known(change):
+                changes.changes[path] = change._replace(is_stale=True)
+
+    def _is_known(self, change: Change) -> bool:
+        """Whether what the host has there is what the skill saw. Calls may share a new folder of their grants."""
+        is_new = change.kind != "deleted" and not (change.replaces_a_file or change.attributes)
+        added = next((folder for folder in self._added if within(change.path, folder)), None) if is_new else None
+        return self._watch.is_untouched(os.path.dirname(added) if added else change.path)
+
+    def _path(self, name: str) -> str:
+        return os.path.join(self._top, name) if name else self._top
+
+    def _change(self, path: str, kind: str, host: os.stat_result | None) -> Change:
+        parent = None if path == self._top else status_of(os.path.dirname(path))
+        inside = (os.path.dirname(path), parent.st_ino) if parent and is_folder(parent) else None
+        is_stale = bool(host) and not self._watch.is_older(host)
+        return Change(path, kind, stamp_of(host), inside, is_stale)  # type: ignore[arg-type]
 
     def _entry(self, name: str, status: os.stat_result, in_anew: bool) -> tuple[str, bool] | None:
         """Notes one name's change. For a folder, returns it and whether it hides what the host has there."""
-        path = os.path.join(self.path, name)
+        path, mode = self._path(name), status.st_mode
         try:
             host = status_of(path)
         except PermissionError as error:
-            raise cannot_write(error, shown(path, self.grant.workspace)) from None
-        seen, mode = self._seen(path, host), status.st_mode
+            raise cannot_write(error, shown(path, self._grant.workspace)) from None
         if stat.S_ISDIR(mode):
             self._open_up(name, 0o700)
-            if seen != FOLDER:
-                self.changes.add(Change(path, "folder", seen))
-            return name, seen == FOLDER and (in_anew or self._mark(name, "opaque") == b"y")
+            return name, self._folder(name, status, host, in_anew)
         if stat.S_ISCHR(mode) and status.st_rdev == 0:
-            if host:
-                self._delete(path, host)
+            self._delete(path, host)
             return None
-        for inner in self._shown_in(path) if seen == FOLDER else ():
+        for inner in self._shown_in(path) if is_folder(host) else ():
             self._delete(*inner)
         if stat.S_ISREG(mode):
             self._file(name, status, host)
         elif stat.S_ISLNK(mode):
-            with reach(name, self.layer) as place:
-                self.changes.add(Change(path, "link", seen, target=os.readlink(place.name, dir_fd=place.folder)))
+            with reach(name, self._layer) as place:
+                target = os.readlink(place.name, dir_fd=place.folder)
+            self._changes.add(self._change(path, "link", host)._replace(target=target, modified=status.st_mtime_ns))
         else:
-            self.changes.add(Change(path, "special", seen))
+            self._changes.add(self._change(path, "special", host))
         return None
 
+    def _folder(self, name: str, status: os.stat_result, host: os.stat_result | None, in_anew: bool) -> bool:
+        path = self._path(name)
+        change = self._change(path, "folder", host)._replace(mode=stat.S_IMODE(status.st_mode))
+        if not (host and is_folder(host)):
+            self._changes.add(change._replace(modified=status.st_mtime_ns))
+            return False
+        if in_anew or self._mark(name, "opaque") == b"y":
+            self._changes.add(change._replace(modified=status.st_mtime_ns))
+            return True
+        before = stat.S_IFDIR | 0o755 if path in self._added else self._watch.mode_before(path)
+        if status.st_mode not in (host.st_mode, before):
+            self._changes.add(change._replace(origin=path))
+        return False
+
     def _file(self, name: str, status: os.stat_result, host: os.stat_result | None) -> None:
-        path = os.path.join(self.path, name)
-        seen = self._seen(path, host)
+        path = self._path(name)
         self._open_up(name, 0o600)
         if host and _looks(host) == _looks(status):  # opening a file for writing is enough to copy it up
-            with open_regular(name, self.layer) as ours, open_regular(path) as theirs:
+            with suppress(FileNotFoundError), open_regular(name, self._layer) as ours, open_regular(path) as theirs:
                 if all(chunk == theirs.read(MB) for chunk in iter(lambda: ours.read(MB), b"")):
                     return
-        if host is None and self._was_copied_up(name, status):
-            seen = STALE
-        with open_regular(name, self.layer) as file:
-            change = Change(path, "file", seen, stat.S_IMODE(status.st_mode), status.st_size)
-            self.changes.add(change, iter(lambda: file.read(MB), b""))
+        was_copied_up = self._mark(name, "origin") is not None  # perhaps under another name, and with its attributes
+        change = self._change(path, "file", host)._replace(
+            mode=stat.S_IMODE(status.st_mode),
+            size=status.st_size,
+            modified=status.st_mtime_ns,
+            attributes=attributes_of(name, self._layer) if was_copied_up else None,
+        )
+        with open_regular(name, self._layer) as file:
+            self._changes.add(change, iter(lambda: file.read(MB), b""))
 
-    def _was_copied_up(self, name: str, status: os.stat_result) -> bool:
-        """With no file on the host, this means that it was deleted there, unless the skill renamed another to here."""
-        parent = status_of(os.path.dirname(os.path.join(self.path, name)))
-        return self._mark(name, "origin") is not None and bool(parent and parent.st_ctime_ns > self.since)
-
-    def _delete(self, top: str, status: os.stat_result) -> None:
-        pending = [(top, status)]
+    def _delete(self, top: str, host: os.stat_result | None) -> None:
+        pending = [(top, host)]
         while pending:
-            path, status = pending.pop()
-            self.changes.add(Change(path, "deleted", self._seen(path, status)))
-            pending += self._shown_in(path) if stat.S_ISDIR(status.st_mode) else ()
+            path, host = pending.pop()
+            self._changes.add(self._change(path, "deleted", host))
+            pending += self._shown_in(path) if is_folder(host) else ()
 
     def _shown_in(self, folder: str) -> Iterator[tuple[str, os.stat_result]]:
-        with suppress(PermissionError, FileNotFoundError):  # the skill could not look inside either
+        with suppress(PermissionError, FileNotFoundError, NotADirectoryError):  # the skill could not look inside either
             for name, status in entries_of(folder):
-                if self.grant.can_read(path := os.path.join(folder, name)):
+                if self._grant.can_read(path := os.path.join(folder, name)):
                     yield path, status
 
-    def _seen(self, path: str, host: os.stat_result | None) -> Stamp | None:
-        if host is None or stat.S_ISDIR(host.st_mode):
-            return stamp_of(host)
-        is_newer = host.st_ctime_ns > self.since or any(map(self._was_moved_in, map(str, PurePath(path).parents)))
-        return STALE if is_newer else stamp_of(host)
-
-    def _was_moved_in(self, folder: str) -> bool:
-        """A folder that is renamed gets a new time of change alone, and the files in it keep theirs."""
-        if folder not in self._moved:
-            own, parent = status_of(folder), status_of(os.path.dirname(folder))
-            is_touched = own and own.st_ctime_ns > max(self.since, own.st_mtime_ns)
-            self._moved[folder] = bool(is_touched and parent and parent.st_ctime_ns > self.since)
-        return self._moved[folder]
-
     def _mark(self, name: str, mark: str) -> bytes | None:
-        with reach(name, self.layer) as place, suppress(OSError):
+        with reach(name, self._layer) as place, suppress(OSError):
             return os.getxattr(f"/proc/self/fd/{place.folder}/{place.name}", f"user.overlay.{mark}")
         return None
 
     def _open_up(self, name: str, mode: int) -> None:
         """The skill may have taken away its own permissions."""
-        with reach(name, self.layer) as place:
+        with reach(name, self._layer) as place:
             if not os.access(place.name, os.R_OK | (os.X_OK if mode & stat.S_IXUSR else 0), dir_fd=place.folder):
-                os.chmod(place.name, mode, dir_fd=place.folder)
+                os.chmod(place.name, os.lstat(place.name, dir_fd=place.folder).st_mode | mode, dir_fd=place.folder)
 
 
 def _looks(status: os.stat_result) -> tuple[int, int, int]:

@@ -1,15 +1,20 @@
 """Decides which of a sandbox's changes may reach the host."""
 
 import os
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from runner.base.failure import Failure
+from runner.base.nofollow import entries_of
 from runner.base.paths import shown, within
 from runner.base.words import listed
 from runner.policy.grant import Grant
 from runner.policy.sensitive import makes_a_repository
-from runner.staging.changes import FOLDER, Change, ChangeSet, stamp_of
+from runner.staging.changes import Change, ChangeSet, conflict
 from runner.staging.links import Links
+from runner.staging.permissions import with_permissions
 from runner.staging.view import View
 
 
@@ -18,6 +23,8 @@ class Review(NamedTuple):
     strays: list[str]
     """New files beside the granted ones, such as a lock or a backup, which are dropped."""
     files: list[dict[str, Any]]
+    notes: list[str]
+    """Where the outcome differs from what the skill believes it has done."""
 
 
 def review(changes: ChangeSet, grant: Grant, view: View) -> Review:
@@ -26,10 +33,14 @@ def review(changes: ChangeSet, grant: Grant, view: View) -> Review:
     strays: list[str] = []
     refused: dict[str, str] = {}
     links = Links(changes, grant)
-    for path, change in sorted(changes.changes.items()):
-        if change.seen is None and change.kind == "deleted":  # the sandbox's own frame, which the host never had
+    stale: list[str] = []
+    for change in with_permissions(changes.changes, grant):
+        path = change.path
+        if change.is_stale and not _is_stray(change, grant):
+            stale.append(path)
+        elif change.seen is None and change.kind == "deleted":  # the sandbox's own frame, which the host never had
             continue
-        if (objection := _objection(change, links, grant)) is None:
+        elif (objection := _objection(change, links, grant)) is None:
             accepted.append(change)
         elif not _is_stray(change, grant):
             refused[shown(path, grant.workspace)] = objection
@@ -39,7 +50,30 @@ def review(changes: ChangeSet, grant: Grant, view: View) -> Review:
         refused = dict.fromkeys(strays, _UNGRANTED)  # the whole work, or perhaps the new name of a deleted file
     if refused:
         raise _refusal(refused, grant)
-    return Review(accepted, strays, [_listed(change, grant) for change in accepted if _is_about_a_file(change)])
+    left = dict(_left_behind(accepted, grant))
+    if stale := stale + [path for path, was_shown in left.items() if was_shown]:
+        raise conflict(stale, grant.workspace)
+    files = [_listed(change, grant) for change in accepted if change.kind in ("file", "link") or change.replaces_a_file]
+    return Review(accepted, strays, files, list(_notes(accepted, list(left), grant.workspace)))
+
+
+def _left_behind(accepted: list[Change], grant: Grant) -> Iterator[tuple[str, bool]]:
+    """What is in the folders that the skill removed, and whether the skill would have seen it, had it been there."""
+    known = {change.path for change in accepted}
+    for folder in (each.path for each in accepted if each.seen and each.seen.is_folder and each.kind != "folder"):
+        with suppress(OSError):
+            for name, status in entries_of(folder):
+                if (path := os.path.join(folder, name)) not in known:
+                    is_plain = stat.S_IFMT(status.st_mode) in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
+                    is_open = stat.S_ISLNK(status.st_mode) or os.access(path, os.R_OK)
+                    yield path, is_plain and is_open and grant.can_read(path)
+
+
+def _notes(accepted: list[Change], left: list[str], workspace: str) -> Iterator[str]:
+    if names := [shown(path, workspace) for path in sorted(left)]:
+        yield f"Hidden from the skill, and so left behind in a folder that it moved or removed: {listed(names)}."
+    if names := [shown(change.path, workspace) for change in accepted if change.withheld and change.kind != "link"]:
+        yield f"A skill cannot make a file set-id or writable by everybody, so that was not done to {listed(names)}."
 
 
 _UNGRANTED = "is outside what this call may write"
@@ -86,18 +120,8 @@ def _is_temporary(path: str, view: View) -> bool:
     return "/tmp" in view.roots and within(path, "/tmp") and not in_workspace
 
 
-def _is_about_a_file(change: Change) -> bool:
-    return change.kind in ("file", "link") or change.seen not in (None, FOLDER)
-
-
 def _listed(change: Change, grant: Grant) -> dict[str, Any]:
-    how = (
-        "deleted"
-        if change.kind in ("deleted", "folder")
-        else "created"
-        if change.seen in (None, FOLDER)
-        else "modified"
-    )
+    how = "deleted" if change.kind in ("deleted", "folder") else "modified" if change.replaces_a_file else "created"
     return {"path": shown(change.path, grant.workspace), "change": how, "bytes": change.size}
 
 
@@ -114,13 +138,3 @@ def _refusal(refused: dict[str, str], grant: Grant) -> Failure:
     error = f"The change to {first[:300]} was refused: it {objection}.{others}"
     fix_by: Any = "caller" if writable else "author"
     return Failure("path_denied", error, suggestion, fix_by=fix_by, denied_paths=list(refused)[:100])
-
-
-def is_as_seen(change: Change, status: os.stat_result | None) -> bool:
-    """Two calls may make the same folder."""
-    return stamp_of(status) == change.seen or (change.kind == "folder" and stamp_of(status) == FOLDER)
-
-
-def conflict(paths: list[str], workspace: str) -> Failure:
-    error = f"Something else changed {listed([shown(path, workspace) for path in paths])} while the skill ran."
-    return Failure("conflict", error, "Call again, to work on the files as they are now.")

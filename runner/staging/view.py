@@ -147,16 +147,12 @@ class _Planner:
             is_folder = stat.S_ISDIR(status.st_mode)
             if (small := self._if_small(path, status)) is not None:
                 self._copy(small, top)
-            elif self._can_mount(path, status, self._is_written(path)):
+            elif self._can_mount(path, status, self._grant.writes_near(path)):
                 hidden = hidden_in(path, self._grant.sensitive, self._home) if is_folder else ()
                 self.mounts.append(Mount(path, is_folder, hidden))
             else:
                 self._copy([_copy_of(path, status)], top)
                 pending += self._shown_in(path) if is_folder else ()
-
-    def _is_written(self, path: str) -> bool:
-        written = (access.path for access in self._grant.accesses if access.writable)
-        return any(within(path, other) or within(other, path) for other in written)
 
     def _if_small(self, path: str, status: os.stat_result) -> list[Copy] | None:
         found = [_copy_of(path, status)]

@@ -18,7 +18,7 @@ from runner.policy.grant import Grant, work_out_grant
 from runner.policy.model import Limits, Policy
 from runner.policy.sensitive import Sensitive
 from runner.skill.model import Action, Skill
-from runner.staging.journal import recover_if_needed
+from runner.staging.recovery import recover_if_needed
 
 
 def decide(request: Request, host: Host) -> Decision:

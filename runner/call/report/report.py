@@ -60,7 +60,7 @@ class Report(NamedTuple):
         return monitor._replace(progress=lambda line: monitor.progress(self.masked(line)))
 
     def succeeded(self) -> "Report":
-        outcome, summary = self.outcome, self.outcome.summary or self._summary()
+        outcome, summary = self.outcome, " ".join([self.outcome.summary or self._summary(), *self.outcome.notes])
         if self.decision.request.dry_run:
             why = "The operator holds this skill in observe-only mode. " * self.decision.is_observed
             summary = f"{why}Dry run, so no file was changed. {summary}"

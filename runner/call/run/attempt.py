@@ -53,7 +53,9 @@ def attempt(
     except Exception as error:
         return outcome._replace(error=error)
     denied = [*({"kind": "path", "target": path} for path in reviewed.strays[:100]), *outcome.denied]
-    return outcome._replace(data=reply.data, summary=reply.summary, files=reviewed.files, denied=denied)
+    return outcome._replace(
+        data=reply.data, summary=reply.summary, files=reviewed.files, notes=reviewed.notes, denied=denied
+    )
 
 
 def _play(
@@ -67,21 +69,21 @@ def _play(
 ) -> Reply:
     round.do_imports(watchdog)
     if has_run := round.exit_code is None:
-        round.run(watchdog, view, plan.access, message, children.begin)
+        round.run(watchdog, view, plan.grant, plan.access, message, children.begin)
     try:
         reply = reply_of(plan.skill, plan.action, round.transcript, round.exit_code or 0)
     except Failure as failure:
         if children.unconfirmed:
             raise children.unconfirmed from None
         if has_run and plan.action.kind == "script":
-            round.collect(watchdog, view, plan.grant, changes, with_content=False)
+            round.collect(watchdog, view, changes, with_content=False)
             with_dropped(failure, changes.file_names(view.workspace))
         with_state_remedy(failure)
         if has_run:
             with_ungranted(failure, plan.params, plan.grant)
         raise round.ledger.explain(failure, plan.access.domains, plan.params) from None
     if has_run:
-        round.collect(watchdog, view, plan.grant, changes, with_content=True)
+        round.collect(watchdog, view, changes, with_content=True)
     return reply
 
 

@@ -25,12 +25,11 @@ from runner.guest.layout import DISK_SLACK
 from runner.policy.grant import Grant
 from runner.staging.changes import ChangeSet, DiskFull
 from runner.staging.copies import Seen, receive_changes, send_copies
-from runner.staging.overlay import Upper, moment_before_call
 from runner.staging.view import View
 
 if TYPE_CHECKING:
     from runner.gateway.gateway import Gateway
-
+    from runner.staging.overlay import Upper
 
 OnCall = Callable[[bytes, Callable[[Result], None]], None]
 
@@ -51,7 +50,8 @@ class Round:
         self._access: Access | None = None
         self._gateway: Gateway | None = None
         self._has_changes = False
-        self._copied = self._largest_process = self._since = 0
+        self._copied = self._largest_process = 0
+        self._uppers: dict[str, Upper] = {}
         self._seen: Seen = {}
 
     def next(self) -> "Round":
@@ -114,12 +114,16 @@ class Round:
             self._sandbox.allow_files(0)
         self._channel.send("idle")
 
-    def run(self, watchdog: Watchdog, view: View, access: Access, request: dict[str, Any], on_call: OnCall) -> None:
+    def run(
+        self, watchdog: Watchdog, view: View, grant: Grant, access: Access, request: dict[str, Any], on_call: OnCall
+    ) -> None:
         """Attaches the grant, makes the call, and waits until the skill's processes are gone."""
         watchdog.begin_transfer()
         if view.mounts:
+            from runner.staging.overlay import Upper
+
             self._channel.send("stage")  # ahead of them, or their layers would count as the call's writes
-            self._since = moment_before_call()
+            self._uppers = {mount.path: Upper(mount, grant) for mount in view.mounts if mount.is_folder}
             self._sandbox.attach(view.mounts)
         if view.copies[1:]:
             self._copied = view.copied_bytes
@@ -175,7 +179,7 @@ class Round:
         else:
             raise BadFrame(f"its supervisor gave up ({body[:300].decode(errors='replace')})")
 
-    def collect(self, watchdog: Watchdog, view: View, grant: Grant, changes: ChangeSet, with_content: bool) -> None:
+    def collect(self, watchdog: Watchdog, view: View, changes: ChangeSet, with_content: bool) -> None:
         if not (self._has_changes or view.mounts):
             return
         watchdog.begin_transfer()
@@ -184,11 +188,15 @@ class Round:
         self.can_go_again = could_go_again
         watchdog.check()
         for path, layer in self._sandbox.upper_layers():
-            Upper(path, layer, self._since, grant, changes).collect()
+            self._uppers[path].collect(layer, changes)
 
     def hang_up(self) -> None:
         if self._gateway:
             self._gateway.close(patience=0)
+
+    def close(self) -> None:
+        for upper in self._uppers.values():
+            upper.close()
 
     def outcome(self, denied_to_children: list[dict[str, str]]) -> Outcome:
         """As far as the sandbox goes."""

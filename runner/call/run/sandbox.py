@@ -50,4 +50,5 @@ class OpenSandbox:
         self.round.hang_up()
 
     def close(self) -> None:
+        self.round.close()
         self._sandbox.destroy()

@@ -104,7 +104,6 @@ class NativeSandbox:
                     raise unavailable("The sandbox did not end when it was killed.", "Call again.", retryable=True)
                 layer = os.open(f"{number}/upper", os.O_PATH | os.O_NOFOLLOW, dir_fd=self._scratch)
                 try:
-                    os.chmod(f"/proc/self/fd/{layer}", 0o700)  # the skill may have locked it
                     yield mount.path, layer
                 finally:
                     os.close(layer)

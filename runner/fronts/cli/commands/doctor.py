@@ -12,7 +12,9 @@ from runner.engine.protocol import Check
 from runner.fronts.cli.arguments import add_engine, add_where
 from runner.fronts.cli.output import print_json, say, text
 from runner.fronts.cli.selection import opened_host
+from runner.staging.recovery import unfinished
 
+_SETTLE = "When that is settled, delete it and the journal of the same name."
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "red"}
 
 
@@ -53,6 +55,7 @@ def _examine(arguments: Namespace) -> list[Check]:
             Check("host config", "ok", path if os.path.exists(path) else f"defaults ({path} does not exist)"),
             Check("skills", "warning" if broken else "ok", skills, "`runner list` says why." if broken else ""),
             *_rules_for_nothing(host, listing),
+            *(Check("unfinished changes", "warning", f"see {account}", _SETTLE) for account in unfinished(host.home)),
             *host.engines.diagnose(),
         ]
 
