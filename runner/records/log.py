@@ -3,8 +3,10 @@
 import json
 import math
 import time
-from collections.abc import Iterable
-from itertools import groupby
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from runner.base.words import printable
@@ -14,6 +16,8 @@ from runner.records.database import Database
 _COLUMNS = "trace_id parent_id started skill version action code duration_ms user conversation fingerprint".split()  # noqa: SIM905
 _INSERT = f"INSERT INTO calls ({', '.join(_COLUMNS)}, record) VALUES ({'?, ' * len(_COLUMNS)}?)"
 TIDY_EVERY = 100
+PAGE = 100
+"""How many calls one query of a long read covers. Between two, nothing is held that a running call waits for."""
 
 
 class Filter(NamedTuple):
@@ -48,15 +52,39 @@ class CallLog:
             self._database.change(f"DELETE FROM calls WHERE number < max(?, ({young}))", bounds)
 
     def trace(self, trace_id: str) -> dict[str, Any] | None:
-        query = "SELECT record FROM calls WHERE trace_id = ? ORDER BY started"
-        return as_tree(json.loads(record) for (record,) in self._database.rows(query, (printable(trace_id),)))
+        """Only the first call's tree is read, since callers can give any number of calls one trace."""
+
+        def read(rest: str, *values: str) -> list[dict[str, Any]]:
+            rows = self._database.rows(f"SELECT record FROM calls WHERE trace_id = ? {rest}", values)
+            return [json.loads(record) for (record,) in rows]
+
+        calls = read("ORDER BY started LIMIT 1", printable(trace_id))
+        for call in calls:  # which grows
+            calls.extend(read("AND parent_id = ? ORDER BY started", call["trace_id"], call["call_id"]))
+        return as_tree(calls)
+
+    def numbers(self, after: int = 0) -> range:
+        """Of the calls that are recorded now."""
+        [(first, last)] = self._database.rows("SELECT (SELECT min(number) FROM calls), (SELECT max(number) FROM calls)")
+        return range(max(first or 0, after + 1), max(last or 0, after) + 1)
+
+    def span_of_latest(self, wanted: Filter, count: int, after: int = 0) -> range:
+        """The numbers among which the latest `count` are. A negative count stands for all."""
+        numbers = self.numbers(after)
+        if count < 0:
+            return numbers
+        for place, (number,) in enumerate(self._scan("number", wanted, numbers[::-1]), 1):
+            if place >= count:
+                return range(number if count else numbers.stop, numbers.stop)
+        return numbers
+
+    def records(self, wanted: Filter, numbers: range) -> Iterator[dict[str, Any]]:
+        """The oldest first. Each has its `number`, to be given as `after` by whoever follows the log."""
+        for number, record in self._scan("number, record", wanted, numbers):
+            yield json.loads(record) | {"number": number}
 
     def latest(self, wanted: Filter, count: int, after: int = 0) -> list[dict[str, Any]]:
-        """The oldest first. Each has its `number`, to be given as `after` by whoever follows the log."""
-        where, values = wanted.as_sql()
-        query = f"SELECT number, record FROM calls WHERE number > ? AND {where} ORDER BY number DESC LIMIT ?"
-        rows = self._database.rows(query, [after, *values, count])
-        return [json.loads(record) | {"number": number} for number, record in reversed(rows)]
+        return list(self.records(wanted, self.span_of_latest(wanted, count, after)))
 
     def latest_like(self, fingerprint: str, count: int) -> list[dict[str, Any]]:
         query = "SELECT record FROM calls WHERE fingerprint = ? ORDER BY number DESC LIMIT ?"
@@ -64,12 +92,22 @@ class CallLog:
 
     def statistics(self, wanted: Filter) -> list[dict[str, Any]]:
         """For each skill and version."""
+        tallies: dict[tuple[str, str | None], _Tally] = defaultdict(_Tally)
+        for skill, version, duration, code in self._scan("skill, version, duration_ms, code", wanted, self.numbers()):
+            tallies[skill, version].add(duration, code)
+        return [
+            {"skill": skill, "version": version, **tallies[skill, version].summed_up()}
+            for skill, version in sorted(tallies, key=lambda names: [name or "" for name in names])
+        ]
+
+    def _scan(self, columns: str, wanted: Filter, numbers: range) -> Iterator[Any]:
+        """The rows that match, in the order of `numbers`."""
         where, values = wanted.as_sql()
-        query = (
-            f"SELECT skill, version, duration_ms, code FROM calls WHERE {where} ORDER BY skill, version, duration_ms"
-        )
-        groups = groupby(self._database.rows(query, values), key=lambda row: row[:2])
-        return [{"skill": skill, "version": version, **_summed_up(list(rows))} for (skill, version), rows in groups]
+        order = "ASC" if numbers.step > 0 else "DESC"
+        query = f"SELECT {columns} FROM calls WHERE number BETWEEN ? AND ? AND {where} ORDER BY number {order}"
+        for start in range(0, len(numbers), PAGE):
+            page = numbers[start : start + PAGE]
+            yield from self._database.rows(query, [*sorted((page[0], page[-1])), *values])
 
 
 def as_tree(calls: Iterable[dict[str, Any]]) -> dict[str, Any] | None:
@@ -81,12 +119,25 @@ def as_tree(calls: Iterable[dict[str, Any]]) -> dict[str, Any] | None:
     return next(iter(by_id.values()), None)
 
 
-def _summed_up(rows: list[Any]) -> dict[str, Any]:
-    codes = sorted(row[3] for row in rows if row[3])
-    return {
-        "calls": len(rows),
-        "errors": len(codes),
-        "error_rate": round(len(codes) / len(rows), 4),
-        **{f"p{share}_ms": rows[math.ceil(len(rows) * share / 100) - 1][2] for share in (50, 95, 99)},
-        "codes": {code: len(list(same)) for code, same in groupby(codes)},
-    }
+class _Tally:
+    """Calls that took equally long share an entry, so it stays small and its percentiles exact."""
+
+    def __init__(self) -> None:
+        self._durations: Counter[int] = Counter()
+        self._codes: Counter[str] = Counter()
+
+    def add(self, duration: int, code: str | None) -> None:
+        self._durations[duration] += 1
+        if code:
+            self._codes[code] += 1
+
+    def summed_up(self) -> dict[str, Any]:
+        calls, errors, durations = self._durations.total(), self._codes.total(), sorted(self._durations)
+        ranks = list(accumulate(self._durations[duration] for duration in durations))
+        return {
+            "calls": calls,
+            "errors": errors,
+            "error_rate": round(errors / calls, 4),
+            **{f"p{share}_ms": durations[bisect_left(ranks, math.ceil(calls * share / 100))] for share in (50, 95, 99)},
+            "codes": dict(sorted(self._codes.items())),
+        }

@@ -2,8 +2,11 @@
 
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from itertools import zip_longest
+from typing import TextIO
 
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -19,10 +22,19 @@ def text(value: object, style: str = "") -> Text:
 
 
 def say(*parts: Text | Table, to_stderr: bool = False) -> None:
-    stream = sys.stderr if to_stderr else sys.stdout
-    stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    console = Console(file=stream, width=None if stream.isatty() else 160)
+    console = _console(sys.stderr if to_stderr else sys.stdout)
     console.print(*parts, soft_wrap=not any(isinstance(part, Table) for part in parts))
+
+
+def _console(stream: TextIO) -> Console:
+    stream.reconfigure(errors="backslashreplace")  # type: ignore[attr-defined]
+    return Console(file=stream, width=None if stream.isatty() else 160)
+
+
+def print_line(line: str) -> None:
+    """For very many lines, over which `say` would take a hundred times as long."""
+    encoding = sys.stdout.encoding
+    print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
 
 
 def agrees(question: str) -> bool:
@@ -42,12 +54,45 @@ def table(headings: Iterable[str], rows: Iterable[Iterable[Text]]) -> Table:
     return made
 
 
+def print_long_table(headings: Sequence[str], rows: Callable[[], Iterable[Sequence[object]]]) -> None:
+    """Looks like `table`, and holds one row at a time. It goes through `rows` twice, first for the columns' widths."""
+    console, widths, gap = _console(sys.stdout), list(map(cell_len, headings)), "  "
+    for row in rows():
+        widths = [max(width, cell_len(printable(str(cell)))) for width, cell in zip(widths, row, strict=True)]
+    widths = [min(width, console.width) for width in widths]
+    while sum(widths) + len(gap) * (len(widths) - 1) > console.width and max(widths) > 2:
+        widths[widths.index(max(widths))] -= 1
+
+    def folded(cell: object, width: int) -> list[str]:
+        if (plain := str(cell)).isprintable() and cell_len(plain) <= width:
+            return [plain]
+        return [line.plain for line in text(cell).wrap(console, width, overflow="fold")]
+
+    def lines_of(row: Sequence[object]) -> list[str]:
+        return [
+            gap.join(map(set_cell_size, line, widths)) for line in zip_longest(*map(folded, row, widths), fillvalue="")
+        ]
+
+    say(text("\n".join(lines_of(headings)), "bold"))
+    for row in rows():
+        print_line("\n".join(lines_of(row)))
+
+
 def as_json(value: object) -> Text:
     return text(json.dumps(value, indent=2, ensure_ascii=False))
 
 
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
+
+
+def print_json_list(items: Iterable[object]) -> None:
+    """What `print_json` prints for a list of them, holding one at a time."""
+    is_empty = True
+    for item in items:
+        print("[" if is_empty else ",", json.dumps([item], indent=2)[2:-2], sep="\n", end="")
+        is_empty = False
+    print("[]" if is_empty else "\n]")
 
 
 def monitor_for(name: str) -> Monitor:

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import sys
 import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterator
@@ -13,7 +14,16 @@ from runner.base.failure import CODES, Failure
 from runner.base.home import Home
 from runner.base.units import parse_duration
 from runner.base.words import clipped
-from runner.fronts.cli.output import as_json, print_json, say, table, text
+from runner.fronts.cli.output import (
+    as_json,
+    print_json,
+    print_json_list,
+    print_line,
+    print_long_table,
+    say,
+    table,
+    text,
+)
 from runner.records.audit import Audit
 from runner.records.log import CallLog, Filter
 
@@ -66,25 +76,30 @@ def run_log(arguments: Namespace) -> int:
                 error = f"No call has the trace id {clipped(arguments.trace_id)}."
                 raise Failure("not_found", error, "See `runner log`.")
             print_json(record) if arguments.json else _show_call(record)
-        elif arguments.follow:
-            _follow(log, arguments)
-        elif arguments.json:
-            print_json(log.latest(_filter_of(arguments), arguments.limit))
         else:
-            rows = (map(text, _row(record)) for record in log.latest(_filter_of(arguments), arguments.limit))
-            say(table(("Started", "Trace id", "Skill", "User", "Outcome", "ms"), rows))
+            _list(log, arguments)
     return 0
 
 
-def _follow(log: CallLog, arguments: Namespace) -> None:
-    after = max((record["number"] for record in log.latest(Filter(), 1)), default=0)
-    records = log.latest(_filter_of(arguments), arguments.limit)
+def _list(log: CallLog, arguments: Namespace) -> None:
+    wanted = _filter_of(arguments)
+    numbers = log.span_of_latest(wanted, arguments.limit)
+    if arguments.follow:
+        _follow(log, wanted, numbers, arguments.json)
+    elif arguments.json:
+        print_json_list(log.records(wanted, numbers))
+    else:
+        headings = ("Started", "Trace id", "Skill", "User", "Outcome", "ms")
+        print_long_table(headings, lambda: map(_row, log.records(wanted, numbers)))
+
+
+def _follow(log: CallLog, wanted: Filter, numbers: range, wants_json: bool) -> None:
     while True:
-        for record in records:
-            after = max(after, record["number"])
-            print(json.dumps(record), flush=True) if arguments.json else say(*map(text, _row(record)))
+        for record in log.records(wanted, numbers):
+            print_line(json.dumps(record) if wants_json else " ".join(map(str, _row(record))))
+        sys.stdout.flush()
         time.sleep(FOLLOW_SECONDS)
-        records = log.latest(_filter_of(arguments), -1, after)
+        numbers = log.numbers(after=numbers.stop - 1)
 
 
 def _row(record: dict[str, Any]) -> tuple[object, ...]:
