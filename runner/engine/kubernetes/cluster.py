@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from func_timeout import FunctionTimedOut, func_timeout
 from kubernetes import config
 from kubernetes.client import ApiClient, ApiException, Configuration
+from kubernetes.config.kube_config import KubeConfigLoader, KubeConfigMerger
 from kubernetes.stream.ws_client import create_websocket, get_websocket_url
 from urllib3 import Retry
 from urllib3.exceptions import HTTPError
@@ -154,7 +155,13 @@ def _log_in(configuration: Configuration, context: str | None) -> str:
     if not (files or context) and "KUBERNETES_SERVICE_HOST" in os.environ:
         config.load_incluster_config(configuration)
         return _OWN_NAMESPACE.read_text().strip()
-    config.load_kube_config(files, context, configuration, persist_config=False)
-    contexts, current = config.list_kube_config_contexts(files)
-    chosen = next((each for each in contexts if each["name"] == context), current)
-    return str(chosen["context"].get("namespace", "default"))
+    merged = KubeConfigMerger(files or "~/.kube/config")
+    if not merged.paths:
+        raise config.ConfigException("there is no kubeconfig")
+    # For kubectl the first file that names one counts. The client would take the last, even an empty one.
+    current = (each.get("current-context") for each in merged.config_files.values())
+    if not (context := context or next(filter(None, current), None)):
+        raise config.ConfigException("the kubeconfig has no current-context")
+    loader = KubeConfigLoader(merged.config, context, config_base_path=None)  # None: paths start at their own file
+    loader.load_and_set(configuration)
+    return str(loader.current_context["context"].get("namespace") or "default")
