@@ -27,11 +27,14 @@ def as_sarif(verdicts: list[Verdict]) -> dict[str, Any]:
         for name, kind in KINDS.items()
     ]
     results = [_result(verdict, finding) for verdict in verdicts for finding in verdict.findings]
+    # GitHub opens an alert for every result, whatever its suppressions say.
+    unwaived = [result for result in results if "suppressions" not in result]
+    waived = [result for result in results if "suppressions" in result]
     driver = {"name": "Skill Runner", "version": __version__, "rules": rules}
     return {
         "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
         "version": "2.1.0",
-        "runs": [{"tool": {"driver": driver}, "results": results}],
+        "runs": [{"tool": {"driver": driver}, "results": unwaived, "properties": {"waivedResults": waived}}],
     }
 
 

@@ -21,6 +21,10 @@ def test_sarif_follows_the_official_schema(desk):
         validator.validate(log := json.loads(desk.cli("policy", "check", "--sarif", cwd=cwd).stdout))
         results = {each["ruleId"]: each for each in log["runs"][0]["results"]}
         uri = results["data-can-leave"]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
-        assert uri.startswith(start) and uri.endswith("/a%20b%23%C3%A9/policy.yaml") and len(results) == 3
-    results["writes-workspace"]["suppressions"][0]["kind"] = "other"
+        assert uri.startswith(start) and uri.endswith("/a%20b%23%C3%A9/policy.yaml") and len(results) == 2
+    [waived] = log["runs"][0]["properties"]["waivedResults"]
+    assert (waived["ruleId"], waived["suppressions"][0]["justification"]) == ("writes-workspace", "It formats.")
+    log["runs"][0]["results"].append(waived)
+    validator.validate(log)
+    waived["suppressions"][0]["kind"] = "other"
     assert not validator.is_valid(log)
