@@ -15,12 +15,13 @@ from pydantic import (
 
 from runner.base.giturl import is_git_url, parse_git_url
 from runner.base.home import Home
-from runner.base.units import parse_size
+from runner.base.units import MB, parse_size
 from runner.base.yamlfile import BadFile, Section, Several, Versioned, decode, read_yaml
 from runner.config.model import (
     AccessRule,
     AdmissionSettings,
     BreakerSettings,
+    BuildLimits,
     Config,
     DockerSettings,
     KubernetesSettings,
@@ -118,10 +119,21 @@ class DependenciesSection(Section):
     allow_urls: Several[PathText] = []
 
 
+class BuildLimitsSection(Section):
+    memory: Annotated[Size, Field(ge=16 * MB)] | None = None  # a container does not start with less
+    processes: Annotated[int, Field(ge=16, le=2**22)] | None = None
+    timeout: Annotated[Duration, Field(le=86400)] | None = None
+
+
 class DockerSection(Section):
     base_image: Annotated[str, AfterValidator(image_name)] | None = None
     runtime: str | None = None
     registry: Annotated[str, AfterValidator(registry_name)] | None = None
+    build_limits: BuildLimitsSection = BuildLimitsSection.model_construct()
+
+    def settings(self) -> DockerSettings:
+        limits = BuildLimits(**self.build_limits.model_dump(exclude_none=True))
+        return DockerSettings(self.base_image, self.runtime, self.registry, limits)
 
 
 class TokenSection(Section):
@@ -145,6 +157,8 @@ class ServerSection(Section):
     keep_files: Size | None = None
     keep_files_for: Duration | None = None
     drain: Duration | None = None
+    workspace_size: Size | None = None
+    workspace_files: Count | None = None
 
     def settings(self) -> ServerSettings:
         tokens = tuple(Token(each.env, each.sha256, each.user, tuple(each.roles)) for each in self.tokens)
@@ -255,7 +269,7 @@ def parse_config(path: str, content: bytes) -> Config:
             for name, secret in file.secrets.items()
         },
         network=NetworkLimits(**file.network.model_dump(exclude_none=True)),
-        docker=DockerSettings(**file.docker.model_dump()),
+        docker=file.docker.settings(),
         server=file.server.settings(),
         kubernetes=file.kubernetes.settings(),
     )

@@ -76,11 +76,20 @@ class NetworkLimits(NamedTuple):
     transfer: int = 2 * 2**30
 
 
+class BuildLimits(NamedTuple):
+    """For the container in which one layer of an image is made."""
+
+    memory: int = 4 * 2**30
+    processes: int = 2048
+    timeout: float = 1800
+
+
 class DockerSettings(NamedTuple):
     base_image: str | None = None
     runtime: str | None = None
     registry: str | None = None
     """Where skills' images are pulled from."""
+    build_limits: BuildLimits = BuildLimits()
 
 
 class Token(NamedTuple):
@@ -101,6 +110,9 @@ class ServerSettings(NamedTuple):
     """For all the files that calls produced."""
     keep_files_for: float = 3600
     drain: float = 30
+    workspace_size: int = 512 * 2**20
+    """For each user's MCP workspace."""
+    workspace_files: int = 20_000
 
 
 class KubernetesSettings(NamedTuple):

@@ -15,6 +15,7 @@ from runner.base.locks import locked
 from runner.base.progress_monitor import Monitor
 from runner.base.store import key_of
 from runner.base.words import listed
+from runner.config.model import BuildLimits
 from runner.guest import layout
 from runner.images import naming
 from runner.images.build_container import USER_ID, BuildContainer, build_container
@@ -40,11 +41,14 @@ Fill = Callable[[BuildContainer], dict[str, str] | None]
 
 
 class Layers:
-    def __init__(self, daemon: Daemon, home: Home, base: Stored, platform: str, monitor: Monitor) -> None:
+    def __init__(
+        self, daemon: Daemon, home: Home, base: Stored, platform: str, limits: BuildLimits, monitor: Monitor
+    ) -> None:
         self._daemon = daemon
         self._home = home
         self._base = base
         self._platform = platform
+        self._limits = limits
         self._monitor = monitor
 
     def build(self, skill: Skill, tag: str, run_own: RunOwnSkill) -> Stored:
@@ -127,7 +131,8 @@ class Layers:
             if (folder / "node_modules").is_dir():  # Node looks in the folders above the skill's files
                 container.run(["ln", "-s", f"{layout.PACKAGES}/node_modules", layout.PREFIX])
             if not target_of(system).is_this_python:  # a file that does not compile is left as it is
-                options = ("-qq", "-j0", "--invalidation-mode=unchecked-hash")
+                workers = "-j8"  # one for each of a large daemon's cores would not fit in the build's limits
+                options = ("-qq", workers, "--invalidation-mode=unchecked-hash")
                 container.run([*PYTHON, "-Wignore", "-m", "compileall", *options, f"{layout.PACKAGES}/lib"])
 
         # By this very installation: the same requirements give other packages later, or from another index.
@@ -153,7 +158,9 @@ class Layers:
             found = stored(self._daemon, name)
             if found and found.labels.get(naming.BASE_ID_LABEL) == self._base.id:
                 return found
-            opening = build_container(self._daemon, self._home, parent.id, self._platform, self._monitor, online)
+            opening = build_container(
+                self._daemon, self._home, parent.id, self._platform, self._limits, self._monitor, online
+            )
             with opening as container:
                 container.commit(name, {LABEL: "layer", **(fill(container) or {})})
             if not (made := stored(self._daemon, name)):

@@ -11,6 +11,7 @@ from runner import __version__
 from runner.base.failure import Failure
 from runner.base.home import Home, bundled
 from runner.base.progress_monitor import Monitor
+from runner.config.model import BuildLimits
 from runner.guest.layout import PACKAGES
 from runner.images.build_container import build_container
 from runner.images.daemon import Daemon
@@ -20,9 +21,11 @@ from runner.packages.failures import safe
 from runner.skill.model import Skill
 
 
-def bill_of_materials(daemon: Daemon, home: Home, skill: Skill, image: Stored, monitor: Monitor) -> dict[str, Any]:
+def bill_of_materials(
+    daemon: Daemon, home: Home, skill: Skill, image: Stored, limits: BuildLimits, monitor: Monitor
+) -> dict[str, Any]:
     script = (bundled("sandbox_images") / "inventory.py").read_text("utf-8")
-    with build_container(daemon, home, image.id, image.platform, monitor) as container:
+    with build_container(daemon, home, image.id, image.platform, limits, monitor) as container:
         output = container.run([*PYTHON, "-c", script, PACKAGES]).output
     try:
         found = json.loads(output)

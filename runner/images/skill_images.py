@@ -60,7 +60,7 @@ class Images:
 
         daemon, settings = self._daemon, self._settings
         base = base_at_hand(daemon, settings, platform) or pulled_base(daemon, settings, platform, monitor)
-        return Layers(daemon, self._home, base, platform, monitor)
+        return Layers(daemon, self._home, base, platform, settings.build_limits, monitor)
 
     def base_in_words(self) -> str:
         if not (base := base_at_hand(self._daemon, self._settings, self.platform())):

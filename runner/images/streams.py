@@ -19,6 +19,12 @@ SILENCE_SECONDS = 300
 POLL_SECONDS = 0.05
 
 
+class Overdue(Failure):
+    def __init__(self, seconds: float) -> None:
+        error = f"The Docker daemon did not finish within {duration_text(seconds)}."
+        super().__init__("engine_unavailable", error, "Try again, or restart Docker.", retryable=True)
+
+
 def slow_request(daemon: Daemon, method: str, path: str, **options: Any) -> Response:
     """The SDK's own methods give up after a minute or never, and keep to themselves the response that can be closed."""
     api = daemon.api
@@ -51,8 +57,7 @@ def follow(stream: Any, each: Callable[[Any], None], monitor: Monitor, seconds: 
     try:
         func_timeout(seconds, read)
     except FunctionTimedOut:
-        error = f"The Docker daemon did not finish within {duration_text(seconds)}."
-        raise Failure("engine_unavailable", error, "Try again, or restart Docker.", retryable=True) from None
+        raise Overdue(seconds) from None
     finally:
         ended.set()
         close()

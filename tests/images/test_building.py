@@ -14,6 +14,7 @@ from docker.errors import APIError
 from runner import Failure
 from runner.base.home import Home
 from runner.base.progress_monitor import Monitor
+from runner.config.model import BuildLimits
 from runner.images.build_container import build_container
 from runner.images.layers import wheel_platform
 from runner.images.streams import follow
@@ -228,7 +229,7 @@ def test_a_failed_push_says_so(shop):
 def test_a_silent_stream_ends_at_its_deadline_or_when_cancelled(shop, docker_daemon, base):
     cancel, api = threading.Event(), docker_daemon.api
     with build_container(
-        docker_daemon, Home.locate(), base.id, base.platform, Monitor(cancel_signals=[cancel])
+        docker_daemon, Home.locate(), base.id, base.platform, BuildLimits(), Monitor(cancel_signals=[cancel])
     ) as bench:
         assert bench.run(["echo", "hi"]) == (0, "hi\n")
         silent = api.exec_start(api.exec_create(bench._container, ["sleep", "600"]), stream=True)

@@ -106,7 +106,8 @@ def _build(arguments: Namespace, host: Host, skill: Skill, report: Row) -> None:
     if arguments.sbom:
         from runner.images.sbom import bill_of_materials
 
-        document = bill_of_materials(engine.daemon, host.home, skill, image._replace(name=report["image"]), monitor)
+        named, limits = image._replace(name=report["image"]), host.config.docker.build_limits
+        document = bill_of_materials(engine.daemon, host.home, skill, named, limits, monitor)
         name = image.name.rpartition("/")[2].replace(":", "-")
         report["sbom"] = _save(document, os.path.join(arguments.sbom, f"{name}.cdx.json"))
     if arguments.push:
