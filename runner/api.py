@@ -237,7 +237,7 @@ class Runner:
     def _toolbox(self) -> "Toolbox":
         from runner.tools.toolbox import Toolbox
 
-        return Toolbox(self._using, self.search, self._audit)
+        return Toolbox(self._using, self.search, self._audit, self._options.quota)
 
     def _monitor(self, progress: Callable[[str], None] | None, cancel: threading.Event | None) -> Monitor:
         def tell(line: str) -> None:

@@ -16,6 +16,7 @@ from runner.config.model import Config
 from runner.policy.sensitive import Sensitive
 from runner.review.approvals import Approvals
 from runner.skill.model import Skill
+from runner.staging.quota import Quota
 
 
 class Options(NamedTuple):
@@ -29,6 +30,7 @@ class Options(NamedTuple):
     """Stands for the workspace in state, keys and confirmations, for a server whose workspaces come and go."""
     keeps_last_good: bool = False
     """Whether a skill or a config that an edit has broken goes on serving as it was."""
+    quota: Quota | None = None
 
 
 class Host:

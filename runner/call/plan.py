@@ -9,6 +9,7 @@ from runner.gateway.access import Access
 from runner.policy.grant import Grant
 from runner.policy.model import Limits
 from runner.skill.model import Action, Skill
+from runner.staging.quota import Quota
 
 
 class Plan(NamedTuple):
@@ -28,6 +29,7 @@ class Plan(NamedTuple):
     settings: dict[str, object]
     may_reuse: bool
     may_wait: bool = True
+    quota: Quota | None = None
     runtime: str = ""
     """What the engine made of the skill's needs, once `prepare` has had them installed."""
 

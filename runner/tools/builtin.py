@@ -1,7 +1,8 @@
-"""What defines a tool, and the runner's own three."""
+"""What defines a tool, and the runner's own."""
 
 from typing import Any, NamedTuple
 
+from runner.staging.quota import DELETE_TOOL
 from runner.tools.schemas import Schema
 
 
@@ -61,4 +62,22 @@ RUN = Definition(
     destructive=True,
     open_world=True,
 )
-OWN = {each.name: each for each in (SEARCH, DESCRIBE, RUN)}
+DELETE = Definition(
+    DELETE_TOOL,
+    "Delete workspace files",
+    "Deletes files and folders from your workspace on this server for good, to make room. "
+    "Returns how full it is, and what is largest in it. With no paths, it only looks.",
+    _takes(
+        "paths",
+        paths={
+            "type": "array",
+            "items": {"type": "string"},
+            "maxItems": 1000,
+            "description": "Relative to the workspace. A folder goes with all that it holds, and `.` is everything.",
+        },
+    ),
+    read_only=False,
+    destructive=True,
+)
+"""Only for a workspace that has a quota."""
+OWN = {each.name: each for each in (SEARCH, DESCRIBE, RUN, DELETE)}

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, cast
 from runner.base.failure import Failure
 from runner.base.jsontext import well_formed
 from runner.base.result import Result
-from runner.base.words import clipped, did_you_mean
+from runner.base.words import clipped, counted, did_you_mean
 from runner.call import flow
 from runner.call.host import Host
 from runner.call.request import Caller, Request
@@ -18,7 +18,8 @@ from runner.records.audit import Audit
 from runner.skill.bundle import bundled_files, instructions_with_note, read_bundled
 from runner.skill.model import Action, Skill
 from runner.skill.params import check_params
-from runner.tools.builtin import DESCRIBE, OWN, RUN, SEARCH
+from runner.staging.quota import Quota
+from runner.tools.builtin import DELETE, DESCRIBE, OWN, RUN, SEARCH
 from runner.tools.calls import ToolCall, parsed, read_call
 from runner.tools.menu import Menu, Offer, Tool
 
@@ -38,8 +39,10 @@ class Toolbox:
         using: Callable[[], AbstractContextManager[Host]],
         search: Callable[..., list[dict[str, Any]]],
         audit: Audit,
+        quota: Quota | None = None,
     ) -> None:
         self._using, self._search, self._audit = using, search, audit
+        self.quota = quota
         self.latest: Menu | None = None
         self._looking = threading.Lock()
 
@@ -92,7 +95,9 @@ class Toolbox:
         menu = self.latest or self.menu()
         if call.name in menu.tools:
             return self._describe(call.name, caller)
-        if call.name not in OWN:
+        if call.name == DELETE.name and self.quota:
+            return _deleted(self.quota, _checked(call)["paths"])
+        if call.name not in OWN or call.name == DELETE.name:
             hint = did_you_mean(call.name, [each.name for each in menu.definitions(caller)])
             error = f"There is no tool '{clipped(call.name)}'.{hint}"
             raise Failure("unknown_skill", error, "Call one from the list of tools.", details={"unknown_tool": True})
@@ -169,6 +174,13 @@ def _in_full(tool: Tool, action: Action) -> dict[str, Any]:
     examples = [example["params"] for example in action.examples[:3]]
     optional = {"returns": tool.definition.returns, "examples": well_formed(examples)}
     return described | {key: value for key, value in optional.items() if value}
+
+
+def _deleted(quota: Quota, paths: list[str]) -> Result:
+    count = quota.delete(paths)
+    return Result(
+        "success", {"deleted": count, **quota.describe()}, f"Deleted {counted(count, 'file')}, folders included."
+    )
 
 
 def _page(skill: Skill, file: str, offset: int) -> Result:

@@ -73,7 +73,7 @@ def _plan(
     engine = host.engines.for_skill(skill)
     rights = (limits, grant, access, engine, engine.enforcement(), host.scope, settings_for(skill, config))
     waits = not request.parent or may_wait(request.parent, skill, host.catalog)
-    return Plan(request, skill, action, params or {}, *rights, may_reuse(skill, config), waits)
+    return Plan(request, skill, action, params or {}, *rights, may_reuse(skill, config), waits, host.options.quota)
 
 
 def builder_plan(folder: Path, workspace: Path, params: dict[str, Any], engine: Engine, host: Host) -> Plan:

@@ -1,5 +1,7 @@
 """A round's changes are reviewed, and then applied, held for the calling skill, or only reported."""
 
+from contextlib import nullcontext
+
 from runner.base.home import Home
 from runner.base.progress_monitor import Monitor
 from runner.call.plan import Plan
@@ -31,5 +33,6 @@ def settle(
         if parent and (parent.is_dry_run or not is_dry_run):  # not if this skill alone is only observed
             parent.held.add(accepted, source, reviewed.files)
         elif not is_dry_run:
-            apply_changes(accepted, source, view.workspace, home)
+            with plan.quota.room_for(accepted) if plan.quota else nullcontext():
+                apply_changes(accepted, source, view.workspace, home)
     return reviewed

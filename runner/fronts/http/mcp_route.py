@@ -12,6 +12,7 @@ from runner.fronts.http.hidden_paths import discreet_result
 from runner.fronts.http.service import Service
 from runner.fronts.mcp.http import Endpoint
 from runner.fronts.mcp.visitor import Visitor
+from runner.staging.quota import Amount, Quota
 
 
 class McpRoute:
@@ -19,7 +20,7 @@ class McpRoute:
 
     def __init__(self, service: Service, is_local: bool) -> None:
         self._service, self._is_local = service, is_local
-        self._workspaces: dict[str, tuple[Path, Runner]] = {}
+        self._workspaces: dict[str, tuple[Quota, Runner]] = {}
         self.endpoint = Endpoint(self._visitor)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -36,8 +37,12 @@ class McpRoute:
         return discreet_result(result, self._service.host())
 
     def _runner_of(self, user: str) -> Runner:
-        folder, runner = self._workspaces.get(user, (None, None))
+        quota, runner = self._workspaces.get(user, (None, None))
         if not (runner and self._service.has_current_skills(runner)):
-            folder = folder or Path(tempfile.mkdtemp(prefix="mcp-", dir=self._service.folder))
-            self._workspaces[user] = folder, (runner := self._service.runner_in(folder))
+            quota = quota or Quota(tempfile.mkdtemp(prefix="mcp-", dir=self._service.folder), self._most)
+            self._workspaces[user] = quota, (runner := self._service.runner_in(Path(quota.folder), quota))
         return runner
+
+    def _most(self) -> Amount:
+        settings = self._service.settings
+        return Amount(settings.workspace_size, settings.workspace_files)

@@ -11,6 +11,7 @@ from pathlib import Path
 from runner.api import Runner, ServingRunner
 from runner.call.host import Host
 from runner.config.model import ServerSettings
+from runner.staging.quota import Quota
 
 REMOTE_SCOPE = "remote"
 
@@ -34,9 +35,10 @@ class Service:
     def settings(self) -> ServerSettings:
         return self.host().config.server
 
-    def runner_in(self, workspace: Path) -> Runner:
+    def runner_in(self, workspace: Path, quota: Quota | None = None) -> Runner:
         """It has the server's own search path, as that is now."""
-        return self.runner.sibling(workspace=str(workspace), skill_paths=self.host().catalog.roots, scope=REMOTE_SCOPE)
+        roots = self.host().catalog.roots
+        return self.runner.sibling(workspace=str(workspace), skill_paths=roots, scope=REMOTE_SCOPE, quota=quota)
 
     def has_current_skills(self, runner: Runner) -> bool:
         return runner._options.skill_paths == self.host().catalog.roots

@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from mcp.server import ServerRequestContext
 from mcp.server.session import ServerSession
@@ -25,33 +26,52 @@ class Changes:
     def __init__(self) -> None:
         self.bus = InMemorySubscriptionBus()
         self._menus: dict[Toolbox, Menu | None] = {}
+        self._broken: set[Toolbox] = set()
+        """Those that could not be listed. Their mending is news, even if all is then as it was."""
         self._sessions: dict[Visitor, ServerSession] = {}
         """Those of older revisions, which do not subscribe. Each is told once, and then lists again."""
 
     def follow(self, visitor: Visitor) -> None:
         self._menus.setdefault(visitor.toolbox, visitor.toolbox.latest)
 
-    def tell_later(self, context: ServerRequestContext, visitor: Visitor) -> None:
-        self.follow(visitor)
-        if context.protocol_version not in MODERN_PROTOCOL_VERSIONS:
-            self._sessions[visitor] = context.session
-            if len(self._sessions) > MAX_SESSIONS:
-                del self._sessions[next(iter(self._sessions))]
+    @contextmanager
+    def listing(self, context: ServerRequestContext, visitor: Visitor) -> Iterator[None]:
+        """The visitor hears of the next change, also if this listing fails."""
+        try:
+            yield
+        except Exception:
+            self._broken.add(visitor.toolbox)
+            raise
+        finally:
+            self.follow(visitor)
+            if context.protocol_version not in MODERN_PROTOCOL_VERSIONS:
+                self._sessions[visitor] = context.session
+                if len(self._sessions) > MAX_SESSIONS:
+                    del self._sessions[next(iter(self._sessions))]
 
     async def watch(self) -> None:
         rest: float = LEAST_SECONDS
         while True:
             await asyncio.sleep(rest)
             started = time.process_time()
-            for toolbox, before in list(self._menus.items()):
-                try:
-                    now = self._menus[toolbox] = await asyncio.to_thread(toolbox.menu)
-                except (Failure, OSError):  # its runner was closed; a next request would follow it again
-                    del self._menus[toolbox]
-                    continue
-                if before and now is not before:
-                    await self._tell(toolbox)
+            for toolbox in list(self._menus):
+                await self._look_at(toolbox)
             rest = max(LEAST_SECONDS, REST_PER_LOOK * (time.process_time() - started))
+
+    async def _look_at(self, toolbox: Toolbox) -> None:
+        before = self._menus[toolbox]
+        try:
+            now = self._menus[toolbox] = await asyncio.to_thread(toolbox.menu)
+        except Exception as error:  # a request says what is wrong
+            if isinstance(error, Failure) and error.code == "cancelled":  # its runner was closed
+                del self._menus[toolbox]
+                self._broken.discard(toolbox)
+            else:
+                self._broken.add(toolbox)
+            return
+        if toolbox in self._broken or (before and now is not before):
+            self._broken.discard(toolbox)
+            await self._tell(toolbox)
 
     async def _tell(self, toolbox: Toolbox) -> None:
         await self.bus.publish(ToolsListChanged())

@@ -18,6 +18,7 @@ from runner.fronts.mcp.calls import Calls, Context
 from runner.fronts.mcp.changes import Changes
 from runner.fronts.mcp.shapes import as_result, as_tool
 from runner.fronts.mcp.visitor import Visitor
+from runner.tools.builtin import DELETE
 from runner.tools.menu import MAX_TOOLS
 
 T = TypeVar("T")
@@ -62,9 +63,10 @@ class SkillServer(Server[None]):
 
     async def _list_tools(self, context: Context, _: object) -> types.ListToolsResult:
         visitor = self._visitor_of(context)
-        tools = await _apart(lambda: visitor.toolbox.menu().definitions(visitor.caller, self._max_tools))
-        self._changes.tell_later(context, visitor)
-        return types.ListToolsResult(tools=[as_tool(tool) for tool in tools])
+        with self._changes.listing(context, visitor):
+            tools = await _apart(lambda: visitor.toolbox.menu().definitions(visitor.caller, self._max_tools))
+        own = [DELETE] if visitor.toolbox.quota else []
+        return types.ListToolsResult(tools=[as_tool(tool) for tool in (*tools, *own)])
 
     async def _call_tool(
         self, context: Context, params: types.CallToolRequestParams
@@ -80,8 +82,8 @@ class SkillServer(Server[None]):
 
     async def _list_resources(self, context: Context, _: object) -> types.ListResourcesResult:
         visitor = self._visitor_of(context)
-        listed = await _apart(lambda: resources.instructions_of_all(visitor))
-        self._changes.tell_later(context, visitor)
+        with self._changes.listing(context, visitor):
+            listed = await _apart(lambda: resources.instructions_of_all(visitor))
         return types.ListResourcesResult(resources=listed)
 
     async def _list_templates(self, _context: Context, _: object) -> types.ListResourceTemplatesResult:
