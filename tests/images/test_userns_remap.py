@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from docker import APIClient
 
+from tests.support.containers import copy_base
 from tests.support.lab import REPOSITORY, ok, write
 from tests.support.programs import required
 
@@ -43,8 +44,8 @@ def remapped(docker_daemon, base, monkeypatch):
         stack.callback(server.kill)
         assert server.stdout.readline()
 
-        api = stack.enter_context(APIClient(address := f"unix://{folder}/docker.sock"))
-        list(api.load_image(docker_daemon.api.get_image(base.name)))
+        api = stack.enter_context(APIClient(address := f"unix://{folder}/docker.sock", timeout=600))
+        copy_base(docker_daemon, address)
         script = f"rm -f /etc/apt/sources.list.d/*; echo 'deb [trusted=yes] http://{BRIDGE} ./' >/etc/apt/sources.list"
         api.start(container := api.create_container(base.name, ["sh", "-c", script])["Id"])
         assert api.wait(container)["StatusCode"] == 0

@@ -36,6 +36,12 @@ def base_on(daemon):
     return base_at_hand(daemon, DockerSettings(), daemon_platform(daemon))
 
 
+def copy_base(daemon, to_address):
+    """Not through the library, which gives up on a load that is silent for a minute."""
+    copy = 'docker --host "$1" save "$2" | docker --host "$3" load --quiet'
+    subprocess.run(["sh", "-c", copy, "sh", daemon.address, base_on(daemon).name, to_address], check=True)
+
+
 class SecondDaemon:
     def __init__(self, folder):
         self._folder, self.address = folder, f"unix://{folder}/docker.sock"
@@ -56,9 +62,7 @@ def second_daemon(first):
         second = SecondDaemon(folder)
         try:
             second.do("start")
-            # Not through the library, which gives up on a load that is silent for a minute.
-            copy = 'docker --host "$1" save "$2" | docker --host "$3" load --quiet'
-            subprocess.run(["sh", "-c", copy, "sh", first.address, base_on(first).name, second.address], check=True)
+            copy_base(first, second.address)
             yield second
         finally:
             second.do("stop")
