@@ -140,9 +140,10 @@ class _Transaction:
             if _folded(change.path) in coming or os.path.dirname(change.path) in early:
                 early.add(change.path)
         yield from (self._removal(change) for change in reversed(self._removed) if change.path in early)
-        folders = [change for change in self._accepted if change.kind == "folder"]
-        staying = (change for change in folders if change.seen and change.seen.is_folder)
-        yield from (_chmod(change) for change in staying if change.mode & 0o700 == 0o700)  # before it is filled
+        for change in self._accepted:  # before it is filled
+            if change.kind == "folder" and change.seen and change.seen.is_folder:
+                modes = (change.path, stat.S_IMODE(change.seen.mode), change.mode)
+                yield change, ["chmod", *modes], partial(change_mode, *modes)
         made: set[str] = set()
         for change in self._accepted:
             if change.kind != "deleted":
@@ -152,7 +153,6 @@ class _Transaction:
                 step = ["put", change.path, identity_of(status_of(draft)), draft if replaces else None]
                 yield change, step, partial(exchange if replaces else move, draft, change.path)
         yield from (self._removal(change) for change in reversed(self._removed) if change.path not in early)
-        yield from (_chmod(change) for change in reversed(folders) if change.mode & 0o700 != 0o700)
 
     def _removal(self, change: Change) -> _Move:
         if change.replaces_a_file:
@@ -182,11 +182,6 @@ def _removes(change: Change) -> bool:
 
 def _folded(path: str) -> str:
     return os.sep.join(map(fold, path.split(os.sep)))
-
-
-def _chmod(folder: Change) -> _Move:
-    old = stat.S_IMODE(folder.seen.mode) if folder.seen and folder.seen.is_folder else folder.mode | 0o700
-    return folder, ["chmod", folder.path, old, folder.mode], partial(change_mode, folder.path, old, folder.mode)
 
 
 def _remove_folder(path: str) -> None:

@@ -40,7 +40,7 @@ class Change(NamedTuple):
     attributes: Attributes | None = None
     """What it is to keep. A new file has none."""
     withheld: int = 0
-    """Bits of the mode that the skill set, and may not."""
+    """Bits of the mode that the skill set or cleared, and may not."""
 
     @property
     def replaces_a_file(self) -> bool:

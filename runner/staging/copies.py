@@ -4,7 +4,6 @@ import os
 import stat
 import sys
 from collections.abc import Iterator
-from pathlib import PurePath
 from typing import Any
 
 from runner.base.channel import Channel, field
@@ -12,7 +11,7 @@ from runner.base.failure import Failure
 from runner.base.nofollow import open_regular, reach, status_of
 from runner.base.paths import shown, within
 from runner.guest.frames import CHUNK, BadFrame
-from runner.staging.changes import Change, ChangeSet
+from runner.staging.changes import MAX_PATH_BYTES, Change, ChangeSet
 from runner.staging.stamps import Stamp, stamp_of, wait_until_after
 from runner.staging.view import Copy, View, in_sandbox
 
@@ -94,12 +93,7 @@ def _change_in(message: dict[str, Any], view: View, seen: Seen) -> Change:
     if kind not in ("file", "folder", "link", "special", "deleted"):
         raise BadFrame("a change of an unknown type")
     path = _host_path(name, view, may_be_a_root=kind == "folder")
-    above = (
-        (folder, stamp.inode)
-        for folder in map(str, PurePath(path).parents)
-        if (stamp := seen.get(folder)) and stamp.is_folder
-    )
-    change = Change(path, kind, seen.get(path), next(above, None))  # type: ignore[arg-type]
+    change = Change(path, kind, seen.get(path), _seen_folder_above(path, seen))  # type: ignore[arg-type]
     if kind in ("special", "deleted"):
         return change
     mode, modified = field(message, "mode", int) & 0o7777, message.get("modified")
@@ -113,6 +107,14 @@ def _change_in(message: dict[str, Any], view: View, seen: Seen) -> Change:
         size=field(message, "size", int) if kind == "file" else 0,
         target=field(message, "target", str) if kind == "link" else "",
     )
+
+
+def _seen_folder_above(path: str, seen: Seen) -> tuple[str, int] | None:
+    end = min(len(path), MAX_PATH_BYTES)
+    while (end := path.rfind(os.sep, 0, end)) > 0:
+        if (stamp := seen.get(path[:end])) and stamp.is_folder:
+            return path[:end], stamp.inode
+    return None
 
 
 def _content(channel: Channel, size: int) -> Iterator[bytes]:

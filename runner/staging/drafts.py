@@ -25,29 +25,31 @@ def make_draft(path: str, change: Change, content: Iterable[bytes]) -> None:
                 file.writelines(content)
                 file.flush()
                 start_writing(file.fileno())
-                _give_rights(place, file.fileno(), change, change.mode)
+                _give_rights(place, file.fileno(), change)
         _give_time(place, change)
 
 
 def make_folder(change: Change) -> None:
-    """Its owner can fill it, until `finish_folder`."""
+    mode = 0o777 if change.mode & 0o777 == 0o755 else change.mode & 0o777  # as a plain mkdir asks
     with reach(change.path) as place:
-        os.mkdir(place.name, 0o700 if change.attributes else change.mode & 0o777 | 0o700, dir_fd=place.folder)
+        os.mkdir(place.name, 0o700 if change.attributes else mode, dir_fd=place.folder)
         if place.folder is not None:
             descriptor = place.open(os.O_RDONLY | os.O_DIRECTORY)
             try:
-                _give_rights(place, descriptor, change, change.mode | 0o700)
+                _give_rights(place, descriptor, change)
             finally:
                 os.close(descriptor)
 
 
 def finish_folder(change: Change) -> None:
+    """Once it is filled."""
     with reach(change.path) as place:
         _give_time(place, change)
 
 
-def _give_rights(place: Place, descriptor: int, change: Change, mode: int) -> None:
+def _give_rights(place: Place, descriptor: int, change: Change) -> None:
     give_owner(place, change.attributes)
+    mode = change.mode
     if place.folder is not None and change.attributes:
         give_permissions(descriptor, change.attributes, mode)
     elif place.folder is not None and mode & _SAID_OUTRIGHT:

@@ -19,7 +19,7 @@ def with_permissions(changes: dict[str, Change], grant: Grant) -> list[Change]:
     """In the order of their paths, without the folders that stay as they are."""
     origins = _origins(changes)
     settled = (_settled(change, origins.get(path), grant) for path, change in sorted(changes.items()))
-    return [change for change in settled if change.is_stale or not _stays(change)]
+    return [change for change in settled if change.is_stale or change.withheld or not _stays(change)]
 
 
 def _stays(change: Change) -> bool:
@@ -70,6 +70,7 @@ def _settled(change: Change, origin: str | None, grant: Grant) -> Change:
     kind, seen = _KINDS[change.kind], change.seen
     old = stat.S_IMODE(seen.mode) if seen and stat.S_IFMT(seen.mode) == kind else None
     original = status_of(origin) if origin and (origin == change.path or grant.can_write(origin)) else None
+    original = original if original and stat.S_IFMT(original.st_mode) == kind else None
     before = stat.S_IMODE(original.st_mode) if original else old or 0
     mode, attributes = change.mode, change.attributes
     if kind == stat.S_IFDIR and old is not None and origin != change.path:  # the host's folder stays in its place
@@ -78,10 +79,10 @@ def _settled(change: Change, origin: str | None, grant: Grant) -> Change:
         attributes = attributes or attributes_of(origin)
     elif old is not None and not attributes:
         mode, attributes = _in_place_of(old, mode, kind), attributes_of(change.path)
-    if mode != before:
-        mode |= 0o500 if kind == stat.S_IFDIR else 0o400  # or the runner could neither check it nor undo it
-    allowed = (0o3775 if kind == stat.S_IFDIR else 0o775) | before & stat.S_IWOTH
-    return change._replace(mode=mode & allowed, attributes=attributes, withheld=mode & ~allowed & ~before)
+    given = mode & ((0o3775 if kind == stat.S_IFDIR else 0o775) | before & stat.S_IWOTH)
+    if mode != old:  # or later calls could not change it, and this one could not be undone
+        given |= 0o700 if kind == stat.S_IFDIR else 0o400
+    return change._replace(mode=given, attributes=attributes, withheld=(mode ^ given) & ~(before & mode))
 
 
 def _in_place_of(old: int, new: int, kind: int) -> int:

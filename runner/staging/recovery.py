@@ -18,6 +18,8 @@ from runner.staging.journal import Step, journal_path, note, steps_in
 from runner.staging.moves import exchange, move, sync
 from runner.staging.stamps import identity_of, stamp_of
 
+_MOVES = ("backup", "put", "mkdir", "rmdir", "chmod")
+_Identities = set[tuple[int, ...]]
 _WAITING, _KEPT = "waiting-", "kept-"
 """The first is tried again at each call, since nothing has been done about it yet."""
 
@@ -46,18 +48,22 @@ def unfinished(home: Home) -> list[Path]:
 
 def wind_up(journal: Path, steps: list[Step]) -> None:
     workspace, inode = next((step[1:] for step in steps if step[0] == "workspace"), (None, None))
+    is_open = steps[-1:] not in ([["done"]], [["undone"]]) and any(step[0] in _MOVES for step in steps)
     if workspace and not ((status := status_of(workspace)) and status.st_ino == inode):
         if not journal.name.startswith(_WAITING):
             problem = f"{workspace} has been moved or removed. Its .runner-* folders hold the files that were replaced."
             advice = "Move it back and call again, and the runner will put it right."
-            raise _keep(journal, _WAITING, [problem], advice, _purpose(steps))
+            failure = _keep(journal, _WAITING, [problem], advice, _purpose(steps), is_open)
+            if is_open:
+                raise failure
         return
-    if steps[-1:] not in ([], [["done"]], [["undone"]]):
-        if lost := list(_lost(steps)):  # undoing would delete the only copies
+    if is_open:
+        new = {tuple(step[2]) for step in steps if step[0] == "put"}
+        if lost := list(_lost(steps, new)):  # undoing would delete the only copies
             advice = "Nothing was undone. Finish the changes by hand, or restore those files from a backup."
             raise _keep(journal, _KEPT, lost, advice, _purpose(steps))
-        if left := list(filter(None, (_undo_or_fail(step, journal) for step in reversed(steps)))):
-            raise _keep(journal, _KEPT, left, "All else was undone. Keep the version that you want of each.", [])
+        if left := dict.fromkeys(filter(None, (_undo_or_fail(step, new, journal) for step in reversed(steps)))):
+            raise _keep(journal, _KEPT, list(left), "All else was undone. Keep the version that you want of each.", [])
         sync({os.path.dirname(step[2 if step[0] == "backup" else 1]) for step in steps})
         with suppress(OSError):  # on a full disk
             note(journal, ["undone"], lasting=True)
@@ -68,14 +74,15 @@ def wind_up(journal: Path, steps: list[Step]) -> None:
     journal.unlink(missing_ok=True)
 
 
-def _lost(steps: list[Step]) -> Iterator[str]:
-    new = {tuple(step[2]) for step in steps if step[0] == "put"}
+def _lost(steps: list[Step], new: _Identities) -> Iterator[str]:
     for kind, path, *details in steps:
-        if kind == "backup" and not status_of(path):
+        if kind == "spares" and not status_of(os.path.dirname(path)):
+            yield f"{os.path.dirname(path)} has been moved or removed, with old files in {os.path.basename(path)}."
+        elif kind == "backup" and not status_of(path):
             there = stamp_of(status_of(details[0]))
             if not there or there.is_folder or tuple(there.identity) in new:
                 yield f"{details[0]} is missing, and so is its backup, {path}."
-        elif kind == "put" and details[1] and _identity(path) == details[0] and not status_of(details[1]):
+        elif kind == "put" and details[1] and _identity(path) in new and not status_of(details[1]):
             yield f"{path} is the new version, and the old one is no longer at {details[1]}."
 
 
@@ -89,19 +96,22 @@ def _purpose(steps: list[Step]) -> list[str]:
     return lines
 
 
-def _keep(journal: Path, prefix: str, problems: list[str], advice: str, more: list[str]) -> Failure:
+def _keep(
+    journal: Path, prefix: str, problems: list[str], advice: str, more: list[str], is_open: bool = True
+) -> Failure:
     journal.with_suffix(".txt").unlink(missing_ok=True)
     kept = journal.rename(journal.with_name(f"{prefix}{os.urandom(4).hex()}.jsonl"))
-    account, heading = kept.with_suffix(".txt"), "A set of changes to files was left half applied."
+    account = kept.with_suffix(".txt")
+    heading = f"A set of changes to files was left {'half applied' if is_open else 'with its spare files'}."
     account.write_text("\n".join([heading, advice, "", *problems, *more, ""]), "utf-8", "backslashreplace")
     error = " ".join([heading, *problems[:3], *[f"So it is with {len(problems) - 3} more."] * (len(problems) > 3)])
     remedy = f"Tell the user. {advice} {account} says what is where; delete it and {kept.name} when that is settled."
     return Failure("internal_error", error, remedy)
 
 
-def _undo_or_fail(step: Step, journal: Path) -> str | None:
+def _undo_or_fail(step: Step, new: _Identities, journal: Path) -> str | None:
     try:
-        return _undo(*step)
+        return _undo(new, *step)
     except (FileNotFoundError, NotADirectoryError):  # somebody has moved on
         return f"{step[1]} belongs at {step[2]}, whose folder is gone." if step[0] == "backup" else None
     except OSError as cause:
@@ -110,13 +120,13 @@ def _undo_or_fail(step: Step, journal: Path) -> str | None:
         raise Failure("internal_error", error, remedy) from None
 
 
-def _undo(kind: str, path: str, *details: Any) -> str | None:
+def _undo(new: _Identities, kind: str, path: str, *details: Any) -> str | None:
     """Says what it has to leave. An edit that was made since is always kept."""
     if kind == "backup":
-        return _put_back(details[0], path, None)
+        return _put_back(details[0], path, new)
     if kind == "put" and details[1]:
-        return _put_back(path, details[1], details[0])
-    if kind == "put" and _identity(path) == details[0]:
+        return _put_back(path, details[1], new)
+    if kind == "put" and _identity(path) in new:
         _unlink(path)
     elif kind == "chmod":
         change_mode(path, details[1], details[0])
@@ -130,18 +140,18 @@ def _undo(kind: str, path: str, *details: Any) -> str | None:
     return None
 
 
-def _put_back(path: str, spare: str, new: list[int] | None) -> str | None:
+def _put_back(path: str, spare: str, new: _Identities) -> str | None:
     there, spared = _identity(path), _identity(spare)
-    if spared in (None, new, there):  # not taken, or undone already
+    if spared in (None, there) or spared in new:  # not taken, or undone already
         return None
-    if there not in (None, new):
+    if there and there not in new:
         return f"{path} has changed since, and what it held before is at {spare}."
     exchange(spare, path) if there else move(spare, path)
     return None
 
 
 def change_mode(folder: str, old: int, new: int, user: int = -1, group: int = -1) -> None:
-    """Only in the bits that differ, since a new folder's others have passed through the umask."""
+    """Only in the bits that differ, so that it can be repeated."""
     with reach(folder) as place:
         if place.folder is not None:
             descriptor = place.open(os.O_RDONLY | os.O_DIRECTORY)
@@ -155,8 +165,8 @@ def change_mode(folder: str, old: int, new: int, user: int = -1, group: int = -1
                 os.close(descriptor)
 
 
-def _identity(path: str) -> list[int] | None:
-    return identity_of(status_of(path))
+def _identity(path: str) -> tuple[int, ...] | None:
+    return tuple(identity) if (identity := identity_of(status_of(path))) else None
 
 
 def _remove_spares(folder: str) -> None:

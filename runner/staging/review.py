@@ -73,7 +73,8 @@ def _notes(accepted: list[Change], left: list[str], workspace: str) -> Iterator[
     if names := [shown(path, workspace) for path in sorted(left)]:
         yield f"Hidden from the skill, and so left behind in a folder that it moved or removed: {listed(names)}."
     if names := [shown(change.path, workspace) for change in accepted if change.withheld and change.kind != "link"]:
-        yield f"A skill cannot make a file set-id or writable by everybody, so that was not done to {listed(names)}."
+        rule = "A skill cannot make a file set-id or writable by everybody, or lock its owner out"
+        yield f"{rule}, so that was not done to {listed(names)}."
 
 
 _UNGRANTED = "is outside what this call may write"

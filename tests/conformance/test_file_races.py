@@ -7,7 +7,9 @@ import pytest
 from runner.staging import folder_watch
 from runner.staging.view import SMALL_FILES
 from tests.support.lab import code, ok, tree
+from tests.support.marks import OVERLAID, case, cold_only, natively
 
+pytestmark = cold_only  # a sandbox's start has no part in this
 CONFLICTS = {
     "moved into a removed folder": ("rm -r build", "mv thesis build/; touch build/thesis/.swp; rm build/thesis/.swp"),
     "another folder in its place": ("echo x >> data/f", "mv data data.old; mv new data; echo hi > data/README"),
@@ -26,7 +28,7 @@ BOTH_STAND = {
 }
 
 
-@pytest.fixture(params=["small", "large"])
+@pytest.fixture(params=["small", case(OVERLAID, "large")])
 def race(request, lab):
     """Runs the skill's command, and the person's after it, before the call ends. Gives the tree as the person left it."""
     for name in ("build/out", "thesis/ch1.txt", "data/f", "new/f", "f", "d/g"):
@@ -47,20 +49,20 @@ def race(request, lab):
     return run
 
 
-@pytest.mark.only_on("native")  # the other engines copy, as a small folder is copied here
-@pytest.mark.parametrize("case", CONFLICTS)
-def test_nothing_that_the_skill_did_not_see_is_replaced_or_deleted(lab, race, case):
-    result, as_the_person_left_it = race(*CONFLICTS[case])
+@natively
+@pytest.mark.parametrize("name", CONFLICTS)
+def test_nothing_that_the_skill_did_not_see_is_replaced_or_deleted(lab, race, name):
+    result, as_the_person_left_it = race(*CONFLICTS[name])
     assert code(result) == "conflict" and tree(lab.workspace) == as_the_person_left_it
 
 
-@pytest.mark.only_on("native")
-@pytest.mark.parametrize("case", BOTH_STAND)
-def test_what_the_person_does_nearby_is_no_conflict(lab, race, case):
-    result, as_the_person_left_it = race("echo x >> d/g; echo x > d/new", BOTH_STAND[case])
+@natively
+@pytest.mark.parametrize("name", BOTH_STAND)
+def test_what_the_person_does_nearby_is_no_conflict(lab, race, name):
+    result, as_the_person_left_it = race("echo x >> d/g; echo x > d/new", BOTH_STAND[name])
     ok(result)
     assert tree(lab.workspace) == as_the_person_left_it | {"d/g": b"d/gx\n", "d/new": b"x\n"}
-    assert (lab.workspace / "d").stat().st_mode & 0o777 == (0o775 if "chmod" in BOTH_STAND[case] else 0o755)
+    assert (lab.workspace / "d").stat().st_mode & 0o777 == (0o775 if "chmod" in BOTH_STAND[name] else 0o755)
 
 
 def test_a_folder_that_the_person_moves_is_not_made_again(lab, race):
@@ -68,7 +70,7 @@ def test_a_folder_that_the_person_moves_is_not_made_again(lab, race):
     assert code(result) == "conflict" and tree(lab.workspace) == as_the_person_left_it
 
 
-@pytest.mark.only_on("native")
+@natively
 def test_the_kernels_notices_are_not_needed_to_keep_a_file(lab, race, monkeypatch):
     monkeypatch.setattr(folder_watch, "MOST_FOLDERS", 0)
     result, as_the_person_left_it = race(*CONFLICTS["another folder in its place"])

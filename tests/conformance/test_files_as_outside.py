@@ -9,13 +9,14 @@ import pytest
 
 from runner.staging.view import SMALL_FILES
 from tests.support.lab import code, ok, tree, write
+from tests.support.marks import OVERLAID, case
 
 WRITES = "extends: workspace"
 LONG_AGO = 1_000_000_000_123_456_789
 ACCESS, DEFAULT = "system.posix_acl_access", "system.posix_acl_default"
 
 
-@pytest.fixture(autouse=True, params=["small", "large"])
+@pytest.fixture(autouse=True, params=["small", case(OVERLAID, "large")])
 def _size(request, lab):
     for number in range(SMALL_FILES + 1 if request.param == "large" else 0):
         lab.write(f"padding/{number}")
@@ -67,7 +68,7 @@ COMMANDS = [
     "mv shared lent; echo more >> lent",
     "mv key plain",
     "mkdir -m 700 new; echo secret > new/a",
-    "mkdir -m 2770 new; mkdir -m 555 closed",
+    "mkdir -m 2770 new",
     "chmod 600 plain; chmod 640 key; chmod 750 team; chmod 755 private",
     "chmod 600 shared",
     "echo more >> shared; echo more >> key; echo more >> guests/a",
@@ -107,7 +108,17 @@ def test_a_mode_that_is_not_given_is_named(lab):
     lab.write("a"), lab.write("b")
     result = lab.run("os.chmod('a', 0o666); os.chmod('b', 0o664)", WRITES)
     assert [stat.S_IMODE((lab.workspace / name).stat().st_mode) for name in "ab"] == [0o664, 0o664]
-    assert result.summary.endswith("writable by everybody, so that was not done to a.")
+    assert result.summary.endswith("so that was not done to a.")
+
+
+def test_a_skill_cannot_lock_later_calls_out(lab):
+    lab.write("old/a")
+    result = lab.run(
+        "os.makedirs('new/b/c'); os.chmod('new', 0); Path('old/b').touch(); os.chmod('old', 0o555)", WRITES
+    )
+    assert [stat.S_IMODE((lab.workspace / name).stat().st_mode) for name in ("new", "old")] == [0o700, 0o755]
+    assert result.summary.endswith("lock its owner out, so that was not done to new and old.")
+    ok(lab.run("subprocess.run(['rm', '-r', 'new', 'old'], check=True)", WRITES))
 
 
 def test_a_folder_that_may_only_be_read_keeps_its_mode(lab):

@@ -6,8 +6,11 @@ import pytest
 
 from runner.base.channel import Channel
 from runner.guest.frames import BadFrame, encode
-from runner.staging.changes import ChangeSet, DiskFull
+from runner.policy.grant import Access, Grant
+from runner.policy.sensitive import Sensitive
+from runner.staging.changes import Change, ChangeSet, DiskFull
 from runner.staging.copies import receive_changes
+from runner.staging.permissions import with_permissions
 from runner.staging.view import View
 
 
@@ -52,3 +55,10 @@ def test_every_name_is_checked(tmp_path, path):
 def test_sizes_are_checked(tmp_path, frames):
     with pytest.raises((BadFrame, DiskFull)):
         received(tmp_path, *frames)
+
+
+def test_a_links_mode_is_not_lent_to_a_file(tmp_path):
+    (link := tmp_path / "link").symlink_to("a")
+    grant = Grant(top := str(tmp_path), [Access(top, "folder", True, top)], Sensitive(top, (), (), ()))
+    forged = Change(f"{top}/a", "file", None, mode=0o777, origin=str(link))
+    assert [change.mode for change in with_permissions({forged.path: forged}, grant)] == [0o775]

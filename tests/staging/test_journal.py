@@ -13,8 +13,9 @@ import threading
 
 import pytest
 
+from runner.base.home import Home
 from runner.staging import apply, journal, moves, recovery
-from tests.support.lab import code, ok, tree
+from tests.support.lab import code, ok, tree, write
 
 WRITES = "extends: workspace"
 CHANGES = "Path('a').write_text('new'); os.remove('d/b'); os.rmdir('d'); os.mkdir('e'); Path('e/c').write_text('new')"
@@ -163,6 +164,31 @@ def test_nothing_is_undone_once_the_backups_are_gone(desk, home):
     [account], [_journal] = (list(home.glob(f"state/journal/*.{ending}")) for ending in ("txt", "jsonl"))
     assert tree(desk.workspace) == AFTER and f"create {desk.workspace}/e/c" in account.read_text()
     assert str(account) in warnings(desk)[0]
+
+
+def test_a_set_is_not_dropped_when_a_folder_in_it_was_moved(desk):
+    desk.write("d/c", "old")
+    signalled(desk, desk.function("for name in 'bc': Path('d', name).write_text('new')", WRITES), 6)
+    assert [(desk.workspace / "d" / name).read_text() for name in "bc"] == ["new", "old"]
+    (desk.workspace / "d").rename(desk.workspace / "e")
+    assert f"{desk.workspace}/d has been moved" in desk.run("pass").data["error"] and warnings(desk)
+
+
+def test_a_finished_set_fails_no_call_when_its_workspace_is_gone(desk, home):
+    journal.note(
+        journal.journal_path(Home.locate()), ["workspace", str(desk.folder / "gone"), 1], ["mkdir", "/a"], ["done"]
+    )
+    ok(desk.run("pass"))
+
+
+def test_a_replaced_file_in_a_journal_of_format_1_is_put_back(desk, home):
+    os.link(desk.workspace / "a", backup := desk.workspace / ".runner-0-2")
+    status = desk.write(".runner-0-1", "new").replace(path := desk.workspace / "a").stat()
+    put = ["put", str(path), [status.st_ino, status.st_size, status.st_mtime_ns], str(backup)]
+    steps = [["format", 1], ["draft", f"{desk.workspace}/.runner-0-1"], ["backup", str(backup), str(path)], put]
+    write(home / "state/journal/applying.jsonl", "".join(f"{json.dumps(step)}\n" for step in steps))
+    ok(desk.run("pass"))
+    assert tree(desk.workspace) == BEFORE
 
 
 def test_an_edit_after_a_crash_is_kept_and_so_is_the_old_version(desk):
