@@ -4,41 +4,59 @@ import functools
 import os
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from runner.base.paths import within
+from runner.policy.agent_files import CREDENTIALS, SETTINGS, below, of_apps
 
-HIDDEN_NAMES = frozenset(
-    {".ssh", ".aws", ".azure", ".gnupg", ".kube", ".docker", ".password-store", ".vault-token", ".oci"}
-    | {".env", ".envrc", ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".git-credentials", ".s3cfg"}
-    | {".terraformrc", ".credentials.json", ".bash_history", ".zsh_history"}
-    | {"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"}
+
+class Places:
+    """Paths of folded names, each of which counts in any folder."""
+
+    def __init__(self, *paths: str) -> None:
+        self._parents: dict[str, list[list[str]]] = {}
+        self._ways: set[tuple[str, ...]] = set()
+        for path in paths:
+            *parents, name = path.split("/")
+            self._parents.setdefault(name, []).append(parents)
+            self._ways.update(tuple(parents[: end + 1]) for end in range(len(parents)))
+
+    @property
+    def single_names(self) -> list[str]:
+        return [name for name, parents in self._parents.items() if [] in parents]
+
+    def end_with(self, names: list[str]) -> bool:
+        return any(names[-len(parents) - 1 : -1] == parents for parents in self._parents.get(names[-1], ()))
+
+    def lie_below(self, names: list[str]) -> bool:
+        """Whether the path ends partway through one of them, as `.local/share` does."""
+        return any(tuple(names[start:]) in self._ways for start in range(len(names)))
+
+
+HIDDEN = Places(
+    *(".ssh", ".aws", ".azure", ".gnupg", ".kube", ".docker", ".password-store", ".vault-token", ".oci"),
+    *(".env", ".envrc", ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".git-credentials", ".s3cfg"),
+    *(".terraformrc", ".credentials.json", ".bash_history", ".zsh_history"),
+    *("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"),
+    *of_apps("gcloud", "gh", "github cli", "glab-cli", "rclone", "op", "sops"),
+    *below(".cargo", "credentials credentials.toml"),
+    *(".gem/credentials", ".terraform.d/credentials.tfrc.json", "huggingface/token"),
+    *CREDENTIALS,
 )
-HIDDEN_IN = {
-    ".config": {"gcloud", "gh", "glab-cli", "rclone", "op", "sops"},
-    ".cargo": {"credentials", "credentials.toml"},
-    ".gem": {"credentials"},
-    ".codex": {"auth.json"},
-    ".terraform.d": {"credentials.tfrc.json"},
-    "huggingface": {"token"},
-}
 ENV_TEMPLATES = (".example", ".sample", ".template", ".dist")
 
-PROTECTED_NAMES = frozenset(
-    {".claude", ".claude.json", ".agents", ".codex", ".cursor", ".gemini", ".mcp.json"}  # agent hosts
-    | {".vscode", ".idea", ".devcontainer"}  # editors
-    | {".gitconfig", ".gitmodules", ".githooks", ".husky", ".pre-commit-config.yaml", ".hg", ".gitlab-ci.yml"}
-    | {".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".profile", ".zshrc", ".zshenv", ".zprofile"}
-    | {".venv", "site-packages", "dist-packages"}  # Python runs .pth files there at every start
+PROTECTED = Places(
+    *(".vscode", ".idea", ".devcontainer"),
+    *(".gitconfig", ".gitmodules", ".githooks", ".husky", ".pre-commit-config.yaml", ".hg", ".gitlab-ci.yml"),
+    *(".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".profile", ".zshrc", ".zshenv", ".zprofile"),
+    *(".venv", "site-packages", "dist-packages"),  # Python runs .pth files there at every start
+    *below(".github", "workflows actions"),
+    *below(".config", "autostart systemd fish git pip uv"),
+    *below(".cargo", "config config.toml bin"),
+    *(".local/bin", "library/launchagents"),
+    *SETTINGS,
 )
-PROTECTED_IN = {
-    ".github": {"workflows", "actions"},
-    ".config": {"autostart", "systemd", "fish", "git", "pip", "uv"},
-    ".cargo": {"config", "config.toml", "bin"},
-    ".local": {"bin"},
-    "library": {"launchagents"},
-}
 # Git reads settings and programs from many files in its folder, so those that are plain data are the ones listed.
 _GIT_DATA = r"(objects|refs|logs)(/.*)?|index|packed-refs|(orig_|fetch_|merge_)?head|commit_editmsg|merge_msg"
 _BARE_SETTINGS = ("hooks", "config", "commondir")  # in NAME.git, which may also be a folder of worktrees
@@ -51,32 +69,40 @@ def fold(name: str) -> str:
     return name.casefold().rstrip(". ") or name
 
 
-def is_credential(parent: str, name: str) -> bool:
-    """Both names are folded."""
-    is_env_file = name.startswith(".env.") and not name.endswith(ENV_TEMPLATES)
-    return name in HIDDEN_NAMES or is_env_file or name in HIDDEN_IN.get(parent, ())
+def is_credential(names: list[str]) -> bool:
+    """Whether the last of a path's folded names is one."""
+    is_env_file = names[-1].startswith(".env.") and not names[-1].endswith(ENV_TEMPLATES)
+    return is_env_file or names[-1].startswith(".claude.json.") or HIDDEN.end_with(names)
+
+
+def _is_protected(names: list[str]) -> bool:
+    return names[-1].endswith(".code-workspace") or PROTECTED.end_with(names)
+
+
+def _on_the_way(names: list[str]) -> Iterator[list[str]]:
+    return (names[: end + 1] for end in range(len(names)))
 
 
 def makes_a_repository(file: str) -> bool:
     """Git takes any folder with a HEAD for a repository of its own, and obeys the `config` beside it."""
-    *folders, name = _names(file)
+    *folders, name = folded_names(file)
     return name == "head" and ".git" not in folders
 
 
-def _names(path: str) -> list[str]:
+def folded_names(path: str) -> list[str]:
     return [fold(name) for name in path.split(os.sep)]
 
 
 @functools.lru_cache(1024)
 def _folded(path: str) -> str:
-    return os.sep.join(_names(path))
+    return os.sep.join(folded_names(path))
 
 
 @functools.lru_cache(64)
 def _checkout_holding(workspace: str) -> str | None:
     """Agent hosts keep checkouts in folders of their own, such as `.claude/worktrees/NAME`."""
     parts = workspace.split(os.sep)
-    for index, (parent, name) in enumerate(pairwise(_names(workspace)[:-1])):
+    for index, (parent, name) in enumerate(pairwise(folded_names(workspace)[:-1])):
         if name == "worktrees" and parent != ".git":
             return os.sep.join(parts[: index + 3])
     return None
@@ -94,28 +120,27 @@ class Sensitive:
         self._lifted = tuple(lifted)
 
     def hides(self, path: str) -> bool:
-        names = _names(path)
+        names = folded_names(path)
         folded = os.sep.join(names)
-        hidden = any(map(is_credential, names, names[1:])) or any(within(folded, top) for top in self._private)
+        hidden = any(map(is_credential, _on_the_way(names))) or any(within(folded, top) for top in self._private)
         return hidden and not self.is_lifted(path)
 
     def protects(self, path: str) -> bool:
         """Whether writing there would run or widen something later. What is hidden is protected too."""
         if self.is_lifted(path):
             return False
-        names = _names(path[len(self._checkout) :] if self._checkout and within(path, self._checkout) else path)
+        names = folded_names(path[len(self._checkout) :] if self._checkout and within(path, self._checkout) else path)
         if ".git" in names and not re.fullmatch(_GIT_DATA, "/".join(names[names.index(".git") + 1 :])):
             return True
         if any(parent.endswith(".git") and name in _BARE_SETTINGS for parent, name in pairwise(names)):
             return True
-        pairs = zip(["", *names], names, strict=False)
-        if any(name in PROTECTED_NAMES or name in PROTECTED_IN.get(parent, ()) for parent, name in pairs):
+        if any(map(_is_protected, _on_the_way(names))):
             return True
         return self.hides(path) or any(within(_folded(path), top) for top in self._fixed)
 
     def leads_to_protected(self, path: str) -> bool:
         """Whether a link named `path` could stand in for a folder that holds something protected."""
-        holds = fold(os.path.basename(path)) in HIDDEN_IN.keys() | PROTECTED_IN.keys()
+        holds = any(places.lie_below(folded_names(path)) for places in (HIDDEN, PROTECTED))
         return holds or any(within(top, _folded(path)) for top in self._fixed + self._private)
 
     def is_lifted(self, path: str) -> bool:

@@ -45,9 +45,10 @@ class Folder:
         pending, count, total = [""], 0, 0
         while pending:
             below = pending.pop()
+            parents = [fold(name) for name in below.split("/")]
             with os.scandir(os.path.join(self.path, below)) as entries:
                 for entry in entries:
-                    if entry.name in LEFT_OUT or is_credential(fold(posixpath.basename(below)), fold(entry.name)):
+                    if entry.name in LEFT_OUT or is_credential([*parents, fold(entry.name)]):
                         continue
                     name, status = posixpath.join(below, entry.name), entry.stat(follow_symlinks=False)
                     count, total = count + 1, total + status.st_size

@@ -6,10 +6,10 @@ import time
 from runner.base.home import Home
 from runner.base.paths import outermost, within
 from runner.base.store import keep, recall
-from runner.policy.sensitive import HIDDEN_IN, HIDDEN_NAMES, Sensitive, fold, is_credential
+from runner.policy.sensitive import HIDDEN, Sensitive, fold, folded_names, is_credential
 
 DEPTH = 3
-"""`a/b/.env` is found, and `a/b/c/.env` is not."""
+"""`a/b/.env` is found, and `a/b/c/.env` is not. A path of several names is followed from there to its end."""
 SETTLE_NS = 2 * 10**9
 NOT_SEARCHED = frozenset({".git", "node_modules", "__pycache__"})
 
@@ -21,7 +21,7 @@ def hidden_in(top: str, sensitive: Sensitive, home: Home) -> tuple[str, ...]:
     """Paths relative to `top`. A folder is listed again only when it has changed."""
     known: dict[str, Listing] = recall(home, ("hidden", top)) or {}
     current: dict[str, Listing] = {}
-    found = [os.path.join(top, name) for name in HIDDEN_NAMES]  # even if one appears during the call
+    found = [os.path.join(top, name) for name in HIDDEN.single_names]  # even if one appears during the call
     found += [path for path in sensitive.private if within(path, top) and os.path.lexists(path)]
     pending = [(top, 1)]
     while pending:
@@ -35,9 +35,8 @@ def hidden_in(top: str, sensitive: Sensitive, home: Home) -> tuple[str, ...]:
         if time.time_ns() - listing[0][1] > SETTLE_NS:
             current[folder] = listing
         found += [os.path.join(folder, name) for name in listing[2]]
-        pending += [
-            (os.path.join(folder, name), depth + 1) for name in listing[1] if depth < DEPTH or name in HIDDEN_IN
-        ]
+        inner = (os.path.join(folder, name) for name in listing[1])
+        pending += [(path, depth + 1) for path in inner if depth < DEPTH or HIDDEN.lie_below(folded_names(path))]
     if current != known:
         keep(home, ("hidden", top), current)
     return tuple(os.path.relpath(path, top) for path in outermost(p for p in found if not sensitive.is_lifted(p)))
@@ -48,10 +47,10 @@ def _listing(folder: str, known: Listing | None) -> Listing:
     identity = (status.st_ino, status.st_ctime_ns)
     if known and known[0] == identity:
         return known
-    parent, subfolders, credentials = fold(os.path.basename(folder)), [], []
+    parents, subfolders, credentials = folded_names(folder), [], []
     with os.scandir(folder) as entries:
         for entry in entries:
-            if is_credential(parent, fold(entry.name)):
+            if is_credential([*parents, fold(entry.name)]):
                 credentials.append(entry.name)
             elif entry.is_dir(follow_symlinks=False) and entry.name not in NOT_SEARCHED:
                 subfolders.append(entry.name)
