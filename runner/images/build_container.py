@@ -60,7 +60,9 @@ class BuildContainer:
         def anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:
             self._monitor.check()
             entry.uid, entry.gid, entry.uname, entry.gname, entry.mtime = 0, 0, "", "", FILE_TIME
-            entry.mode = 0o755 if entry.isdir() or entry.mode & 0o100 else 0o644
+            may_run = entry.mode & 0o100 or os.name == "nt"  # Windows has no such bit to go by
+            entry.mode = 0o755 if entry.isdir() or may_run else 0o644
+            entry.linkname = entry.linkname.replace(os.sep, "/")
             return entry
 
         with tempfile.TemporaryFile() as archive:

@@ -16,6 +16,7 @@ from runner.policy.model import Ceiling, PathRule, Policy
 from runner.policy.sensitive import Sensitive
 
 MAX_NAMED_PATHS = 1000
+OPTION_BEFORE_PATH = r"^--[\w-]+="
 
 
 class Access(NamedTuple):
@@ -104,7 +105,7 @@ def _paths_in(param: str, value: Any) -> Iterator[str]:
         if not isinstance(item, str) or len(item) > 4096 or any(c == "\0" or "\ud800" <= c <= "\udfff" for c in item):
             error = f"'{param}' should be a path, and {clipped(ascii(item))} is not one."
             raise Failure("invalid_params", error, "Give the file's path, relative to the workspace.")
-        if path := re.sub(r"^--[\w-]+=", "", item) if param == "args" else item:
+        if path := re.sub(OPTION_BEFORE_PATH, "", item) if param == "args" else item:
             yield path
 
 

@@ -146,7 +146,8 @@ def _is_plain_name(part: str) -> bool:
         return False
     if os.name != "nt":
         return True
-    from pathlib import PureWindowsPath
-
     # Streams, other separators, devices, and the short names that stand for any other name.
-    return not (set(part) & set('\\:<>"|?*~') or part[-1] in ". " or PureWindowsPath(part).is_reserved())
+    stem = part.partition(".")[0].rstrip(" ").upper()
+    is_numbered = len(stem) == 4 and stem[:3] in ("COM", "LPT") and stem[3] in "123456789¹²³"
+    is_device = is_numbered or stem in ("CON", "PRN", "AUX", "NUL", "CONIN$", "CONOUT$")
+    return not (is_device or set(part) & set('\\:<>"|?*~') or min(part) < " " or part[-1] in ". ")

@@ -10,6 +10,7 @@ from runner.base.progress_monitor import Monitor
 from runner.call.outcome import Outcome
 from runner.call.plan import Plan
 from runner.call.run.children import CallChild, Children
+from runner.call.run.path_params import with_sandbox_paths
 from runner.call.run.recipe import recipe_for
 from runner.call.run.reply import Reply, reply_of, with_dropped, with_ungranted
 from runner.call.run.round import Round
@@ -102,5 +103,5 @@ def _message(plan: Plan) -> dict[str, Any]:
         "settings": plan.settings,
         "host_facts": facts,
     }
-    params = params_for_guest(plan.action, plan.params)
+    params = params_for_guest(plan.action, with_sandbox_paths(plan.params, plan.skill.policy, plan.grant))
     return {"workspace": in_sandbox(plan.grant.workspace), "params": params, "ctx": context}

@@ -1,7 +1,6 @@
 """Turns the way that a skill ended into data or a Failure. All that the skill said is untrusted."""
 
 import os
-import signal
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -20,6 +19,9 @@ _HONOURED = {
     "service_unavailable": "Call again later.",
 }
 _ASK_OWNER = "If the message points at the parameters, change them. Otherwise tell the skill's owner."
+_LINUX_SIGNALS = """HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP
+    TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS"""
+"""From 1 up. A Mac or Windows numbers its own differently."""
 
 
 class Reply(NamedTuple):
@@ -65,8 +67,9 @@ def _text(fields: Any, name: str, most: int) -> str | None:
 
 
 def _ending(exit_code: int) -> str:
-    names = {-number: number.name for number in signal.Signals}
-    return f"was ended by {names[exit_code]}" if exit_code in names else f"exited with code {exit_code}"
+    if 0 < -exit_code <= len(names := _LINUX_SIGNALS.split()):
+        return f"was ended by SIG{names[-exit_code - 1]}"
+    return f"exited with code {exit_code}"
 
 
 def _raised(skill: Skill, action: Action, fields: Any, during_imports: bool) -> Failure:
