@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from runner.base.failure import Failure
 from runner.base.home import Home
+from runner.base.home_faults import fault_of_home
 from runner.base.paths import absolute
 from runner.base.presence import announce
 from runner.base.progress_monitor import Monitor, cancelled
@@ -272,6 +273,10 @@ class Runner:
             self._users += 1
         try:
             yield host
+        except Exception as error:
+            if failure := fault_of_home(error):
+                raise failure from None
+            raise
         finally:
             with self._state:
                 self._users -= 1

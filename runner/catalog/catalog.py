@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from runner.base.failure import Failure
 from runner.base.home import Home
+from runner.base.home_faults import fault_of_home
 from runner.base.paths import absolute, with_links_on_the_way, within
 from runner.base.store import remembered
 from runner.base.words import clipped, did_you_mean, listed
@@ -193,7 +194,7 @@ class Catalog:
                 raise invalid_skill(source, f"{needed[0]} is a link that leaves the skill. Copy the file in.")
             yield folder
         except OSError as error:
-            raise invalid_skill(source, error) from None
+            raise fault_of_home(error) or invalid_skill(source, error) from None
 
 
 def _with_link_warnings(skill: Skill, folder: Folder) -> Skill:

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from runner.base.home import Home
+from runner.base.home_faults import NO_ROOM, unwritable
 from runner.base.sealed import sealed
 from runner.base.store import keep, recall
 from runner.base.units import MB
@@ -37,6 +38,10 @@ def take_snapshot(folder: Folder, home: Home) -> Path:
         return sealed(home.cache_folder("skills") / digest, fill)
     except _EditedMeanwhile:
         raise OSError("Its files changed while they were being read.") from None
+    except OSError as error:
+        if error.errno in NO_ROOM:  # a failed write names no file
+            raise unwritable(home.cache, error) from None
+        raise
 
 
 def _digest(folder: Folder, copy_to: Path | None = None) -> str:

@@ -2,10 +2,13 @@
 
 import sys
 import threading
+from collections.abc import Iterable
+from contextlib import suppress
 from importlib.util import find_spec
 
 from runner.base.failure import Failure
 from runner.base.home import Home
+from runner.base.outer_sandbox import LEAVE_IT
 from runner.base.words import clipped, did_you_mean
 from runner.config.model import Config
 from runner.engine.protocol import Check, Engine, unavailable
@@ -35,7 +38,8 @@ class Engines:
     def wake(self) -> None:
         """Lets the likeliest engine start in the background, while the call is being checked."""
         if self._candidates[0] == "native" and sys.platform == "linux":
-            self.named("native")
+            with suppress(Failure):  # `for_skill` meets it again, and may find another engine
+                self.named("native")
 
     def for_skill(self, skill: Skill) -> Engine:
         refusals: list[Failure] = []
@@ -50,7 +54,9 @@ class Engines:
                 return engine
         if len(refusals) == 1:
             raise refusals[0]
-        raise unavailable(" ".join(each.error for each in refusals), " ".join(each.suggestion for each in refusals))
+        remedies = [each.suggestion for each in refusals]
+        remedy = LEAVE_IT if LEAVE_IT in remedies else " ".join(remedies)  # a daemon is out of reach from there too
+        raise unavailable(" ".join(each.error for each in refusals), remedy)
 
     def _refuse_watched(self, engine: Engine) -> None:
         watched = [key for key, how in engine.enforcement().items() if how == "watched"]
@@ -58,14 +64,30 @@ class Engines:
             error = f"The host config requires enforced limits, and here the {engine.name} engine only watches"
             raise unavailable(f"{error} {', '.join(watched)}.", "`runner doctor` says how to have them enforced.")
 
-    def diagnose(self) -> list[Check]:
+    def diagnose(self, skills: Iterable[Skill]) -> list[Check]:
+        """An engine that does not work has only failed if the others cannot run all of `skills`."""
         checks: list[Check] = []
+        working: list[Engine] = []
         for name in self._candidates:
             try:
                 checks += self.named(name).diagnose()
+                working.append(self.named(name))
             except Failure as failure:
                 checks.append(Check(f"{name} engine", "failed", failure.error, failure.suggestion))
-        return checks
+        if not working or not all(any(self._serves(engine, skill) for engine in working) for skill in skills):
+            return checks
+        return [
+            Check(check.name, "warning", f"no skill here needs it. {check.found}") if check.state == "failed" else check
+            for check in checks
+        ]
+
+    def _serves(self, engine: Engine, skill: Skill) -> bool:
+        try:
+            engine.check(skill)
+            self._refuse_watched(engine)
+        except Failure:
+            return False
+        return True
 
     def named(self, name: str) -> Engine:
         with self._lock:

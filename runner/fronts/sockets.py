@@ -1,5 +1,6 @@
-"""Where a server listens. Both raise Failure."""
+"""Where a server listens. All raise Failure."""
 
+import errno
 import os
 import socket
 from collections.abc import Iterator
@@ -7,7 +8,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from runner.base.failure import Failure
+from runner.base.home_faults import fault_of_home
 from runner.base.locks import try_lock
+from runner.base.outer_sandbox import LEAVE_IT, is_in_sandbox
 
 BACKLOG = 2048
 
@@ -15,6 +18,8 @@ BACKLOG = 2048
 @contextmanager
 def listening_on_path(path: str) -> Iterator[socket.socket]:
     """Only this user can connect. A socket that a killed server left is replaced."""
+    if not hasattr(socket, "AF_UNIX"):
+        raise Failure("service_unavailable", "This system has no Unix sockets.", "Listen on TCP, with --port.")
     with ExitStack() as stack:
         try:
             if (lock := try_lock(Path(f"{path}.lock"))) is None:
@@ -29,7 +34,7 @@ def listening_on_path(path: str) -> Iterator[socket.socket]:
             listener.listen(BACKLOG)
         except OSError as error:
             problem = f"Cannot listen on {path}: {error.strerror or error}."
-            raise Failure("service_unavailable", problem, "Choose another --socket.") from None
+            raise fault_of_home(error) or _refused(error, problem, "Choose another --socket.") from None
         yield listener
 
 
@@ -39,6 +44,22 @@ def listening_on_port(address: str, port: int, called: str) -> socket.socket:
         listener = socket.create_server((address, port), family=family, backlog=BACKLOG)
     except OSError as error:
         problem = f"Cannot listen on {called}: {error.strerror}."
-        raise Failure("service_unavailable", problem, "Choose another --port or --host.") from None
+        raise _refused(error, problem, "Choose another --port or --host.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def require_socket_pairs() -> None:
+    """An event loop is woken through one, and stalls or leaves a traceback without it."""
+    try:
+        near, far = socket.socketpair()
+        with near, far:
+            near.send(b".")
+    except OSError as error:
+        problem = f"A server needs a pair of sockets, and cannot use one here: {error.strerror}."
+        raise _refused(error, problem, "Allow the runner to make Unix sockets.") from None
+
+
+def _refused(error: OSError, problem: str, remedy: str) -> Failure:
+    is_filtered = error.errno in (errno.EPERM, errno.EACCES, errno.EAFNOSUPPORT) and is_in_sandbox()
+    return Failure("service_unavailable", problem, f"{LEAVE_IT} Or: {remedy}" if is_filtered else remedy)

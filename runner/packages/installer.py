@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from runner.base.home import Home
+from runner.base.home_faults import fault_of_home
 from runner.base.progress_monitor import Monitor
 from runner.base.sealed import sealed
 from runner.base.words import listed
@@ -58,7 +59,7 @@ class Installer(NamedTuple):
                 cache = Path(scratch, "cache") if self.is_repair else self.home.cache_folder("uv")
                 yield Uv(operator_settings(), cache, Path(scratch), self.monitor)
         except OSError as error:
-            raise host_problem(str(error)) from None
+            raise fault_of_home(error) or host_problem(str(error)) from None
 
     def _install_wheels(self, lines: list[Line]) -> Path | None:
         """Build tools. No built wheel is among them, so all builds can share them."""

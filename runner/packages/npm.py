@@ -10,6 +10,7 @@ from pathlib import Path
 
 from runner.base.failure import Failure
 from runner.base.home import Home
+from runner.base.home_faults import fault_of_home
 from runner.base.progress_monitor import Monitor
 from runner.base.sealed import sealed
 from runner.base.words import listed
@@ -54,7 +55,7 @@ def add_node_modules(root: Path, project: NpmProject, target: Target, home: Home
                 open_to_all((folder / "node_modules").rename(root / "node_modules"))
                 _link_programs(root)
     except OSError as error:
-        raise host_problem(str(error), "npm's") from None
+        raise fault_of_home(error) or host_problem(str(error), "npm's") from None
 
 
 def _safe_npm(folder: Path, home: Home, monitor: Monitor) -> list[str]:

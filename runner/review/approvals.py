@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 from runner.base.failure import Failure
 from runner.base.home import Home
+from runner.base.home_faults import fault_of_home
 from runner.base.locks import locked
 from runner.base.nofollow import replace_file
 from runner.base.paths import within
@@ -128,7 +129,7 @@ class Approvals:
                 replace_file(target, f"{stored}\n".encode())
         except OSError as error:
             problem = f"{self.path} cannot be written: {error.strerror}."
-            raise Failure("not_permitted", problem, "Check its folder.") from None
+            raise fault_of_home(error) or Failure("not_permitted", problem, "Check its folder.") from None
 
     def _records(self) -> dict[str, dict[str, Any]]:
         try:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from runner.base.failure import Failure
+from runner.base.home_faults import fault_of_home
 from runner.base.progress_monitor import Monitor
 from runner.base.result import Result, failed
 from runner.base.words import clipped, listed, sentence
@@ -88,6 +89,8 @@ class Report(NamedTuple):
         return self._replace(error=error)._ending_in(failed(failure))
 
     def _crash(self, error: Exception) -> Failure:
+        if failure := fault_of_home(error):
+            return failure
         problem = f"The runner itself failed: {clipped(f'{type(error).__name__}: {error}', 500)}"
         where = f"`runner doctor` and `runner log {self.decision.request.trace.trace_id}`"
         return Failure("internal_error", problem, f"Tell the operator, who finds more with {where}.")

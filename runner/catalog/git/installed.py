@@ -119,5 +119,5 @@ def open_installed(config: Config, home: Home, monitor: Monitor) -> Iterator[Ins
     except BrokenPipeError:
         raise
     except OSError as error:
-        advice = f"Check the space and the permissions in {home.state}."
+        advice = f"Check the space and the permissions in {home.state}, or set RUNNER_HOME to another folder."
         raise Failure("internal_error", f"The installed skills cannot be changed. {error}", advice) from None

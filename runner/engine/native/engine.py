@@ -48,7 +48,10 @@ class NativeEngine:
     def _begin(self) -> None:
         self._parents: Parents | None = find_parents(os.getpid())
         self._scope = [] if self._parents else scope_command()
-        self._launcher = Launcher(self._scope)
+        try:
+            self._launcher = Launcher(self._scope)
+        except OSError as error:
+            raise remedies.refused(error) from None
 
     def _ready_launcher(self) -> Launcher:
         with self._lock:
@@ -120,10 +123,13 @@ class NativeEngine:
     def _overlay_is_good_for(self, use: str, folder: str, status: os.stat_result) -> bool:
         """Only a yes is remembered, since a no may be about this folder alone."""
         if (status.st_dev, use) not in self._overlays:
-            control, channel = self._ready_launcher().fork_keeper([])
-            with control, channel:
-                control.sendall(encode("probe", folder=folder, stage=self._stage(), scratch="size=1m"))
-                answer = control.recv(1000).decode(errors="replace")
+            try:
+                control, channel = self._ready_launcher().fork_keeper([])
+                with control, channel:
+                    control.sendall(encode("probe", folder=folder, stage=self._stage(), scratch="size=1m"))
+                    answer = control.recv(1000).decode(errors="replace")
+            except OSError as error:
+                raise remedies.refused(error) from None
             uses = {"writing": ("reading", "writing"), "reading": ("reading",)}.get(answer, ())
             self._overlays.update((status.st_dev, each) for each in uses)
         return (status.st_dev, use) in self._overlays

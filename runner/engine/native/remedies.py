@@ -5,13 +5,15 @@ import os
 from pathlib import Path
 
 from runner.base.failure import Failure
+from runner.base.home_faults import fault_of_home
+from runner.base.outer_sandbox import LEAVE_IT, is_in_container, is_in_sandbox
 from runner.engine.native.process import PYTHON
 from runner.engine.protocol import unavailable
 
 OR_DOCKER = "Or use Docker, with --engine docker."
 FOR_CGROUPS = (
-    "For limits that the kernel enforces, run in a systemd user session (`loginctl enable-linger $USER`, "
-    "with XDG_RUNTIME_DIR set), in a service with Delegate=yes, or use --engine docker."
+    "For limits that the kernel enforces, run in a systemd user session (`loginctl enable-linger $USER`), "
+    "in a service with Delegate=yes, or use --engine docker."
 )
 
 
@@ -20,7 +22,8 @@ def refused(problem: object, root: Path = Path("/")) -> Failure:
     if any(os.strerror(number) in str(problem) for number in (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE)):
         error = f"The host is short of processes, memory or open files for another sandbox ({problem})."
         return unavailable(error, "Call again later, or raise the limits that the runner is under.", retryable=True)
-    return unavailable(f"The native engine cannot make a sandbox here ({problem}).", f"{_remedy(root)} {OR_DOCKER}")
+    remedy = LEAVE_IT if is_in_sandbox(root) else f"{_remedy(root)} {OR_DOCKER}"
+    return fault_of_home(problem) or unavailable(f"The native engine cannot make a sandbox here ({problem}).", remedy)
 
 
 def _remedy(root: Path) -> str:
@@ -28,7 +31,7 @@ def _remedy(root: Path) -> str:
         path = root / "proc/sys" / name
         return path.read_text().strip() if os.access(path, os.R_OK) else None
 
-    if any((root / mark).exists() for mark in (".dockerenv", "run/.containerenv", "var/run/secrets/kubernetes.io")):
+    if is_in_container(root):
         return (
             "This is a container, and containers forbid user namespaces by default. Start it with `--security-opt "
             "seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`."

@@ -34,9 +34,12 @@ def _by_itself(argv: list[str]) -> int:
     try:
         try:
             code: int = arguments.run(arguments)
-        except Failure as failure:
+        except Exception as error:
+            from runner.base.home_faults import fault_of_home
             from runner.fronts.cli.output import show_failure
 
+            if not (failure := error if isinstance(error, Failure) else fault_of_home(error)):
+                raise
             show_failure(failure, arguments.json)
             code = 1
         sys.stdout.flush()

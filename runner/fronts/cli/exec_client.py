@@ -34,7 +34,10 @@ def exec_via_server(argv: list[str]) -> int | None:
     """The exit code, or None if nothing has been done."""
     if sys.platform != "linux" or "exec" not in argv[:3] or os.environ.get("RUNNER_SERVER") == "off" or os.isatty(1):
         return None
-    server = _socket.socket(_socket.AF_UNIX)
+    try:
+        server = _socket.socket(_socket.AF_UNIX)
+    except OSError:  # a sandbox around this command forbids it
+        return None
     try:
         try:
             if os.stat(path := address()).st_uid != os.geteuid():

@@ -15,6 +15,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from runner.base.failure import Failure
+from runner.base.home_faults import fault_of_home
 from runner.base.result import failed
 from runner.call.request import Caller
 from runner.fronts.http import events, inspector, metrics, records, skills
@@ -87,5 +88,6 @@ async def _failed(service: Service, request: Request, error: Exception) -> Respo
         response.headers.update(error.headers or {})
         return response
     if not isinstance(error, Failure):
-        error = Failure("internal_error", "The server itself failed.", "Tell the operator, whose log has more.")
+        crash = Failure("internal_error", "The server itself failed.", "Tell the operator, whose log has more.")
+        error = fault_of_home(error) or crash
     return as_response(failed(error) if request.state.sees_all else discreet_result(failed(error), service.host()))

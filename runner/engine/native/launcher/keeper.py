@@ -53,7 +53,7 @@ def main(control_descriptor: int, channel: int, *cgroups: int) -> None:
     except (EOFError, ConnectionError):
         pass
     except Exception as error:
-        problem = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) else repr(error)
+        problem = f"{error.filename or 'setting up'}: {error.strerror}" if isinstance(error, OSError) else repr(error)
         control.send(problem.encode(errors="replace")[:1000])
     os._exit(0)
 

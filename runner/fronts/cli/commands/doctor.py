@@ -1,11 +1,13 @@
 """runner doctor"""
 
 import os
+import tempfile
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 
 from runner.base.failure import Failure
 from runner.base.home import Home
+from runner.base.home_faults import unwritable
 from runner.call.host import Host
 from runner.catalog.catalog import Listed
 from runner.engine.protocol import Check
@@ -37,17 +39,13 @@ def run_doctor(arguments: Namespace) -> int:
 
 
 def _examine(arguments: Namespace) -> list[Check]:
-    home = Home.locate()
+    if failure := _why_unwritable(Home.locate()):
+        return [Check("runner's folders", "failed", failure.error, failure.suggestion)]
     with ExitStack() as stack:
         try:
-            for folder in (home.cache_folder("checked"), home.state_folder("records")):
-                if not os.access(folder, os.W_OK):
-                    raise PermissionError(f"{folder} is not writable")
             host = stack.enter_context(opened_host(arguments))
-        except OSError as error:
-            return [Check("runner's folders", "failed", str(error), "Set RUNNER_HOME to a folder that you can write.")]
-        except Failure as failure:
-            return [Check("set-up", "failed", failure.error, failure.suggestion)]
+        except Failure as refusal:
+            return [Check("set-up", "failed", refusal.error, refusal.suggestion)]
         path, listing = host.config.path, host.catalog.listing()
         broken = sum(isinstance(listed.skill, Failure) for listed in listing)
         skills = f"{len(listing) - broken} found" + (f", {broken} broken" if broken else "")
@@ -56,8 +54,18 @@ def _examine(arguments: Namespace) -> list[Check]:
             Check("skills", "warning" if broken else "ok", skills, "`runner list` says why." if broken else ""),
             *_rules_for_nothing(host, listing),
             *(Check("unfinished changes", "warning", f"see {account}", _SETTLE) for account in unfinished(host.home)),
-            *host.engines.diagnose(),
+            *host.engines.diagnose(listed.skill for listed in listing if not isinstance(listed.skill, Failure)),
         ]
+
+
+def _why_unwritable(home: Home) -> Failure | None:
+    for top, make, name in ((home.cache, home.cache_folder, "checked"), (home.state, home.state_folder, "records")):
+        try:
+            with tempfile.TemporaryFile(buffering=0, dir=make(name)) as file:
+                file.write(b".")
+        except OSError as error:
+            return unwritable(top, error)
+    return None
 
 
 def _rules_for_nothing(host: Host, listing: list[Listed]) -> list[Check]:

@@ -12,6 +12,7 @@ from typing import Any
 
 from runner.base.failure import CODES, Failure
 from runner.base.home import Home
+from runner.base.home_faults import fault_of_home
 from runner.base.units import parse_duration
 from runner.base.words import clipped
 from runner.fronts.cli.output import (
@@ -66,7 +67,8 @@ def _opened_log() -> Iterator[CallLog]:
     except BrokenPipeError:
         raise
     except (sqlite3.Error, OSError) as error:
-        raise Failure("internal_error", f"The log cannot be read: {error}.", "Run `runner doctor`.") from None
+        problem = f"The log cannot be read: {error}."
+        raise fault_of_home(error) or Failure("internal_error", problem, "Run `runner doctor`.") from None
 
 
 def run_log(arguments: Namespace) -> int:

@@ -15,7 +15,7 @@ from runner.base.words import printable
 from runner.fronts.cli.arguments import add_engine, add_where
 from runner.fronts.cli.caller import add_caller, caller_of
 from runner.fronts.cli.output import print_json, say, text
-from runner.fronts.sockets import listening_on_path, listening_on_port
+from runner.fronts.sockets import listening_on_path, listening_on_port, require_socket_pairs
 from runner.tools.formats import FORMATS
 from runner.tools.menu import MAX_TOOLS
 
@@ -44,6 +44,7 @@ def run_serve(arguments: Namespace) -> int:
 
     if arguments.host and arguments.port is None:
         raise Failure("invalid_params", "--host is for TCP.", "Add --port.")
+    require_socket_pairs()
     with ExitStack() as stack:
         runner = ServingRunner(arguments.skills, arguments.workspace, arguments.engine, config=arguments.config)
         stack.enter_context(runner)
@@ -121,6 +122,7 @@ def run_mcp(arguments: Namespace) -> int:
 
     if not arguments.http and (arguments.host or arguments.port is not None or arguments.allow_host):
         raise Failure("invalid_params", "--host, --port and --allow-host are for HTTP.", "Add --http.")
+    require_socket_pairs()
     with Runner(arguments.skills, arguments.workspace, arguments.engine, config=arguments.config) as runner:
         visitor = Visitor(runner, caller_of(arguments))
         _warn_of_gaps(runner)
