@@ -1,5 +1,6 @@
 """The Docker daemon: found as the `docker` command finds it, and never waited for without a deadline."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from docker.utils import kwargs_from_env, version_lt
 from urllib3.exceptions import HTTPError
 
 from runner.base.failure import Failure
+from runner.base.outer_sandbox import LEAVE_IT, is_in_sandbox
 from runner.base.words import clipped
 
 OLDEST_API = "1.41"
@@ -23,7 +25,19 @@ ANSWER_SECONDS = 60
 LABEL = "skill-runner"
 """Everything that the runner makes on a daemon has this label. Its value says what the thing is."""
 
-_START_IT = "Start Docker, or point DOCKER_HOST or `docker context use` at a daemon that runs."
+_START_IT = (
+    "Start Docker, or point DOCKER_HOST or `docker context use` at a daemon that runs. "
+    "Under an MCP client, DOCKER_HOST goes under `env` in the client's entry for the runner."
+)
+
+try:
+    from pywintypes import error as _windows_error  # type: ignore[import-untyped, unused-ignore]
+
+    PIPE_ERRORS: tuple[type[Exception], ...] = (_windows_error, RuntimeError)
+    """What the SDK's named pipe raises in place of an OSError: when it fails, and once it is closed."""
+except ImportError:
+    PIPE_ERRORS = ()
+_OUT_OF_REACH: tuple[type[Exception], ...] = (DockerException, HTTPError, OSError, *PIPE_ERRORS)
 
 
 class Daemon:
@@ -76,7 +90,7 @@ class Daemon:
             said = clipped(str(error.explanation or error), 500).rstrip(".")
             remedy = "Tell the operator, who finds more with `runner doctor --engine docker`."
             raise Failure("engine_unavailable", f"The Docker daemon refused: {said}.", remedy) from None
-        except (DockerException, HTTPError, OSError) as error:
+        except _OUT_OF_REACH as error:
             raise self._unreachable(error) from None
 
     def _unreachable(self, error: BaseException) -> Failure:
@@ -86,13 +100,19 @@ class Daemon:
             problem = f"The Docker daemon at {self.address} does not answer in time."
             return Failure("engine_unavailable", problem, "Call again, or restart Docker.", retryable=True)
         why = clipped(getattr(error, "strerror", None) or str(error), 300).rstrip(".")
-        remedy = "Join the group `docker`, or use rootless Docker." if isinstance(error, PermissionError) else _START_IT
         is_passing = isinstance(error, ConnectionError)
         problem = f"No Docker daemon can be reached at {self.address} ({why})."
-        return Failure("engine_unavailable", problem, remedy, retryable=is_passing)
+        return Failure("engine_unavailable", problem, _remedy(error), retryable=is_passing)
 
     def close(self) -> None:
         self.api.close()
+
+
+def _remedy(error: BaseException) -> str:
+    if not isinstance(error, PermissionError):
+        return _START_IT
+    is_filtered = error.errno == errno.EPERM  # a socket's own permissions give EACCES
+    return LEAVE_IT if is_filtered and is_in_sandbox() else "Join the group `docker`, or use rootless Docker."
 
 
 def _located() -> dict[str, Any]:

@@ -12,7 +12,7 @@ from requests import HTTPError, Response
 from runner.base.failure import Failure
 from runner.base.progress_monitor import Monitor
 from runner.base.units import duration_text
-from runner.images.daemon import Daemon
+from runner.images.daemon import PIPE_ERRORS, Daemon
 
 DEADLINE_SECONDS = 1800
 SILENCE_SECONDS = 300
@@ -41,7 +41,7 @@ def follow(stream: Any, each: Callable[[Any], None], monitor: Monitor, seconds: 
     ended = threading.Event()
 
     def close() -> None:
-        with suppress(DockerException, OSError, AttributeError):  # the SDK's, for a connection that has ended
+        with suppress(DockerException, OSError, AttributeError, *PIPE_ERRORS):  # the connection has ended
             stream.close()
 
     def close_when_cancelled() -> None:

@@ -10,7 +10,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from docker import transport
+
 from runner.guest.frames import CHUNK
+from runner.images.daemon import PIPE_ERRORS
 
 T = TypeVar("T")
 _HEADER = struct.Struct(">BxxxI")
@@ -27,7 +30,7 @@ class Attachment:
         self._attached = attached
         remote = getattr(attached, "_sock", None) or attached  # the SDK hands out a plain socket's reading half
         remote.settimeout(None)
-        self._remote = _SharedTls(remote) if isinstance(remote, ssl.SSLSocket) else remote
+        self._remote = _like_a_socket(remote)
         self._stdout, self._inlet = socket.socketpair()
         for end in (self._stdout, self._inlet):
             end.settimeout(None)
@@ -76,8 +79,39 @@ class Attachment:
     def close(self) -> None:
         self.hang_up()
         for part in (self._stdout, getattr(self._attached, "_response", None), self._attached, self._remote):
-            with suppress(OSError, AttributeError):
+            with suppress(OSError, AttributeError, *PIPE_ERRORS):
                 part.close()  # type: ignore[union-attr]
+
+
+def _like_a_socket(remote: Any) -> Any:
+    if isinstance(remote, getattr(transport, "NpipeSocket", ())):  # the SDK has it only on Windows
+        return _NamedPipe(remote)
+    return _SharedTls(remote) if isinstance(remote, ssl.SSLSocket) else remote
+
+
+class _NamedPipe:
+    """The SDK's pipe fails with errors of its own, also at its end and at any use after a shutdown."""
+
+    def __init__(self, pipe: Any) -> None:
+        self.close = pipe.close
+        self._pipe = pipe
+
+    def recv(self, size: int) -> bytes:
+        """Not by the pipe's own `recv`, which has no event to wait on, and can take a write's end for its own."""
+        content = bytearray(size)
+        return bytes(content[: self._using(self._pipe.recv_into, content)])
+
+    def sendall(self, data: bytes) -> None:
+        self._using(self._pipe.sendall, data)
+
+    def shutdown(self, how: int) -> None:
+        self._using(self._pipe.shutdown, how)
+
+    def _using(self, step: Callable[[Any], T], argument: object) -> T:
+        try:
+            return step(argument)
+        except PIPE_ERRORS as error:
+            raise ConnectionError(str(error)) from None
 
 
 class _SharedTls:
