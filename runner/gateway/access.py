@@ -65,7 +65,8 @@ def _bound(name: str, skill: Skill, config: Config) -> BoundSecret:
         raise Failure("not_permitted", error, f"Ask the operator to {how} in {config.path}.")
     if not (value := os.environ.get(binding.env, "").strip()):
         error = f"{skill.name} needs the secret {name}, and the runner's environment has no {binding.env}."
-        raise Failure("not_permitted", error, f"Ask the operator to set {binding.env} where the runner starts.")
+        where = "Under an MCP client, that is under `env` in the client's entry for the runner."
+        raise Failure("not_permitted", error, f"Ask the operator to set {binding.env} where the runner starts. {where}")
     if not binding.expose and not (value.isascii() and value.isprintable()):
         error = f"The value of the secret {name} has characters that a request header cannot hold."
         raise Failure("not_permitted", error, f"Ask the operator to correct {binding.env}, or to set `expose: true`.")

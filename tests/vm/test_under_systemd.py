@@ -97,6 +97,11 @@ if MANAGER:
 
 if WAY == "session":
 
+    def test_limits_are_enforced_with_the_few_variables_of_an_mcp_client(desk, monkeypatch):
+        for name in ("XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"):
+            monkeypatch.delenv(name, raising=False)
+        assert desk.run("return 1").meta["limits"]["memory"] == "enforced"
+
     def test_a_session_whose_manager_is_gone_still_runs_skills(desk, monkeypatch):
         (desk.folder / "systemd").mkdir()
         with socket.socket(socket.AF_UNIX) as left_behind:

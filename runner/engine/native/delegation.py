@@ -1,6 +1,7 @@
 """Finds where this runner may make cgroups. They go below its own, so that its limits hold for its sandboxes."""
 
 import os
+import stat
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -42,12 +43,22 @@ def find_parents(pid: int, is_delegated: bool = False) -> Parents | None:
     return parents
 
 
+def systemd_env() -> dict[str, str]:
+    """How systemd's programs find this user's manager. An MCP client passes on neither variable."""
+    env = {name: os.environ[name] for name in ("XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS") if os.environ.get(name)}
+    with suppress(OSError):
+        status = os.lstat(usual := f"/run/user/{os.geteuid()}")
+        if status.st_uid == os.geteuid() and status.st_mode == stat.S_IFDIR | 0o700:  # as logind makes it
+            env.setdefault("XDG_RUNTIME_DIR", usual)
+    return env
+
+
 def scope_command() -> list[str]:
     """What starts a program in a cgroup that systemd delegates to it, if that would escape no limit of ours."""
     own, is_root = _cgroups_of(os.getpid()), os.geteuid() == 0
-    manager = "/run/systemd/private" if is_root else f"{os.environ.get('XDG_RUNTIME_DIR')}/systemd/private"
+    runtime = "/run" if is_root else systemd_env().get("XDG_RUNTIME_DIR")
     program = _program("systemd-run")
-    if "memory" in own or "" not in own or not program or not os.path.exists(manager):
+    if "memory" in own or "" not in own or not (program and runtime and os.path.exists(f"{runtime}/systemd/private")):
         return []
     user = os.geteuid()
     above_scope = ("system.slice",) if is_root else ("user.slice", f"user-{user}.slice", f"user@{user}.service")
@@ -97,7 +108,9 @@ def _is_delegated(folder: Path) -> bool:
     manager = "--user" if any(part.startswith("user@") for part in folder.parts) else "--system"
     question = [_program("systemctl"), manager, "show", "--property=Delegate", "--value", "--", folder.name]
     try:
-        answer = subprocess.run(question, stdin=subprocess.DEVNULL, capture_output=True, timeout=_ANSWER_SECONDS)
+        answer = subprocess.run(
+            question, stdin=subprocess.DEVNULL, capture_output=True, timeout=_ANSWER_SECONDS, env=systemd_env()
+        )
     except (OSError, subprocess.TimeoutExpired):
         return False
     return answer.stdout == b"yes\n"

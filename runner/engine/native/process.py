@@ -7,6 +7,7 @@ import sys
 import threading
 
 from runner.base.home import PACKAGE
+from runner.engine.native.delegation import systemd_env
 
 PYTHON = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
 START_SECONDS = 30
@@ -33,8 +34,7 @@ class Launcher:
         self._is_up = False
         first_step = f"from {__package__}.launcher.restart import main; main()"
         program = f"import sys; sys.path.append({str(PACKAGE.parent)!a}); {first_step}"
-        for_wrapper = ("XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")
-        env = {name: os.environ[name] for name in for_wrapper if name in os.environ} | interpreter_env()
+        env = (systemd_env() if wrapper else {}) | interpreter_env()
         with theirs:
             self._process = subprocess.Popen(
                 [*wrapper, PYTHON, "-IS", "-Xutf8", "-c", program],
