@@ -31,7 +31,7 @@ def _path(text: str, workspace: str) -> str:
     else:
         spelt = shown(path, workspace)
         if slashed.startswith("./") or (spelt.startswith(("-", "@")) and spelt[0] != text[0]):  # not like an option
-            spelt = f"./{spelt}"
+            spelt = "./" + spelt if spelt != "." else spelt
     return spelt + "/" * slashed.endswith("/")
 
 
