@@ -83,7 +83,7 @@ class Attachment:
                 part.close()  # type: ignore[union-attr]
 
 
-def _like_a_socket(remote: Any) -> Any:
+def _like_a_socket(remote: socket.socket) -> "socket.socket | _NamedPipe | _SharedTls":
     if isinstance(remote, getattr(transport, "NpipeSocket", ())):  # the SDK has it only on Windows
         return _NamedPipe(remote)
     return _SharedTls(remote) if isinstance(remote, ssl.SSLSocket) else remote
