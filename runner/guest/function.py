@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
     from .link import Link
 
+_PUNCTUATION = dict.fromkeys(b"[]()<>,|'\"", " ")
+
 
 def prepare_function(action: dict[str, Any], runner: Link) -> Callable[[dict[str, Any]], tuple[str, bytes]]:
     """Does the imports, and returns what makes the call."""
@@ -48,11 +50,28 @@ def _run_function(function: Any, params: dict[str, Any], context: Context) -> An
     code = getattr(inner, "__code__", None)
     if code and "ctx" in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]:
         params["ctx"] = context
-    for name, annotation in getattr(inner, "__annotations__", {}).items() if "pathlib" in sys.modules else ():
-        words = {word.rpartition(".")[2] for word in str(annotation).replace("'>", " ").replace("]", " ").split()}
-        if "Path" in words and "str" not in words and isinstance(params.get(name), str):
-            params[name] = sys.modules["pathlib"].Path(params[name])
+    for name, annotation in _annotations(inner).items():
+        if isinstance(params.get(name), str) and _wants_a_path(str(annotation)):
+            from pathlib import Path
+
+            params[name] = Path(params[name])
     return _awaited(function(**params))
+
+
+def _annotations(function: Any) -> dict[str, object]:
+    """From Python 3.14 on they are worked out only now, and may name what was imported for type checkers alone."""
+    try:
+        return getattr(function, "__annotations__", {})
+    except Exception:
+        annotationlib = importlib.import_module("annotationlib")
+        return dict(annotationlib.get_annotations(function, format=annotationlib.Format.STRING))
+
+
+def _wants_a_path(annotation: str) -> bool:
+    """Each version of Python spells a union in its own way. Text in quotes after a comma is a note, or a choice."""
+    types_only = annotation.partition(", '")[0].partition(', "')[0].partition("Literal[")[0]
+    words = {word.rpartition(".")[2] for word in types_only.translate(_PUNCTUATION).split()}
+    return "Path" in words and "str" not in words
 
 
 def _run_class(kind: Any, params: dict[str, Any], context: Context) -> Any:

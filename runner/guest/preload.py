@@ -7,6 +7,7 @@ import os
 import sys
 
 from . import layout
+from .linux import memfd_create
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ class _Watch:
         self._paths: set[str] = set()
 
     def __enter__(self) -> _Watch:
-        self._output, self._streams = os.memfd_create("output"), [os.dup(1), os.dup(2)]
+        self._output, self._streams = memfd_create("output"), [os.dup(1), os.dup(2)]
         for stream in (1, 2):
             os.dup2(self._output, stream)
         self._stat, self._getcwd = os.stat, os.getcwd

@@ -12,6 +12,7 @@ import types
 
 from . import layout
 from .link import write_all
+from .linux import memfd_create
 from .missing import NoSuchProgram, missing_in
 from .preload import preload
 from .quick_exit import leave_script
@@ -50,7 +51,7 @@ def prepare_script(action: dict[str, Any], runner: Link) -> Callable[[dict[str, 
 
 def _set_stdin(text: object) -> None:
     if text:
-        memory = os.memfd_create("stdin")
+        memory = memfd_create("stdin")
         write_all(memory, str(text).encode())
         os.lseek(memory, 0, os.SEEK_SET)
         os.dup2(memory, 0)

@@ -70,7 +70,17 @@ def _shares_nothing(own: list[int], scratch: list[str]) -> bool:
     writable = tuple(f"{folder}/" for folder in scratch)
     with open("/proc/self/maps", errors="replace") as maps:
         rows = [(row[1], row[-1].strip()) for row in (line.split(None, 5) for line in maps)]
-    return not any(path.startswith(writable) or path.endswith("(deleted)") or how[1::2] == "ws" for how, path in rows)
+    if any(path.endswith("(deleted)") or how[1::2] == "ws" for how, path in rows):
+        return False
+    return all(_is_read_only(path) for _, path in rows if path.startswith(writable))
+
+
+def _is_read_only(path: str) -> bool:
+    """Python itself may be installed below a folder that can be written, such as /tmp or the workspace."""
+    try:
+        return bool(os.statvfs(path).f_flag & os.ST_RDONLY) and os.path.realpath(path) == path
+    except OSError:
+        return False
 
 
 def _random_generators() -> list[Any]:

@@ -177,6 +177,10 @@ def test_a_call_cannot_alter_the_template(lab):
     ("imports", "body"),
     [
         ("import mmap; SHARED = mmap.mmap(-1, 10)", "1"),
+        (
+            "import ctypes, mmap\nwith open('/tmp/f', 'wb+') as f: ctypes.CDLL(None).mmap(None, 1, mmap.PROT_READ, mmap.MAP_PRIVATE, f.fileno(), None)",
+            "1",
+        ),
         ("HELD = open(__file__)", "1"),
         ("import threading; threading.Thread(target=time.sleep, args=(60,), daemon=True).start()", "1"),
         ("import ctypes", "ctypes.CDLL(None).shmget(0, 4096, 0o1600) >= 0"),

@@ -19,6 +19,10 @@ SYSTEM = (
     *("/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf"),
     *("/etc/pki/ca-trust/extracted", "/etc/pki/tls/certs", "/etc/pki/tls/cert.pem", "/etc/pki/tls/openssl.cnf"),
 )
+_OF_THE_INTERPRETER = (
+    *("lib", "lib64", "include"),
+    *("share/zoneinfo", "share/terminfo", "ssl/cacert.pem", "ssl/cert.pem", "ssl/openssl.cnf"),  # conda's has its own
+)
 DEVICES = ("null", "zero", "full", "random", "urandom")
 
 
@@ -70,9 +74,14 @@ def _as_on_host(path: str) -> Entry | None:
 
 def _interpreter(shown: list[str]) -> list[Entry]:
     prefix = os.path.realpath(sys.base_prefix)
-    parts = [PYTHON, *(os.path.join(prefix, name) for name in ("lib", "lib64", "include", "ssl/cacert.pem"))]
+    parts = [PYTHON, *(os.path.join(prefix, name) for name in _OF_THE_INTERPRETER)]
     missing = (path for path in parts if not any(within(path, folder) for folder in shown))
-    return [entry for path in missing if (entry := _as_on_host(path))]
+    entries = [entry for path in missing if (entry := _as_on_host(path))]
+    # Below /tmp or the workspace a link could be changed, unlike a mount. conda's cert.pem leads to cacert.pem.
+    files = {entry.path for entry in entries if entry.kind == "file"}
+    return [
+        Entry("file", each.path, real) if (real := os.path.realpath(each.path)) in files else each for each in entries
+    ]
 
 
 def _package_folders(library: str) -> list[str]:

@@ -7,6 +7,7 @@ from runner.base.home import Home
 from runner.base.store import remembered
 from runner.engine import syscalls
 from runner.engine.protocol import unavailable
+from runner.guest.linux import memfd_create
 
 
 def seccomp_program(home: Home) -> bytes:
@@ -33,7 +34,7 @@ def _compile() -> bytes:
         add(pyseccomp.ALLOW, name, arguments)
     for name in syscalls.UNSUPPORTED:
         add(pyseccomp.ERRNO(errno.EOPNOTSUPP), name)
-    with open(os.memfd_create("seccomp"), "w+b") as file:
+    with open(memfd_create("seccomp"), "w+b") as file:
         rules.export_bpf(file)
         file.seek(0)
         return file.read()

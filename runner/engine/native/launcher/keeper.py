@@ -7,6 +7,7 @@ import signal
 import socket
 
 from runner.guest.link import Link
+from runner.guest.linux import pidfd_open
 
 from . import grants, kernel
 from .confine import confine
@@ -37,7 +38,7 @@ def main(control_descriptor: int, channel: int, *cgroups: int) -> None:
             os.close(ours)
             os.close(its)
             _become_pid_1(plan, seccomp, channel, cgroups)
-            _answer(control, os.pidfd_open(1))
+            _answer(control, pidfd_open(1))
             control.close()
             return
         for descriptor in (channel, *cgroups):

@@ -11,12 +11,13 @@ import socket
 import sys
 
 from runner.guest import supervisor
+from runner.guest.linux import pidfd_open
 
 from . import keeper, kernel
 
 
 def main() -> None:
-    runner_gone = os.pidfd_open(os.getppid())
+    runner_gone = pidfd_open(os.getppid())
     requests = socket.socket(fileno=os.dup(0))
     nothing = os.open(os.devnull, os.O_RDWR)
     for standard in (0, 1, 2):
