@@ -6,10 +6,11 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from runner.base.failure import Failure
+from runner.base.forks import cached_property, expect_forks, in_each_child, never_returning_in_a_child
 from runner.base.home import Home
 from runner.base.home_faults import fault_of_home
 from runner.base.paths import absolute
@@ -35,7 +36,7 @@ Confirm = Callable[[dict[str, Any]], bool | None]
 
 
 class Runner:
-    """Runs skills for one workspace. Safe to use from many threads. Close it, or use it in a `with`.
+    """Runs skills for one workspace. Safe to use from many threads, and after a fork. Close it, or use a `with`.
 
     Entering the `with` starts, in the background, the skills that the host config lists under `warm`.
     """
@@ -63,13 +64,24 @@ class Runner:
         self._services = Services(self._home)
         self._audit = self._services.audit
         self._confirm = confirm
+        self._release: Callable[[], object] = weakref.finalize(self, self._services.close)
+        self._closing = threading.Event()
+        self._is_entered = False
+        self._start_afresh()
+        in_each_child(self, Runner._start_afresh)
+        if not self._is_one_shot:
+            expect_forks()
+
+    def _start_afresh(self) -> None:
+        was_closed, self._closing = self._closing.is_set(), threading.Event()
+        if was_closed:
+            self._closing.set()
         self._host: Host | None = None
         self._finder: Finder | None = None
-        self._closing = threading.Event()
         self._state = threading.Condition()
         self._users = 0
-        self._release: Callable[[], object] = weakref.finalize(self, self._services.close)
         self._warming: threading.Thread | None = None
+        vars(self).pop("_toolbox", None)
 
     def run(
         self,
@@ -97,7 +109,8 @@ class Runner:
         extras = Extras(os.fspath(policy) if policy else None, _several(read), _several(write), _several(packages))
         given = dict(params) if isinstance(params, Mapping) else params
         asked = (os.fspath(skill), Trace.begin(traceparent), action, given, dry_run, extras, _caller(caller))
-        request = Request(*asked, idempotency_key, confirm or self._confirm, self._uploads)
+        confirm = confirm or self._confirm
+        request = Request(*asked, idempotency_key, confirm and never_returning_in_a_child(confirm), self._uploads)
         with ExitStack() as in_use:  # so that `close` also waits for the record
             try:
                 host = in_use.enter_context(self._using())
@@ -220,10 +233,15 @@ class Runner:
             self._release()
 
     def __enter__(self) -> Self:
-        if self._warming is None and not self._is_one_shot:
+        with self._state:
+            self._is_entered = True
+            self._begin_warming()
+        return self
+
+    def _begin_warming(self) -> None:
+        if self._is_entered and self._warming is None and not self._is_one_shot:
             self._warming = threading.Thread(target=self._warm_as_configured, name="skill-warming", daemon=True)
             self._warming.start()
-        return self
 
     def _warm_as_configured(self) -> None:
         with suppress(Failure), self._using() as host:
@@ -244,7 +262,7 @@ class Runner:
         def tell(line: str) -> None:
             with suppress(Exception):  # a closed terminal does not fail the call
                 if progress:
-                    progress(line)
+                    never_returning_in_a_child(progress)(line)
 
         return Monitor(tell, [self._closing, *([cancel] if cancel else [])])
 
@@ -271,6 +289,7 @@ class Runner:
                 raise cancelled()
             host = self._current_host()
             self._users += 1
+            self._begin_warming()  # in a forked child, which may never use the runner, only now
         try:
             yield host
         except Exception as error:

@@ -7,37 +7,40 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from runner.base.forks import Descriptor, kept_from_forks, no_fork
+
 RETRY_SECONDS = 0.005
 
 
-def try_lock(path: Path | str) -> int | None:
+def try_lock(path: Path | str) -> Descriptor | None:
     """A descriptor that holds the lock until it is closed, or None if somebody else has it."""
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    with no_fork:
+        lock = kept_from_forks(Descriptor(os.open(path, os.O_RDWR | os.O_CREAT, 0o600)))
     try:
         if sys.platform == "win32":
             import msvcrt
 
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+            msvcrt.locking(lock.fileno(), msvcrt.LK_NBLCK, 1)
         else:
             import fcntl
 
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except (BlockingIOError, PermissionError):
-        os.close(descriptor)
+        lock.close()
         return None
-    return descriptor
+    return lock
 
 
 @contextmanager
 def locked(*slots: Path | str, while_waiting: Callable[[], None] = lambda: None) -> Iterator[int]:
     """Holds whichever of `slots` is free first. `while_waiting` raises to give up."""
-    while (descriptor := next((held for slot in slots if (held := try_lock(slot)) is not None), None)) is None:
+    while (lock := next((held for slot in slots if (held := try_lock(slot)) is not None), None)) is None:
         while_waiting()
         time.sleep(RETRY_SECONDS)
     try:
-        yield descriptor
+        yield lock.fileno()
     finally:
-        os.close(descriptor)
+        lock.close()
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import threading
 from functools import partial
 
+from runner.base.forks import in_each_child
 from runner.base.home import Home
 from runner.call.admit.breaker import Breakers
 from runner.call.admit.result_cache import ResultCache
@@ -17,12 +18,16 @@ from runner.records.audit import Audit
 class Services:
     def __init__(self, home: Home) -> None:
         self.audit = Audit(home)
-        self.spares = Spares(SpareSettings())
-        self.admission = Admission(AdmissionSettings(), home)
-        self.breakers = Breakers(BreakerSettings())
-        self.cache = ResultCache(self.audit.database, 0)
         self.last_good = LastGood(partial(self.audit.publish, "problem"))
         self._home = home
+        self._start_afresh()
+        in_each_child(self, Services._start_afresh)
+
+    def _start_afresh(self) -> None:
+        self.spares = Spares(SpareSettings())
+        self.admission = Admission(AdmissionSettings(), self._home)
+        self.breakers = Breakers(BreakerSettings())
+        self.cache = ResultCache(self.audit.database, 0)
         self._engines: dict[object, Engines] = {}
         self._lock = threading.Lock()
 

@@ -24,7 +24,7 @@ def listening_on_path(path: str) -> Iterator[socket.socket]:
         try:
             if (lock := try_lock(Path(f"{path}.lock"))) is None:
                 raise Failure("conflict", f"Another server listens on {path}.", "Stop it, or choose another --socket.")
-            stack.callback(os.close, lock)
+            stack.callback(lock.close)
             if Path(path).is_socket():
                 os.unlink(path)
             listener = stack.enter_context(socket.socket(socket.AF_UNIX))

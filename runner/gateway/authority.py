@@ -3,7 +3,6 @@
 import functools
 import os
 import ssl
-import tempfile
 import threading
 import time
 from datetime import UTC, datetime, timedelta
@@ -14,6 +13,9 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
+from runner.base.forks import in_each_child, no_fork
+from runner.base.temporary import temporary_folder
+
 RENEW_SECONDS = 6 * 3600
 _VALID_FOR = timedelta(days=1)
 _CLOCK_SKEW = timedelta(hours=1)  # a sandbox may be on another machine
@@ -22,13 +24,16 @@ _renewing = threading.Lock()
 
 
 def current_authority() -> "Authority":
-    with _renewing:
+    with no_fork, _renewing:
         return _authority_for(time.time() // RENEW_SECONDS)
 
 
 @functools.lru_cache(1)
 def _authority_for(_period: float) -> "Authority":
     return Authority()
+
+
+in_each_child(_authority_for, lambda cached: cached.cache_clear())  # a key and TLS contexts of its own
 
 
 class Authority:
@@ -51,7 +56,7 @@ class Authority:
         pem = key.private_bytes(_PEM, serialization.PrivateFormat.PKCS8, locked)
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.set_alpn_protocols(["http/1.1"])
-        with tempfile.TemporaryDirectory() as folder:  # ssl loads a key from nothing but a file
+        with temporary_folder() as folder:  # ssl loads a key from nothing but a file
             Path(folder, "pem").write_bytes(pem + self._issue(_name(host[-64:]), key, extensions))
             context.load_cert_chain(Path(folder, "pem"), password=password)
         return context

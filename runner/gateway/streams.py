@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Protocol
 
 from runner.base.channel import Channel
+from runner.base.forks import kept_from_forks
 from runner.guest.frames import CHUNK, BadFrame
 from runner.guest.layout import WINDOW
 
@@ -89,7 +90,7 @@ class GuestStream:
 class ServerStream:
     def __init__(self, connection: socket.socket, count: Callable[[int, int], None]) -> None:
         """`count` is told the bytes sent and received, and raises when they are too many."""
-        self.socket = connection
+        self.socket = kept_from_forks(connection)
         self._count = count
 
     def read(self) -> bytes:

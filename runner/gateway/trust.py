@@ -6,6 +6,7 @@ import re
 import ssl
 from pathlib import Path
 
+from runner.base.forks import in_each_child
 from runner.guest.layout import CERTIFICATES
 
 _VARIABLES = """SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS DENO_CERT PIP_CERT
@@ -33,3 +34,6 @@ def verifying(roots: str) -> ssl.SSLContext:
     context = ssl.create_default_context(cadata=roots or None)
     context.set_alpn_protocols(["http/1.1"])
     return context
+
+
+in_each_child(verifying, lambda cached: cached.cache_clear())  # a thread of the parent may have had one locked

@@ -10,6 +10,7 @@ import yaml
 from runner.base.failure import Failure
 from runner.base.home import bundled
 from runner.base.paths import within
+from runner.base.programs import Program
 from runner.base.words import clipped
 from runner.config.file import parse_config
 from runner.config.model import Config
@@ -54,14 +55,16 @@ class Changes:
             return True
 
     def _git(self, *words: str) -> bytes:
+        command = ["git", "-c", "core.fsmonitor=false", *words]
         try:
-            done = subprocess.run(["git", "-c", "core.fsmonitor=false", *words], cwd=self._top, capture_output=True)
+            with Program(command, cwd=self._top, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as git:
+                output, errors = git.communicate()
+                if not git.exit_code():
+                    return bytes(output)
         except OSError as error:
             said = f"git cannot be run ({error.strerror})"
         else:
-            if not done.returncode:
-                return done.stdout
-            said = clipped(done.stderr.decode(errors="replace").strip().rstrip("."), 500)
+            said = clipped(errors.decode(errors="replace").strip().rstrip("."), 500)
         problem = f"The changes since '{clipped(self._revision)}' cannot be found: {said}."
         remedy = "Run it in a Git repository that has that revision. A shallow clone may lack it."
         raise Failure("invalid_params", problem, remedy)

@@ -1,7 +1,6 @@
 """Makes a folder of packages that is not in the cache yet."""
 
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ from runner.base.home import Home
 from runner.base.home_faults import fault_of_home
 from runner.base.progress_monitor import Monitor
 from runner.base.sealed import sealed
+from runner.base.temporary import temporary_folder
 from runner.base.words import listed
 from runner.packages import layout
 from runner.packages.failures import bad_line, host_problem
@@ -55,7 +55,7 @@ class Installer(NamedTuple):
     def uv(self, parent: Path) -> Iterator[Uv]:
         """Works in a new folder, which a uv that outlived a killed runner cannot be writing to."""
         try:
-            with tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as scratch:
+            with temporary_folder(dir=parent, ignore_cleanup_errors=True) as scratch:
                 cache = Path(scratch, "cache") if self.is_repair else self.home.cache_folder("uv")
                 yield Uv(operator_settings(), cache, Path(scratch), self.monitor)
         except OSError as error:

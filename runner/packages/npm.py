@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 
 from runner.base.failure import Failure
@@ -13,6 +12,7 @@ from runner.base.home import Home
 from runner.base.home_faults import fault_of_home
 from runner.base.progress_monitor import Monitor
 from runner.base.sealed import sealed
+from runner.base.temporary import temporary_folder
 from runner.base.words import listed
 from runner.packages.failures import bad_line, host_problem, outage
 from runner.packages.layout import open_to_all
@@ -43,7 +43,7 @@ _OUTAGE = re.compile(r"E5\d\d|E408|E429|ECONN\w+|E\w*TIME\w*OUT|ENOTFOUND|EAI_\w
 def add_node_modules(root: Path, project: NpmProject, target: Target, home: Home, monitor: Monitor) -> None:
     monitor.progress(f"Installing {listed(project.names)} with npm")
     try:
-        with tempfile.TemporaryDirectory(dir=root, ignore_cleanup_errors=True) as scratch:
+        with temporary_folder(dir=root, ignore_cleanup_errors=True) as scratch:
             folder = Path(scratch)
             (folder / "package.json").write_text(json.dumps(project.package))
             if project.lock:

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from runner.base.programs import Program
 from runner.base.progress_monitor import Monitor
 
 POLL_SECONDS = 0.05
@@ -17,7 +18,7 @@ def run(
     command: Sequence[str | Path], folder: Path, environment: Mapping[str, str] | None, monitor: Monitor
 ) -> subprocess.CompletedProcess[str]:
     monitor.check()
-    with subprocess.Popen(
+    with Program(
         command,
         cwd=folder,
         env=environment,
@@ -32,12 +33,13 @@ def run(
             while True:
                 with suppress(subprocess.TimeoutExpired):
                     output, errors = process.communicate(timeout=POLL_SECONDS)
-                    return subprocess.CompletedProcess(command, process.returncode, output, errors)
+                    return subprocess.CompletedProcess(command, process.exit_code(), output, errors)
                 monitor.check()
         finally:
             if process.poll() is None:
                 if sys.platform == "win32":
                     process.kill()
                 else:
-                    os.killpg(process.pid, signal.SIGKILL)
+                    with suppress(ProcessLookupError):  # it has just ended, and the host program has reaped it
+                        os.killpg(process.pid, signal.SIGKILL)
                 process.wait()

@@ -1,7 +1,6 @@
 """Has a sandbox turn a source package into a wheel."""
 
 import shutil
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ from packaging.version import Version
 
 from runner.base.failure import Failure
 from runner.base.nofollow import open_regular
+from runner.base.temporary import temporary_folder
 from runner.packages.failures import bad_line
 from runner.packages.model import RunInSandbox
 from runner.packages.requirements import Line, parse_line
@@ -26,7 +26,7 @@ class Builder(NamedTuple):
     def build(self, line: Line, source: Path, subdirectory: str, wheels: Path) -> Path:
         """Moves `source` away, and adds one wheel to `wheels`."""
         # Not in the runner's own folders, which no sandbox is ever granted.
-        with tempfile.TemporaryDirectory(prefix="runner-build-") as name:
+        with temporary_folder(prefix="runner-build-") as name:
             workspace = Path(name).resolve()
             shutil.move(source, workspace / "source")
             (workspace / "source").chmod(0o644)

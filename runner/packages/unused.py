@@ -41,7 +41,7 @@ def unused_files(home: Home, current: Collection[Path]) -> Iterator[UnusedFiles]
 def remove_files(files: UnusedFiles) -> bool:
     """False if a runner is making it just now. An interrupted removal leaves a draft, never half a folder in use."""
     lock, draft = files.path.with_suffix(".lock"), files.path.with_suffix(".draft")
-    if (descriptor := try_lock(lock)) is None:
+    if (held := try_lock(lock)) is None:
         return False
     try:
         if files.path != draft and files.path.exists():
@@ -53,7 +53,7 @@ def remove_files(files: UnusedFiles) -> bool:
         with suppress(OSError):  # Windows keeps an open file
             lock.unlink()
     finally:
-        os.close(descriptor)
+        held.close()
     return not draft.exists()
 
 

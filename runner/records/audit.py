@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from runner.base.forks import never_returning_in_a_child
 from runner.base.home import Home
 from runner.records.database import Database
 from runner.records.log import CallLog
@@ -20,7 +21,7 @@ class Audit:
     def publish(self, event: str, call: dict[str, Any]) -> None:
         for subscriber in self.subscribers.copy():
             with suppress(Exception):  # a listener's fault does not fail the call
-                subscriber({"event": event, **call})
+                never_returning_in_a_child(subscriber)({"event": event, **call})
 
     def close(self) -> None:
         self.database.close()

@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from runner.base.forks import before_each_fork, no_fork
 from runner.base.home import Home
 
 FORMAT = 1
@@ -51,13 +52,15 @@ class Database:
         self._home = home
         self._connection: sqlite3.Connection | None = None
         self._lock = threading.Lock()
+        # SQLite notes in the process's memory which locks it has. A child would believe that it had them too.
+        before_each_fork(self, Database.close)
 
     def rows(self, query: str, values: Sequence[object] = ()) -> list[Any]:
-        with self._lock:
+        with no_fork, self._lock:
             return self._open().execute(query, values).fetchall()
 
     def change(self, statement: str, values: Sequence[object] = ()) -> sqlite3.Cursor:
-        with self._lock:
+        with no_fork, self._lock:
             return self._open().execute(statement, values)
 
     def _open(self) -> sqlite3.Connection:
@@ -73,7 +76,7 @@ class Database:
         return self._connection
 
     def close(self) -> None:
-        with self._lock:
+        with no_fork, self._lock:
             if self._connection:
                 self._connection.close()
             self._connection = None

@@ -44,17 +44,13 @@ def mismatches(schema: dict[str, Any], value: Any) -> list[Mismatch]:
 
 
 def _check_apart(question: str) -> list[Mismatch]:
-    import subprocess
+    from runner.base.programs import output_of
 
     program = f"import sys; sys.path[:] = {list(filter(None, sys.path))!a}; import {__name__} as m; m._answer()"
     try:
-        command = [sys.executable, "-IS", "-c", program]
-        done = subprocess.run(
-            command, input=question.encode(), capture_output=True, timeout=DEADLINE_SECONDS, check=True
-        )
-    except (subprocess.TimeoutExpired, subprocess.CalledProcessError):
+        answer = json.loads(output_of([sys.executable, "-IS", "-c", program], DEADLINE_SECONDS, question.encode()))
+    except (TimeoutError, json.JSONDecodeError):  # one that was stopped leaves no whole answer
         raise BadSchema(f"checking it takes more than {DEADLINE_SECONDS} s, or too much memory") from None
-    answer = json.loads(done.stdout)
     if isinstance(answer, str):
         raise BadSchema(answer)
     return [Mismatch(*fields) for fields in answer]

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import docstring_parser
 
+from runner.base.forks import no_fork
 from runner.base.words import did_you_mean
 from runner.base.yamlfile import BadFile
 from runner.skill.folder import MAX_PARSED_BYTES
@@ -33,7 +34,7 @@ def parse_module(file_name: str, source: bytes) -> ast.Module:
     if b"\0" in source:  # as in UTF-16, which Python cannot run
         raise BadFile(f"{file_name} is not UTF-8 text. Save it as UTF-8.")
     try:
-        with _PARSING, warnings.catch_warnings(action="ignore"):
+        with no_fork, _PARSING, warnings.catch_warnings(action="ignore"):
             return ast.parse(source)
     except SyntaxError as error:
         raise BadFile(f"{file_name}, line {error.lineno or 1}: {error.msg}.") from None
@@ -121,7 +122,7 @@ def _type_of(annotation: ast.expr | None) -> dict[str, Any]:
             return {"type": "null"}
         case ast.Constant(value=str(quoted)):
             try:
-                with _PARSING:
+                with no_fork, _PARSING:
                     unquoted = ast.parse(quoted, mode="eval").body
                 return _type_of(unquoted)
             except (SyntaxError, ValueError):

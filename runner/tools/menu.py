@@ -1,10 +1,10 @@
 """The catalog at one moment, as tools. A model's words only ever select from here; they never name a folder."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import NamedTuple
 
 from runner.base.failure import Failure
+from runner.base.forks import cached_property
 from runner.base.words import clipped, did_you_mean
 from runner.call.decide.permission import may_call
 from runner.call.request import Caller

@@ -13,6 +13,7 @@ import psutil
 
 from runner.base.failure import Failure
 from runner.base.giturl import SCHEMES, GitUrl, Login
+from runner.base.programs import Program
 from runner.base.units import MB, duration_text, size_text
 from runner.base.words import clipped
 
@@ -94,20 +95,19 @@ class Repository:
         command = ["git", *(word for setting in settings for word in ("-c", setting)), *words]
         with source.open("rb") as stdin, output.open("wb") as stdout, messages.open("wb") as stderr:
             try:
-                process = subprocess.Popen(
-                    command, cwd=self._folder, env=environment, stdin=stdin, stdout=stdout, stderr=stderr
-                )
+                process = Program(command, cwd=self._folder, env=environment, stdin=stdin, stdout=stdout, stderr=stderr)
             except FileNotFoundError:
                 raise Failure("not_permitted", "Installing needs Git, which was not found.", "Install git.") from None
+        with process:
             try:
                 self._watch(process, {output: most, messages: MAX_MESSAGES, self._folder / "objects": MAX_DOWNLOAD})
             finally:
                 _end(process)
-        if process.returncode:
-            raise self._failure(messages.read_text("utf-8", "replace"))
+            if process.exit_code():
+                raise self._failure(messages.read_text("utf-8", "replace"))
         return output
 
-    def _watch(self, process: subprocess.Popen[bytes], limits: dict[Path, int]) -> None:
+    def _watch(self, process: Program, limits: dict[Path, int]) -> None:
         deadline = time.monotonic() + MAX_SECONDS
         while process.returncode is None:
             with suppress(subprocess.TimeoutExpired):
@@ -146,10 +146,11 @@ def _size(place: Path) -> int:
     return total
 
 
-def _end(process: subprocess.Popen[bytes]) -> None:
+def _end(process: Program) -> None:
     if process.poll() is None:
-        git = psutil.Process(process.pid)
-        for each in (*git.children(recursive=True), git):
-            with suppress(psutil.NoSuchProcess):
-                each.kill()
+        with suppress(psutil.NoSuchProcess):  # it has just ended, and the host program has reaped it
+            top = psutil.Process(process.pid)
+            for each in (*top.children(recursive=True), top):
+                with suppress(psutil.NoSuchProcess):
+                    each.kill()
         process.wait()

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from docker import transport
 
+from runner.base.forks import kept_from_forks
 from runner.guest.frames import CHUNK
 from runner.images.daemon import PIPE_ERRORS
 
@@ -21,7 +22,10 @@ _STDOUT = 1
 
 
 class Attachment:
-    """A thread sorts stdout from stderr, so that what is left is a socket, whatever carries the daemon's API."""
+    """A thread sorts stdout from stderr, so that what is left is a socket, whatever carries the daemon's API.
+
+    Connect and make it inside `no_fork`: the container ends only when every copy of the connection is closed.
+    """
 
     def __init__(self, attached: Any) -> None:
         self.last_words = b""
@@ -29,11 +33,11 @@ class Attachment:
         self._waits: dict[str, float] = {}
         self._attached = attached
         remote = getattr(attached, "_sock", None) or attached  # the SDK hands out a plain socket's reading half
-        remote.settimeout(None)
+        kept_from_forks(remote).settimeout(None)
         self._remote = _like_a_socket(remote)
         self._stdout, self._inlet = socket.socketpair()
         for end in (self._stdout, self._inlet):
-            end.settimeout(None)
+            kept_from_forks(end).settimeout(None)
         threading.Thread(target=self._sort, name="skill-attachment", daemon=True).start()
 
     def _sort(self) -> None:

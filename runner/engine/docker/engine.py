@@ -9,6 +9,7 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from runner.base.failure import Failure
+from runner.base.forks import cached_property
 from runner.base.home import Home
 from runner.base.progress_monitor import Monitor
 from runner.base.store import remembered
@@ -45,7 +46,7 @@ class DockerEngine:
         with suppress(Failure):
             leftovers.sweep(self.daemon, home)
 
-    @functools.cached_property
+    @cached_property
     def _info(self) -> dict[str, Any]:
         return remembered(self._home, ("docker", self.daemon.address, time.time() // INFO_SECONDS), self._ask_for_info)
 
@@ -92,7 +93,7 @@ class DockerEngine:
     def prepare(self, skill: Skill, monitor: Monitor, run_own: RunOwnSkill) -> str:
         return self.images.ready(skill, monitor, run_own)
 
-    @functools.cached_property
+    @cached_property
     def _shares_our_files(self) -> bool:
         return shares_our_files(self.daemon.address, self._info, self._ownership.folder)
 

@@ -28,9 +28,8 @@ class Ownership:
 
     def give_up(self, is_tidy: bool) -> None:
         """Unless all its containers are gone, the folder stays for the next runner to find."""
-        if self._held is not None:
-            os.close(self._held)
-            self._held = None
+        if self._held:
+            self._held.close()
         if is_tidy:
             shutil.rmtree(self.folder, ignore_errors=True)
 
@@ -65,7 +64,7 @@ def _prefix(daemon: Daemon) -> str:
 
 def _is_free(folder: Path) -> bool:
     with suppress(FileNotFoundError):  # its runner has just left
-        if (descriptor := try_lock(folder / "lock")) is not None:
-            os.close(descriptor)
+        if lock := try_lock(folder / "lock"):
+            lock.close()
             return True
     return False

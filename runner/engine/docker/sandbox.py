@@ -11,6 +11,7 @@ from docker.utils import convert_filters
 
 from runner.base.channel import Channel
 from runner.base.failure import Failure
+from runner.base.forks import no_fork
 from runner.base.words import clipped, listed
 from runner.engine import bootstrap
 from runner.engine.docker.attachment import Attachment
@@ -40,7 +41,7 @@ class DockerSandbox:
         self._cap_is_fixed = has_own_kernel
         self._usage = Usage()
         self._pinged = 0.0
-        with daemon.answering():
+        with no_fork, daemon.answering():
             streams = dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1)
             self._attachment = Attachment(daemon.api.attach_socket(container, streams))
         self.channel = Channel(self._attachment.read, self._attachment.write)

@@ -20,6 +20,7 @@ from websocket import WebSocket, WebSocketBadStatusException, WebSocketException
 from yaml import YAMLError
 
 from runner.base.failure import Failure
+from runner.base.forks import in_each_child
 from runner.base.words import clipped, printable
 from runner.config.model import KubernetesSettings
 from runner.engine.protocol import unavailable
@@ -30,6 +31,9 @@ _RETRY = Retry(4, read=1, backoff_factor=0.25, allowed_methods=None, status_forc
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 
 Document = dict[str, Any]
+
+# The client copies a kubeconfig's certificates to files, and removes those on its list when a process exits.
+in_each_child(config.kube_config, lambda module: module._temp_files.clear())
 
 
 class Cluster:

@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 
 from runner.base.channel import Channel
 from runner.base.failure import Failure
+from runner.base.forks import no_fork
 from runner.engine import bootstrap
 from runner.engine.kubernetes import programs, status
 from runner.engine.kubernetes.cluster import ANSWER_SECONDS, Cluster, Document, tidy
@@ -27,7 +28,8 @@ class Pod:
             on_failure.callback(discard, self.name)
             cluster.create(spec | {"metadata": spec["metadata"] | {"name": self.name}})
             self.address: str = self._once_running(patience)["status"].get("podIP", "")
-            self.streams = ExecStreams(cluster.execute(self.name, "door", programs.HAND_OVER))
+            with no_fork:
+                self.streams = ExecStreams(cluster.execute(self.name, "door", programs.HAND_OVER))
             on_failure.pop_all()
         self.channel = Channel(self.streams.read, self.streams.write)
 

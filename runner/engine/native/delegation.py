@@ -2,12 +2,12 @@
 
 import os
 import stat
-import subprocess
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from runner.base.paths import within
+from runner.base.programs import output_of
 from runner.engine.native.mounts import host_mounts
 
 PREFIX = "skill-runner-"
@@ -108,12 +108,9 @@ def _is_delegated(folder: Path) -> bool:
     manager = "--user" if any(part.startswith("user@") for part in folder.parts) else "--system"
     question = [_program("systemctl"), manager, "show", "--property=Delegate", "--value", "--", folder.name]
     try:
-        answer = subprocess.run(
-            question, stdin=subprocess.DEVNULL, capture_output=True, timeout=_ANSWER_SECONDS, env=systemd_env()
-        )
-    except (OSError, subprocess.TimeoutExpired):
+        return output_of(question, _ANSWER_SECONDS, env=systemd_env()) == b"yes\n"
+    except OSError:
         return False
-    return answer.stdout == b"yes\n"
 
 
 def _program(name: str) -> str:

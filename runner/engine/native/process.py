@@ -6,7 +6,9 @@ import subprocess
 import sys
 import threading
 
+from runner.base.forks import kept_from_forks, no_fork
 from runner.base.home import PACKAGE
+from runner.base.programs import Process
 from runner.engine.native.delegation import systemd_env
 
 PYTHON = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
@@ -23,11 +25,17 @@ def interpreter_env() -> dict[str, str]:
     return {"LD_LIBRARY_PATH": own} if own in os.environ.get("LD_LIBRARY_PATH", "").split(":") else {}
 
 
+def _socket_pair(kind: socket.SocketKind = socket.SOCK_STREAM) -> tuple[socket.socket, socket.socket]:
+    with no_fork:
+        ours, theirs = socket.socketpair(type=kind)
+        return kept_from_forks(ours), kept_from_forks(theirs)
+
+
 class Launcher:
     """Starts in the background, while the runner goes on with the call."""
 
     def __init__(self, wrapper: list[str]) -> None:
-        self._socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        self._socket, theirs = _socket_pair(socket.SOCK_SEQPACKET)
         self._socket.settimeout(START_SECONDS)
         self._starting = threading.Lock()
         self._problem: str | None = None
@@ -35,8 +43,8 @@ class Launcher:
         first_step = f"from {__package__}.launcher.restart import main; main()"
         program = f"import sys; sys.path.append({str(PACKAGE.parent)!a}); {first_step}"
         env = (systemd_env() if wrapper else {}) | interpreter_env()
-        with theirs:
-            self._process = subprocess.Popen(
+        with no_fork, theirs:
+            self._process = Process(
                 [*wrapper, PYTHON, "-IS", "-Xutf8", "-c", program],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
@@ -66,8 +74,8 @@ class Launcher:
     def fork_keeper(self, cgroups: list[int]) -> tuple[socket.socket, socket.socket]:
         """Returns the keeper's control socket and the sandbox's channel."""
         self.wait_until_up()
-        (control, its_control), (channel, its_channel) = socket.socketpair(), socket.socketpair()
-        with its_control, its_channel:
+        (control, its_control), (channel, its_channel) = _socket_pair(), _socket_pair()
+        with no_fork, its_control, its_channel:
             socket.send_fds(self._socket, [b"."], [its_control.fileno(), its_channel.fileno(), *cgroups])
         control.settimeout(START_SECONDS)
         channel.settimeout(None)  # whatever default the host program has set

@@ -10,9 +10,11 @@ from typing import Any, Protocol
 
 from runner.base.channel import Channel
 from runner.base.failure import Failure
+from runner.base.forks import Descriptor, kept_from_forks, no_fork
 from runner.engine.native.process import START_SECONDS, Launcher, LaunchError, interpreter_env
 from runner.engine.protocol import Usage, in_the_way, replaced, unavailable
 from runner.guest.frames import encode
+from runner.guest.linux import pidfd_send_signal
 from runner.staging.view import Mount
 
 
@@ -39,8 +41,8 @@ class NativeSandbox:
         self.usage = meter.usage
         self._meter = meter
         self._mounts: tuple[Mount, ...] = ()
-        self._pid_1: int | None = None
-        self._scratch: int | None = None
+        self._pid_1: Descriptor | None = None
+        self._scratch: Descriptor | None = None
         doors = meter.doors()
         try:
             self._control, self._socket = launcher.fork_keeper(doors)
@@ -51,16 +53,19 @@ class NativeSandbox:
 
     def launch(self, plan: dict[str, Any], seccomp: bytes) -> None:
         self._pid_1 = self._ask(encode("plan", seccomp, **plan))
-        with open(f"/proc/self/fdinfo/{self._pid_1}", "rb") as facts:
+        with open(f"/proc/self/fdinfo/{self._pid_1.fileno()}", "rb") as facts:
             self._meter.follow(next(int(line.split()[1]) for line in facts if line.startswith(b"Pid:")))
 
-    def _ask(self, order: bytes) -> int:
+    def _ask(self, order: bytes) -> Descriptor:
         self._control.sendall(order)
-        problem, descriptors, _, _ = socket.recv_fds(self._control, 1000, 1)
-        if not descriptors:
-            raise LaunchError(problem.decode(errors="replace") or "the keeper ended")
-        os.set_inheritable(descriptors[0], False)
-        return descriptors[0]
+        if not _is_readable(self._control.fileno(), START_SECONDS):  # first, so that no fork waits for the keeper
+            raise TimeoutError("timed out")
+        with no_fork:
+            problem, descriptors, _, _ = socket.recv_fds(self._control, 1000, 1)
+            if not descriptors:
+                raise LaunchError(problem.decode(errors="replace") or "the keeper ended")
+            os.set_inheritable(descriptors[0], False)
+            return kept_from_forks(Descriptor(descriptors[0]))
 
     def attach(self, mounts: tuple[Mount, ...]) -> None:
         self._mounts = mounts
@@ -84,7 +89,7 @@ class NativeSandbox:
     def kill(self) -> None:
         if self._pid_1 is not None:
             with suppress(ProcessLookupError):
-                signal.pidfd_send_signal(self._pid_1, signal.SIGKILL)
+                pidfd_send_signal(self._pid_1.fileno(), signal.SIGKILL)
         for end in (self._socket, self._control):
             with suppress(OSError):
                 end.shutdown(socket.SHUT_RDWR)
@@ -95,14 +100,14 @@ class NativeSandbox:
     def _end(self) -> bool:
         """PID 1 is gone only once all the others are."""
         self.kill()
-        return self._pid_1 is None or _is_readable(self._pid_1, START_SECONDS)
+        return self._pid_1 is None or _is_readable(self._pid_1.fileno(), START_SECONDS)
 
     def upper_layers(self) -> Iterator[tuple[str, int]]:
         for number, mount in enumerate(self._mounts):
-            if mount.is_folder:
+            if mount.is_folder and self._scratch:
                 if not self._end():
                     raise unavailable("The sandbox did not end when it was killed.", "Call again.", retryable=True)
-                layer = os.open(f"{number}/upper", os.O_PATH | os.O_NOFOLLOW, dir_fd=self._scratch)
+                layer = os.open(f"{number}/upper", os.O_PATH | os.O_NOFOLLOW, dir_fd=self._scratch.fileno())
                 try:
                     yield mount.path, layer
                 finally:
@@ -114,7 +119,7 @@ class NativeSandbox:
         self._control.close()
         for descriptor in (self._pid_1, self._scratch):
             if descriptor is not None:
-                os.close(descriptor)
+                descriptor.close()
         self._pid_1 = self._scratch = None
         self._meter.close()
 

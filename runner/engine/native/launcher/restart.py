@@ -4,6 +4,7 @@ A sandbox is a fork of the launcher, so its /proc/self/exe is the launcher's. Th
 from which the program was started, and through a writable one a skill could change the host's interpreter.
 """
 
+import _signal  # type: ignore[import-not-found]  # `signal` is slow to import
 import os
 import sys
 
@@ -12,6 +13,7 @@ from .identity import enter_user_namespace
 
 
 def main() -> None:
+    _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)  # if the host program ignores it, no child could be waited for
     try:
         enter_user_namespace(kernel.CLONE_NEWNS)
         kernel.mount(None, "/", None, kernel.MS_REC | kernel.MS_SLAVE)
