@@ -8,7 +8,7 @@ NONE_CHOSEN := 5
 # Without bytecode, every command would compile the runner anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-docker test-kubernetes test-reuse test-vm fuzz lint bench schemas
+.PHONY: demo test test-docker test-kubernetes test-reuse test-pythons test-vm fuzz lint bench schemas
 
 demo: $(READY)
 	mkdir -p build/demo
@@ -31,6 +31,9 @@ test-kubernetes: $(READY)
 
 test-reuse: $(READY)
 	$(PYTEST) --start reused tests/conformance $(ARGS)
+
+test-pythons: $(READY)
+	.ci/pythons $(BIN)/uv $(BIN)/python $(or $(ARGS),3.14 lowest)
 
 test-vm: $(READY)
 	tests/vm/run $(BIN)/uv $(ARGS)
