@@ -71,9 +71,11 @@ class Program(Process):
         super().__exit__(*details)
 
 
-def output_of(command: Sequence[str | Path], seconds: float, given: bytes = b"") -> bytes:
+def output_of(command: Sequence[str | Path], seconds: float, given: bytes = b"", **options: Any) -> bytes:
     """For a program whose output alone is its answer. Raises OSError, which when the time is up is a TimeoutError."""
-    with Process(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+    with Process(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **options
+    ) as process:
         try:
             return bytes(process.communicate(given, seconds)[0])
         except subprocess.TimeoutExpired:

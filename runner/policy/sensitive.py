@@ -10,6 +10,9 @@ from itertools import pairwise
 from runner.base.paths import within
 from runner.policy.agent_files import CREDENTIALS, SETTINGS, below, of_apps
 
+_MOST_NAMES = 8
+"""In one of the paths below."""
+
 
 class Places:
     """Paths of folded names, each of which counts in any folder."""
@@ -19,6 +22,7 @@ class Places:
         self._ways: set[tuple[str, ...]] = set()
         for path in paths:
             *parents, name = path.split("/")
+            assert len(parents) < _MOST_NAMES
             self._parents.setdefault(name, []).append(parents)
             self._ways.update(tuple(parents[: end + 1]) for end in range(len(parents)))
 
@@ -34,15 +38,19 @@ class Places:
         return any(tuple(names[start:]) in self._ways for start in range(len(names)))
 
 
-HIDDEN = Places(
+_NO_PART_OF_A_SKILL = (
     *(".ssh", ".aws", ".azure", ".gnupg", ".kube", ".docker", ".password-store", ".vault-token", ".oci"),
     *(".env", ".envrc", ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".git-credentials", ".s3cfg"),
     *(".terraformrc", ".credentials.json", ".bash_history", ".zsh_history"),
     *("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"),
-    *of_apps("gcloud", "gh", "github cli", "glab-cli", "rclone", "op", "sops"),
+    *below(".config", "gcloud gh glab-cli rclone op sops"),
     *below(".cargo", "credentials credentials.toml"),
-    *(".gem/credentials", ".terraform.d/credentials.tfrc.json", "huggingface/token"),
-    *CREDENTIALS,
+    *(".gem/credentials", ".terraform.d/credentials.tfrc.json", "huggingface/token", ".codex/auth.json"),
+)
+"""This decides skills' digests, and so approvals and image tags. Add to HIDDEN instead."""
+_LEFT_OUT = Places(*_NO_PART_OF_A_SKILL)
+HIDDEN = Places(
+    *_NO_PART_OF_A_SKILL, *of_apps("gcloud", "gh", "github cli", "glab-cli", "rclone", "op", "sops"), *CREDENTIALS
 )
 ENV_TEMPLATES = (".example", ".sample", ".template", ".dist")
 
@@ -71,8 +79,15 @@ def fold(name: str) -> str:
 
 def is_credential(names: list[str]) -> bool:
     """Whether the last of a path's folded names is one."""
-    is_env_file = names[-1].startswith(".env.") and not names[-1].endswith(ENV_TEMPLATES)
-    return is_env_file or names[-1].startswith(".claude.json.") or HIDDEN.end_with(names)
+    return _is_env_file(names[-1]) or names[-1].startswith(".claude.json.") or HIDDEN.end_with(names)
+
+
+def is_left_out_of_skills(names: list[str]) -> bool:
+    return _is_env_file(names[-1]) or _LEFT_OUT.end_with(names)
+
+
+def _is_env_file(name: str) -> bool:
+    return name.startswith(".env.") and not name.endswith(ENV_TEMPLATES)
 
 
 def _is_protected(names: list[str]) -> bool:
@@ -80,7 +95,7 @@ def _is_protected(names: list[str]) -> bool:
 
 
 def _on_the_way(names: list[str]) -> Iterator[list[str]]:
-    return (names[: end + 1] for end in range(len(names)))
+    return (names[max(0, end - _MOST_NAMES) : end] for end in range(1, len(names) + 1))
 
 
 def makes_a_repository(file: str) -> bool:

@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple
 from runner.base.nofollow import open_regular
 from runner.base.paths import within
 from runner.base.units import MB, size_text
-from runner.policy.sensitive import fold, is_credential
+from runner.policy.sensitive import fold, is_left_out_of_skills
 from runner.skill.model import invalid_skill
 
 MAX_FILES = 20_000
@@ -48,7 +48,7 @@ class Folder:
             parents = [fold(name) for name in below.split("/")]
             with os.scandir(os.path.join(self.path, below)) as entries:
                 for entry in entries:
-                    if entry.name in LEFT_OUT or is_credential([*parents, fold(entry.name)]):
+                    if entry.name in LEFT_OUT or is_left_out_of_skills([*parents, fold(entry.name)]):
                         continue
                     name, status = posixpath.join(below, entry.name), entry.stat(follow_symlinks=False)
                     count, total = count + 1, total + status.st_size

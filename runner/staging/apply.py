@@ -17,7 +17,7 @@ from runner.base.nofollow import is_folder, reach, status_of
 from runner.base.paths import shown
 from runner.policy.sensitive import fold
 from runner.staging.attributes import give_owner
-from runner.staging.changes import Change, ChangeSet, cannot_write, conflict
+from runner.staging.changes import Change, ChangeSet, cannot_write, cannot_write_home, conflict
 from runner.staging.drafts import finish_folder, make_draft, make_folder
 from runner.staging.journal import Step, journal_path, note
 from runner.staging.moves import exchange, move, sync
@@ -59,7 +59,7 @@ class _Transaction:
         moves = list(self._moves(drafts))
         sync([drafts[change.path] for change in self._accepted if change.kind == "file"])
         sync([*self._spare_folders.values(), *self._spare_folders])
-        note(self._journal, *(step for _, step, _ in moves), lasting=True)
+        self._write(*(step for _, step, _ in moves), lasting=True)
         self._check_all()
         for change, step, make in moves:
             self._take(change, step, make)
@@ -70,12 +70,18 @@ class _Transaction:
         sync(folders | {change.path for change in self._accepted if change.kind == "folder"})
         for change, spare in self._displaced:  # a program that has it open may have written since
             self._check_displaced(change, spare)
-        note(self._journal, ["done"], lasting=True)
+        self._write(["done"], lasting=True)
         self.taken.append(["done"])
 
     def _note(self, step: Step) -> None:
         self.taken.append(step)
-        note(self._journal, step)
+        self._write(step)
+
+    def _write(self, *steps: Step, lasting: bool = False) -> None:
+        try:
+            note(self._journal, *steps, lasting=lasting)
+        except OSError as error:
+            raise cannot_write_home(error, self._journal.parent) from None
 
     def _take(self, change: Change, step: Step, make: Callable[[], object]) -> None:
         self.at = change.path

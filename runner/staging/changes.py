@@ -1,6 +1,5 @@
 """The one form in which a sandbox's changes arrive, whichever way they were staged."""
 
-import errno
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -8,6 +7,8 @@ from pathlib import Path
 from typing import BinaryIO, Literal, NamedTuple
 
 from runner.base.failure import Failure
+from runner.base.forks import kept_from_forks
+from runner.base.home_faults import NO_ROOM, unwritable
 from runner.base.paths import shown, within
 from runner.base.words import listed
 from runner.guest.layout import FILE_COST
@@ -17,7 +18,6 @@ from runner.staging.stamps import Stamp
 MAX_CHANGES = 25_000
 MAX_NAME_BYTES = 3 * 2**20
 MAX_PATH_BYTES = 4095
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
 class Change(NamedTuple):
@@ -58,14 +58,19 @@ def conflict(paths: list[str], workspace: str) -> Failure:
 
 def cannot_write(error: OSError, name: str) -> Failure:
     problem = f"The host could not write {name[:300]}: {error.strerror}."
-    if error.errno in _NO_ROOM:
+    if error.errno in NO_ROOM:
         return Failure("disk_limit", problem, "Free some space on the host's disk.", fix_by="operator")
     suggestion = "The policy allows this, but the host's own file system does not. Choose another path."
     return Failure("path_denied", problem, suggestion)
 
 
+def cannot_write_home(error: OSError, folder: Path) -> Failure:
+    fault = unwritable(folder, error)
+    return Failure("disk_limit", fault.error, fault.suggestion, fix_by="operator") if error.errno in NO_ROOM else fault
+
+
 class ChangeSet:
-    """Untrusted until it is reviewed. Content waits in a file, so that it takes none of the runner's memory."""
+    """Untrusted until it is reviewed. Content waits in a nameless file, so that it takes no memory."""
 
     def __init__(self, spool_folder: Path, disk_limit: int) -> None:
         self.changes: dict[str, Change] = {}
@@ -96,8 +101,8 @@ class ChangeSet:
             spool.writelines(content)
             spool.flush()
         except OSError as error:
-            if error.errno in _NO_ROOM:
-                raise cannot_write(error, f"to {self._spool_folder}") from None
+            if error.errno in NO_ROOM:
+                raise cannot_write_home(error, self._spool_folder) from None
             raise
         return offset
 
@@ -120,7 +125,7 @@ class ChangeSet:
         if self._spool is None:
             import tempfile
 
-            self._spool = tempfile.TemporaryFile(dir=self._spool_folder)  # noqa: SIM115  # nameless, so never left behind
+            self._spool = kept_from_forks(tempfile.TemporaryFile(dir=self._spool_folder))  # noqa: SIM115
         return self._spool
 
     def close(self) -> None:

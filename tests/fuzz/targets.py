@@ -71,6 +71,7 @@ def changes(data):
             return False
         for change in accepted:
             assert os.path.normpath(change.path) == change.path and change.kind != "special"
+            assert not change.mode & (0o4002 if change.kind == "folder" else 0o6002)
             ends = [change.path, os.path.normpath(os.path.join(os.path.dirname(change.path), change.target or "x"))]
             for end in ends[: 1 + (change.kind == "link")]:
                 assert re.fullmatch(rf"(?s){top}/(a|out(/.*)?)", end) and "/.git/hooks/" not in end.lower()
@@ -167,8 +168,13 @@ def _change(path, kind, **more):
 
 
 _CHANGES = (
-    [_change("a", "file", mode=420, size=2), "ab", _change("out/d", "folder"), _change("b", "deleted")],
-    [_change("out/l", "link", target="d/e"), _change("out/d/m", "link", target="../l")],
+    [
+        _change("a", "file", mode=420, size=2, origin="/absent-workspace/b"),
+        "ab",
+        _change("out/d", "folder", mode=448, modified=1),
+        _change("b", "deleted"),
+    ],
+    [_change("out/l", "link", mode=511, target="d/e"), _change("out/d/m", "link", mode=511, target="../l")],
     [_change("out/.git/hook", "file", mode=493, size=0), _change("out/f", "special")],
 )
 _POLICIES = (
