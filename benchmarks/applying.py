@@ -17,12 +17,12 @@ def run(count: int):
 
 
 def run(bench: Bench) -> None:
-    skill = bench.skill("writer", {"main.py": MAIN, "policy.yaml": "extends: workspace"})
+    skill = bench.skill("writer", {"main.py": MAIN})
     (bench.workspace / "out").mkdir()
     with Runner(workspace=bench.workspace, engine="native") as runner:
 
         def call(count: int) -> None:
-            assert len(runner.run(skill, {"count": count}).files) == count
+            assert len(runner.run(skill, {"count": count}, policy="workspace").files) == count
 
         def row(what: str, count: int, *left_out: object) -> tuple[str, ...]:
             def without() -> None:
