@@ -3,7 +3,6 @@
 import builtins
 import os
 import threading
-import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -64,7 +63,7 @@ class Runner:
         self._services = Services(self._home)
         self._audit = self._services.audit
         self._confirm = confirm
-        self._release: Callable[[], object] = weakref.finalize(self, self._services.close)
+        self._release: Callable[[], object] = self._services.closed_with(self)
         self._closing = threading.Event()
         self._is_entered = False
         self._start_afresh()

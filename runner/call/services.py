@@ -1,6 +1,8 @@
 """What outlives a change of the host config, and is shared by all the workspaces that one process serves."""
 
 import threading
+import weakref
+from collections.abc import Callable
 from functools import partial
 
 from runner.base.forks import in_each_child
@@ -40,6 +42,13 @@ class Services:
             if (key := (choice, Engines.settings_in(config))) not in self._engines:
                 self._engines[key] = Engines(choice, config, self._home)
             return self._engines[key]
+
+    def closed_with(self, owner: object) -> Callable[[], object]:
+        """When `owner` is collected, or at exit. Returns what does it now."""
+        now = weakref.finalize(self, self.close)  # which keeps this alive until it is called
+        # The collector may run on a thread that holds a lock which closing needs, so that thread must not wait.
+        weakref.finalize(owner, lambda: now.alive and threading.Thread(target=now, daemon=False).start()).atexit = False
+        return now
 
     def close(self) -> None:
         self.spares.close()

@@ -68,17 +68,18 @@ def _shares_nothing(own: list[int], scratch: list[str]) -> bool:
     if any(os.readlink(link) not in _HARMLESS for link in links if os.path.lexists(link)):
         return False
     writable = tuple(f"{folder}/" for folder in scratch)
-    with open("/proc/self/maps", errors="replace") as maps:
-        rows = [(row[1], row[-1].strip()) for row in (line.split(None, 5) for line in maps)]
-    if any(path.endswith("(deleted)") or how[1::2] == "ws" for how, path in rows):
+    with open("/proc/self/maps", errors="replace", newline="\n") as maps:
+        rows = [(row[1], row[4], row[-1].removesuffix("\n")) for row in (line.split(None, 5) for line in maps)]
+    if any(path.endswith("(deleted)") or how[1::2] == "ws" for how, _, path in rows):
         return False
-    return all(_is_read_only(path) for _, path in rows if path.startswith(writable))
+    return all(_is_read_only(path, int(inode)) for _, inode, path in rows if path.startswith(writable))
 
 
-def _is_read_only(path: str) -> bool:
+def _is_read_only(path: str, inode: int) -> bool:
     """Python itself may be installed below a folder that can be written, such as /tmp or the workspace."""
     try:
-        return bool(os.statvfs(path).f_flag & os.ST_RDONLY) and os.path.realpath(path) == path
+        is_that_file = os.path.realpath(path) == path and os.stat(path).st_ino == inode
+        return is_that_file and bool(os.statvfs(path).f_flag & os.ST_RDONLY)
     except OSError:
         return False
 

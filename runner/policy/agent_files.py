@@ -67,7 +67,7 @@ SETTINGS = (
     *f"{_OWN_FOLDERS} {_OWN_FILES} {_KEEPING_FILES_FROM_THEM}".split(),
     *below(".github", "agents copilot extensions hooks skills lsp.json mcp.json"),
     ".clinerules/hooks",
-    "documents/cline/hooks",
+    "cline/hooks",  # in Documents
     *below(".config", "amp crush cursor devin goose kilo opencode zed"),
     *below("appdata", "local/agents local/crush roaming/block/goose roaming/zed"),
     *of_apps(*(f"{editor}/user" for editor in _EDITORS)),

@@ -5,7 +5,7 @@ copies        the host's half of staging by copy         ┐ each fills
 overlay       reading an overlay's upper layer           ┘ a ChangeSet
 folder_watch  whether what lies under an overlay is still what the skill saw
 state         folders that persist between calls, staged by copy
-permissions   the owner, mode and ACL that each changed file gets
+permissions   the owner, mode and ACL that each changed file gets, with borrowed_modes
 review        which changes are allowed
 apply         all of them or none, through a journal
 recovery      finishing or undoing what a journal holds

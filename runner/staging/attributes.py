@@ -19,6 +19,10 @@ class Attributes(NamedTuple):
     extended: tuple[tuple[str, bytes], ...] = ()
     """Its ACLs, and the attributes that people and their programs set."""
 
+    @property
+    def has_acl(self) -> bool:
+        return any(name in _ACLS for name, _ in self.extended)
+
 
 def attributes_of(path: str, start: int | None = None) -> Attributes | None:
     with suppress(FileNotFoundError, NotADirectoryError), reach(path, start) as place:

@@ -10,6 +10,7 @@ from collections import defaultdict
 from runner.base.nofollow import status_of
 from runner.policy.grant import Grant
 from runner.staging.attributes import attributes_of
+from runner.staging.borrowed_modes import BorrowedModes, favours_the_group
 from runner.staging.changes import Change
 
 _KINDS = {"file": stat.S_IFREG, "folder": stat.S_IFDIR, "link": stat.S_IFLNK}
@@ -17,8 +18,8 @@ _KINDS = {"file": stat.S_IFREG, "folder": stat.S_IFDIR, "link": stat.S_IFLNK}
 
 def with_permissions(changes: dict[str, Change], grant: Grant) -> list[Change]:
     """In the order of their paths, without the folders that stay as they are."""
-    origins = _origins(changes)
-    settled = (_settled(change, origins.get(path), grant) for path, change in sorted(changes.items()))
+    origins, borrowed = _origins(changes), BorrowedModes(grant)
+    settled = (_settled(change, origins.get(path), grant, borrowed) for path, change in sorted(changes.items()))
     return [change for change in settled if change.is_stale or change.withheld or not _stays(change)]
 
 
@@ -64,7 +65,7 @@ def _names_in_common(one: str, other: str) -> int:
     return len(set(one.split(os.sep)) & set(other.split(os.sep)))
 
 
-def _settled(change: Change, origin: str | None, grant: Grant) -> Change:
+def _settled(change: Change, origin: str | None, grant: Grant, borrowed: BorrowedModes) -> Change:
     if change.kind not in _KINDS:
         return change
     kind, seen = _KINDS[change.kind], change.seen
@@ -79,10 +80,12 @@ def _settled(change: Change, origin: str | None, grant: Grant) -> Change:
         attributes = attributes or attributes_of(origin)
     elif old is not None and not attributes:
         mode, attributes = _in_place_of(old, mode, kind), attributes_of(change.path)
+    elif not attributes and borrowed.may_mislead(change, kind):
+        mode &= ~favours_the_group(mode)
     given = mode & ((0o3775 if kind == stat.S_IFDIR else 0o775) | before & stat.S_IWOTH)
     if mode != old:  # or later calls could not change it, and this one could not be undone
         given |= 0o700 if kind == stat.S_IFDIR else 0o400
-    return change._replace(mode=given, attributes=attributes, withheld=(mode ^ given) & ~(before & mode))
+    return change._replace(mode=given, attributes=attributes, withheld=change.mode & ~given | given & ~mode)
 
 
 def _in_place_of(old: int, new: int, kind: int) -> int:

@@ -60,6 +60,10 @@ def wind_up(journal: Path, steps: list[Step]) -> None:
     if is_open:
         new = {tuple(step[2]) for step in steps if step[0] == "put"}
         if lost := list(_lost(steps, new)):  # undoing would delete the only copies
+            standing = [step[1] for step in steps if step[0] == "put" and _identity(step[1]) in new]
+            lost[:0] = [
+                f"{len(standing)} of its {len(new)} new files are in place, such as {each}." for each in standing[:1]
+            ]
             advice = "Nothing was undone. Finish the changes by hand, or restore those files from a backup."
             raise _keep(journal, _KEPT, lost, advice, _purpose(steps))
         if left := dict.fromkeys(filter(None, (_undo_or_fail(step, new, journal) for step in reversed(steps)))):

@@ -53,7 +53,7 @@ def review(changes: ChangeSet, grant: Grant, view: View) -> Review:
     left = dict(_left_behind(accepted, grant))
     if stale := stale + [path for path, was_shown in left.items() if was_shown]:
         raise conflict(stale, grant.workspace)
-    files = [_listed(change, grant) for change in accepted if change.kind in ("file", "link") or change.replaces_a_file]
+    files = [_listed(change, grant) for change in accepted if _is_about_a_file(change)]
     return Review(accepted, strays, files, list(_notes(accepted, list(left), grant.workspace)))
 
 
@@ -73,8 +73,14 @@ def _notes(accepted: list[Change], left: list[str], workspace: str) -> Iterator[
     if names := [shown(path, workspace) for path in sorted(left)]:
         yield f"Hidden from the skill, and so left behind in a folder that it moved or removed: {listed(names)}."
     if names := [shown(change.path, workspace) for change in accepted if change.withheld and change.kind != "link"]:
-        rule = "A skill cannot make a file set-id or writable by everybody, or lock its owner out"
-        yield f"{rule}, so that was not done to {listed(names)}."
+        rule = "more open than it was, set-id, or closed to its owner"
+        yield f"So that nothing becomes {rule}, the mode of {listed(names)} is not the one that the skill gave."
+    if accepted and not any(map(_is_about_a_file, accepted)):
+        yield f"The changes are to folders alone: {listed([shown(change.path, workspace) for change in accepted])}."
+
+
+def _is_about_a_file(change: Change) -> bool:
+    return change.kind in ("file", "link") or change.replaces_a_file
 
 
 _UNGRANTED = "is outside what this call may write"

@@ -1,5 +1,6 @@
 """Host programs that fork. Each is a process of its own, and asserts for itself."""
 
+import gc
 import json
 import os
 import signal
@@ -11,6 +12,8 @@ from textwrap import dedent
 import psutil
 import pytest
 
+from runner import Runner
+from runner.base.forks import no_fork
 from runner.base.home import Home
 from runner.base.presence import door_shut
 from tests.support.index import wheel
@@ -314,3 +317,14 @@ def test_a_childs_exit_leaves_the_certificates_of_a_kubeconfig(desk, host, monke
         assert os.path.exists(parents)
         """,
     )
+
+
+def test_collecting_a_runner_waits_for_no_other_thread(desk):
+    """The collector may run on a thread that those are waiting for."""
+    runner = Runner([desk.skills], desk.workspace, config=desk.config)
+    runner.warm(desk.function("pass"))
+    spares, runner.cycle = runner._services.spares, runner
+    del runner
+    with no_fork.alone():
+        gc.collect()
+    eventually(lambda: not (spares._lines or spares._workers))

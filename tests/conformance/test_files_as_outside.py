@@ -9,10 +9,12 @@ import pytest
 
 from runner.staging.view import SMALL_FILES
 from tests.support.lab import code, ok, tree, write
-from tests.support.marks import OVERLAID, case
+from tests.support.marks import OVERLAID, case, cold_only
 
+pytestmark = cold_only  # a sandbox's start has no part in this
 WRITES = "extends: workspace"
 LONG_AGO = 1_000_000_000_123_456_789
+GUEST = os.geteuid() or 54321  # without root, an overlay cannot copy up an ACL that names another user
 ACCESS, DEFAULT = "system.posix_acl_access", "system.posix_acl_default"
 
 
@@ -24,7 +26,7 @@ def _size(request, lab):
 
 def acl(bits):
     """For the owner and one more user. In the mode, its mask looks like the group's bits."""
-    entries = [(1, bits, -1), (2, bits, 54321), (4, 0, -1), (16, bits, -1), (32, 0, -1)]
+    entries = [(1, bits, -1), (2, bits, GUEST), (4, 0, -1), (16, bits, -1), (32, 0, -1)]
     return struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
 
 
@@ -68,7 +70,7 @@ COMMANDS = [
     "mv shared lent; echo more >> lent",
     "mv key plain",
     "mkdir -m 700 new; echo secret > new/a",
-    "mkdir -m 2770 new",
+    "mkdir -m 2730 new",
     "chmod 600 plain; chmod 640 key; chmod 750 team; chmod 755 private",
     "chmod 600 shared",
     "echo more >> shared; echo more >> key; echo more >> guests/a",
@@ -99,6 +101,27 @@ def test_a_file_that_takes_anothers_place_is_no_more_open_than_that_was(lab):
     assert (lab.workspace / "key").read_text() == "new"
 
 
+def test_a_copy_does_not_open_to_the_group_what_an_acl_or_another_group_had(lab):
+    furnish(lab.workspace)
+    lab.write("theirs").chmod(0o640)
+    if is_root := os.geteuid() == 0:
+        os.chown(lab.workspace / "theirs", -1, 54322)
+    script = (
+        "cp -p shared copy; mv shared lent; sed -i s/e/E/ lent; cp -p theirs ours; cp -a guests more; mkdir -m 750 new"
+    )
+    result = lab.run("subprocess.run(['sh', '-c', params['script']])", WRITES, {"script": script})
+    for name in ("copy", "lent", "more", "more/a", *["ours"] * is_root):
+        path = lab.workspace / name
+        assert not path.stat().st_mode & 0o077 or ACCESS in os.listxattr(path) or path.stat().st_gid == 54322, name
+    assert "lent" in result.summary.partition("the mode of")[2]
+    assert stat.S_IMODE((lab.workspace / "new").stat().st_mode) == 0o750
+
+
+def test_changes_to_folders_alone_are_named(lab):
+    (lab.workspace / "old").mkdir()
+    assert lab.run("os.rmdir('old'); os.mkdir('new')", WRITES).summary.endswith("folders alone: new and old.")
+
+
 def test_the_workspace_itself_can_be_closed(lab):
     result = lab.run("return fails(os.chmod, '.', 0o700)", WRITES)
     assert stat.S_IMODE(lab.workspace.stat().st_mode) == (0o755 if ok(result) == "EPERM" else 0o700)
@@ -108,7 +131,7 @@ def test_a_mode_that_is_not_given_is_named(lab):
     lab.write("a"), lab.write("b")
     result = lab.run("os.chmod('a', 0o666); os.chmod('b', 0o664)", WRITES)
     assert [stat.S_IMODE((lab.workspace / name).stat().st_mode) for name in "ab"] == [0o664, 0o664]
-    assert result.summary.endswith("so that was not done to a.")
+    assert result.summary.count("the mode of a is not the one that the skill gave") == 1
 
 
 def test_a_skill_cannot_lock_later_calls_out(lab):
@@ -117,7 +140,7 @@ def test_a_skill_cannot_lock_later_calls_out(lab):
         "os.makedirs('new/b/c'); os.chmod('new', 0); Path('old/b').touch(); os.chmod('old', 0o555)", WRITES
     )
     assert [stat.S_IMODE((lab.workspace / name).stat().st_mode) for name in ("new", "old")] == [0o700, 0o755]
-    assert result.summary.endswith("lock its owner out, so that was not done to new and old.")
+    assert result.summary.count("the mode of new and old is not the one") == 1
     ok(lab.run("subprocess.run(['rm', '-r', 'new', 'old'], check=True)", WRITES))
 
 

@@ -72,12 +72,13 @@ def test_a_changed_preset_changes_the_skills_that_extend_it(no_docker):
     no_docker.skill({}, "plain")
     no_docker.skill({"policy.yaml": "extends: workspace"}, "extending")
     commit_all(no_docker.folder)
-    before = no_docker.build("extending", "--list", cwd=no_docker.folder)
+    of_the_copy = {"cwd": no_docker.folder, "real": True}  # `python -m` takes the runner from the current folder
+    before = no_docker.build("extending", "--list", **of_the_copy)
     write(no_docker.folder / "policies/workspace.yaml", "read: [data/]")
-    assert changed(no_docker, cwd=no_docker.folder) == ["extending"]
-    assert no_docker.build("extending", "--list", cwd=no_docker.folder)["tag"] != before["tag"]
+    assert changed(no_docker, **of_the_copy) == ["extending"]
+    assert no_docker.build("extending", "--list", **of_the_copy)["tag"] != before["tag"]
     write(no_docker.folder / "sandbox_images/debian.sh", "")
-    assert changed(no_docker, cwd=no_docker.folder) == ["extending", "plain"]
+    assert changed(no_docker, **of_the_copy) == ["extending", "plain"]
 
 
 @pytest.mark.parametrize("revision", ["absent", "--output=made", ""])
