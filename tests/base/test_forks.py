@@ -83,7 +83,7 @@ def start():
 @pytest.fixture
 def host(start):
     def run(lab, program, skill=None):
-        assert start(lab, program, skill).wait(1200) == 0  # the first pod of a cluster waits for the base image
+        assert start(lab, program, skill).wait(400) == 0
 
     return run
 
