@@ -47,7 +47,9 @@ class Services:
         """When `owner` is collected, or at exit. Returns what does it now."""
         now = weakref.finalize(self, self.close)  # which keeps this alive until it is called
         # The collector may run on a thread that holds a lock which closing needs, so that thread must not wait.
-        weakref.finalize(owner, lambda: now.alive and threading.Thread(target=now, daemon=False).start()).atexit = False
+        weakref.finalize(
+            owner, lambda: threading.Thread(target=now, daemon=False).start() if now.alive else None
+        ).atexit = False
         return now
 
     def close(self) -> None:
