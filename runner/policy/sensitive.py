@@ -109,7 +109,7 @@ def folded_names(path: str) -> list[str]:
 
 
 @functools.lru_cache(1024)
-def _folded(path: str) -> str:
+def folded_path(path: str) -> str:
     return os.sep.join(folded_names(path))
 
 
@@ -130,8 +130,8 @@ class Sensitive:
         """`private` folders are hidden, `fixed` ones are read-only, and `lifted` paths are exempt from all of it."""
         self.private = tuple(private)
         self._checkout = _checkout_holding(workspace)
-        self._private = [_folded(path) for path in self.private]
-        self._fixed = [_folded(path) for path in fixed]
+        self._private = [folded_path(path) for path in self.private]
+        self._fixed = [folded_path(path) for path in fixed]
         self._lifted = tuple(lifted)
 
     def hides(self, path: str) -> bool:
@@ -151,12 +151,12 @@ class Sensitive:
             return True
         if any(map(_is_protected, _on_the_way(names))):
             return True
-        return self.hides(path) or any(within(_folded(path), top) for top in self._fixed)
+        return self.hides(path) or any(within(folded_path(path), top) for top in self._fixed)
 
     def leads_to_protected(self, path: str) -> bool:
         """Whether a link named `path` could stand in for a folder that holds something protected."""
         holds = any(places.lie_below(folded_names(path)) for places in (HIDDEN, PROTECTED))
-        return holds or any(within(top, _folded(path)) for top in self._fixed + self._private)
+        return holds or any(within(top, folded_path(path)) for top in self._fixed + self._private)
 
     def is_lifted(self, path: str) -> bool:
         return any(within(path, top) for top in self._lifted)

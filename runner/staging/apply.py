@@ -15,7 +15,7 @@ from runner.base.home import Home
 from runner.base.locks import locked
 from runner.base.nofollow import is_folder, reach, status_of
 from runner.base.paths import shown
-from runner.policy.sensitive import fold
+from runner.policy.sensitive import folded_path
 from runner.staging.attributes import give_owner
 from runner.staging.changes import Change, ChangeSet, cannot_write, cannot_write_home, conflict
 from runner.staging.drafts import finish_folder, make_draft, make_folder
@@ -47,7 +47,7 @@ class _Transaction:
         self.taken: list[Step] = []
         self._accepted, self._changes, self._workspace, self._journal = accepted, changes, workspace, journal
         self._removed = [change for change in accepted if _removes(change)]
-        self._leaving = {(_folded(change.path), change.seen.inode) for change in self._removed if change.seen}
+        self._leaving = {(folded_path(change.path), change.seen.inode) for change in self._removed if change.seen}
         self._token, self._count = os.urandom(6).hex(), 0
         self._spare_folders: dict[str, str] = {}
         self._displaced: list[tuple[Change, str]] = []
@@ -109,11 +109,11 @@ class _Transaction:
             return not change.seen or change.seen.is_still(status)
         if change.kind == "folder" and is_folder(status) and not status.st_mode & 0o055 & ~change.mode:
             return True  # two calls may make the same folder
-        return (_folded(change.path), status.st_ino) in self._leaving  # the same name, where letter case is ignored
+        return (folded_path(change.path), status.st_ino) in self._leaving  # the same name, where letter case is ignored
 
     def _stays_a_folder(self, path: str) -> bool:
         status = status_of(path)
-        return bool(status and is_folder(status) and (_folded(path), status.st_ino) not in self._leaving)
+        return bool(status and is_folder(status) and (folded_path(path), status.st_ino) not in self._leaving)
 
     def _check_displaced(self, change: Change, spare: str) -> None:
         found, seen = stamp_of(status_of(spare)), change.seen
@@ -140,10 +140,10 @@ class _Transaction:
 
     def _moves(self, drafts: dict[str, str]) -> Iterator[_Move]:
         """Files go only once the new ones stand, unless they are in their way. So a renamed file is never hidden."""
-        coming = {_folded(change.path) for change in self._accepted if change.kind != "deleted"}
+        coming = {folded_path(change.path) for change in self._accepted if change.kind != "deleted"}
         early: set[str] = set()
         for change in self._removed:
-            if _folded(change.path) in coming or os.path.dirname(change.path) in early:
+            if folded_path(change.path) in coming or os.path.dirname(change.path) in early:
                 early.add(change.path)
         yield from (self._removal(change) for change in reversed(self._removed) if change.path in early)
         for change in self._accepted:  # before it is filled
@@ -184,10 +184,6 @@ class _Transaction:
 def _removes(change: Change) -> bool:
     """What was there has to go, and is not simply exchanged."""
     return bool(change.seen) and (change.kind == "deleted" or (change.kind == "folder") == change.replaces_a_file)
-
-
-def _folded(path: str) -> str:
-    return os.sep.join(map(fold, path.split(os.sep)))
 
 
 def _remove_folder(path: str) -> None:
