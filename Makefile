@@ -8,7 +8,7 @@ NONE_CHOSEN := 5
 # Without bytecode, every command would compile the runner anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-docker test-kubernetes test-reuse test-pythons test-vm fuzz lint bench schemas
+.PHONY: demo test test-docker test-kubernetes test-programs test-reuse test-pythons test-vm fuzz lint bench schemas
 
 demo: $(READY)
 	mkdir -p build/demo
@@ -16,7 +16,7 @@ demo: $(READY)
 	$(BIN)/runner exec data-report --skills skills --workspace build/demo --params '{"file": "penguins.csv"}'
 	@echo "Open build/demo/report.html" >&2
 
-# Each test is in exactly one of the next three; tests/support/targets.py sorts them.
+# Each test is in exactly one of the next four; tests/support/targets.py sorts them.
 test: $(READY)
 	$(PYTEST) $(ARGS)
 
@@ -28,6 +28,9 @@ test-kubernetes: $(READY)
 	.ci/kubernetes-cluster run sh -ec '\
 		$(PYTEST) --engine kubernetes --numprocesses 4 --maxschedchunk 1 -m "not disruptive" $(ARGS); \
 		$(PYTEST) --engine kubernetes --numprocesses 0 -m disruptive $(ARGS) || [ $$? = $(NONE_CHOSEN) ]'
+
+test-programs: $(READY)
+	$(PYTEST) --programs tests/programs $(ARGS)
 
 test-reuse: $(READY)
 	$(PYTEST) --start reused tests/conformance $(ARGS)

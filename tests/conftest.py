@@ -9,6 +9,7 @@ from runner import Failure
 from runner.base.locks import locked
 from tests.support.index import Index
 from tests.support.lab import Lab
+from tests.support.targets import chosen_target
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -28,9 +29,7 @@ def docker_daemon(shared_home, pytestconfig):
     """The daemon that `docker` would use, with a base image on it."""
     from runner.images.daemon import Daemon
 
-    assert pytestconfig.getoption("engine") != "native", (
-        "name this fixture as an argument, or `make test` takes the test"
-    )
+    assert chosen_target(pytestconfig) != "native", "name this fixture as an argument, or `make test` takes the test"
 
     def runner(*words):
         return subprocess.run([sys.executable, "-m", "runner", *words], capture_output=True, text=True)

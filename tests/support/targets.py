@@ -1,13 +1,17 @@
-"""A pytest plugin that sorts each test into one target, by the engine that its fixtures need."""
+"""A pytest plugin that sorts each test into one target, by its folder and the engine that its fixtures need."""
+
+from pathlib import Path
 
 import pytest
 
 ENGINES = ("native", "docker", "kubernetes")
 STARTS = ("cold", "warm", "reused")
+PROGRAMS = Path(__file__).resolve().parents[1] / "programs"
 
 
 def pytest_addoption(parser):
     parser.addoption("--engine", choices=ENGINES, default="native", help="native also takes the tests that need none")
+    parser.addoption("--programs", action="store_true", help="take tests/programs alone, on native and on Docker")
     parser.addoption(
         "--start",
         choices=STARTS,
@@ -28,8 +32,12 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_collection_modifyitems(config, items):
-    engine, starts = config.getoption("engine"), _starts(config)
-    items[:] = [item for item in items if _applies(item) and _engine_of(item) == engine and _start_of(item) in starts]
+    target, starts = chosen_target(config), _starts(config)
+    items[:] = [item for item in items if _applies(item) and _target_of(item) == target and _start_of(item) in starts]
+
+
+def chosen_target(config):
+    return "programs" if config.getoption("programs") else config.getoption("engine")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -52,7 +60,9 @@ def _start_of(item):
     return _parameter(item, "sandbox_start", "cold")
 
 
-def _engine_of(item):
+def _target_of(item):
+    if item.path.is_relative_to(PROGRAMS):
+        return "programs"
     needs = {_parameter(item, "engine", None), *item.fixturenames}
     if needs & {"kubernetes", "cluster"}:
         return "kubernetes"
