@@ -16,6 +16,7 @@ from runner.base.words import listed
 from runner.engine.native import remedies
 from runner.engine.native.cgroup import Cgroup
 from runner.engine.native.delegation import Parents, find_parents, scope_command
+from runner.engine.native.etc import Etc, current_etc
 from runner.engine.native.mounts import host_mounts
 from runner.engine.native.plan import fixed_entries, has_package, has_program, root_entries
 from runner.engine.native.process import PYTHON, Launcher, LaunchError
@@ -42,6 +43,7 @@ class NativeEngine:
         self._home = home
         self._lock = threading.Lock()
         self._seccomp = b""
+        self._etc: Etc | None = None
         self._overlays: set[tuple[int, str]] = set()
         self._begin()
 
@@ -134,11 +136,15 @@ class NativeEngine:
             self._overlays.update((status.st_dev, each) for each in uses)
         return (status.st_dev, use) in self._overlays
 
+    def _current_etc(self) -> Etc:
+        self._etc = current_etc(self._home, self._etc)
+        return self._etc
+
     def _stage(self) -> str:
         return str(self._home.cache_folder("stage"))
 
     def start(self, blueprint: Blueprint) -> Sandbox:
-        launcher = self._ready_launcher()
+        launcher, etc = self._ready_launcher(), self._current_etc()
         fixed = (entry.path for entry in fixed_entries())
         own_mounts = outermost(path for path in fixed if any(within(path, root) for root in blueprint.roots))
         try:
@@ -147,7 +153,7 @@ class NativeEngine:
                 on_failure.callback(meter.close)
                 sandbox = NativeSandbox(launcher, meter, own_mounts)
                 on_failure.callback(sandbox.destroy)
-                sandbox.launch(self._plan(blueprint, rlimits), self._seccomp)
+                sandbox.launch(self._plan(blueprint, etc, rlimits), self._seccomp)
                 on_failure.pop_all()
         except (LaunchError, OSError) as error:
             raise remedies.refused(error) from None
@@ -160,13 +166,13 @@ class NativeEngine:
 
         return Watch(limits), backstops(limits, os.uname().release)
 
-    def _plan(self, blueprint: Blueprint, rlimits: dict[str, int]) -> dict[str, Any]:
+    def _plan(self, blueprint: Blueprint, etc: Etc, rlimits: dict[str, int]) -> dict[str, Any]:
         workspace = os.stat(blueprint.workspace)
         owner = (workspace.st_uid, workspace.st_gid) if os.geteuid() == 0 else (os.geteuid(), os.getegid())
         return {
             "stage": self._stage(),
             "scratch": f"mode=755,size={blueprint.scratch_bytes},nr_inodes={blueprint.scratch_bytes // FILE_COST}",
-            "root": root_entries(blueprint, owner),
+            "root": root_entries(blueprint, owner, etc),
             "owner": owner,
             "rlimits": blueprint.rlimits | rlimits,
         }

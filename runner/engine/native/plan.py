@@ -3,9 +3,11 @@
 import functools
 import os
 import sys
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from runner.base.paths import within
+from runner.engine.native.etc import Etc
 from runner.engine.native.process import PYTHON
 from runner.engine.protocol import Blueprint
 from runner.guest import layout
@@ -14,42 +16,53 @@ SYSTEM = (
     *("/bin", "/sbin", "/lib", "/lib32", "/lib64"),
     *(f"/usr/{name}" for name in ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share")),
     *(f"/usr/local/{name}" for name in ("bin", "sbin", "lib", "lib64", "libexec", "include", "share")),
-    *(f"/etc/{name}" for name in ("alternatives", "fonts", "ld.so.cache", "mime.types", "os-release")),
-    *("/etc/protocols", "/etc/services", "/etc/crypto-policies", "/etc/ca-certificates/extracted"),
-    *("/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf"),
-    *("/etc/pki/ca-trust/extracted", "/etc/pki/tls/certs", "/etc/pki/tls/cert.pem", "/etc/pki/tls/openssl.cnf"),
+    "/var/cache/fontconfig",  # this and the next are indexes that packages make from files under /usr
+    *(f"/var/lib/{name}" for name in ("texmf", "ghostscript", "xml-core", "sgml-base", "aspell", "mecab")),
 )
 _OF_THE_INTERPRETER = (
     *("lib", "lib64", "include"),
     *("share/zoneinfo", "share/terminfo", "ssl/cacert.pem", "ssl/cert.pem", "ssl/openssl.cnf"),  # conda's has its own
 )
-DEVICES = ("null", "zero", "full", "random", "urandom")
+DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
+"""`tty` is the opener's own terminal, which in a sandbox can only be one that it made."""
 
 
 class Entry(NamedTuple):
-    kind: Literal["folder", "file", "device", "empty", "writable", "link", "text"]
+    kind: Literal["folder", "file", "device", "empty", "writable", "link", "text", "terminals"]
     """All but `writable` are read-only."""
     path: str
     source: str = ""
     """A host path, a link's target, or a text."""
 
 
-def root_entries(blueprint: Blueprint, owner: tuple[int, int]) -> list[Entry]:
+def root_entries(blueprint: Blueprint, owner: tuple[int, int], etc: Etc) -> list[Entry]:
     """Parents come first."""
     entries = [
         *fixed_entries(),
-        Entry("text", "/etc/passwd", f"skill:x:{owner[0]}:{owner[1]}::{layout.HOME}:/bin/sh\n"),
-        Entry("text", "/etc/group", f"skill:x:{owner[1]}:\n"),
+        Entry("text", f"{layout.PREFIX}/etc/passwd", f"skill:x:{owner[0]}:{owner[1]}::{layout.HOME}:/bin/sh\n"),
+        Entry("text", f"{layout.PREFIX}/etc/group", f"skill:x:{owner[1]}:\n"),
         Entry("folder", layout.SKILL, blueprint.snapshot),
         Entry("folder" if blueprint.runtime else "empty", layout.PACKAGES, blueprint.runtime),
         *(Entry("writable", path) for path in dict.fromkeys((*layout.PRIVATE, *blueprint.roots))),
     ]
+    taken = [entry.path for entry in entries]
+    in_var = (path for path in etc.empty_folders if not any(within(path, other) for other in taken))
+    entries += [*_around(taken, "/etc", etc.folder), *(Entry("empty", path) for path in in_var)]
     return sorted(entries, key=lambda entry: (entry.path.count("/"), entry.kind != "writable"))
+
+
+def _around(taken: list[str], path: str, source: str) -> Iterator[Entry]:
+    """Shows `source` at `path`: whole, or in pieces if something else needs a place inside."""
+    if not (inside := [other for other in taken if within(other, path)]):
+        yield _as_on_host(source)._replace(path=path)
+    elif path not in inside and os.path.isdir(source) and not os.path.islink(source):
+        for name in os.listdir(source):
+            yield from _around(inside, f"{path}/{name}", f"{source}/{name}")
 
 
 @functools.cache
 def fixed_entries() -> tuple[Entry, ...]:
-    shown = [entry for path in SYSTEM if (entry := _as_on_host(path))]
+    shown = [_as_on_host(path) for path in SYSTEM if os.path.lexists(path)]
     shown += _interpreter([entry.path for entry in shown])
     libraries = [entry.path for entry in shown if entry.kind == "folder" and os.path.basename(entry.path)[:3] == "lib"]
     streams = {"fd": "", "stdin": "/0", "stdout": "/1", "stderr": "/2"}
@@ -57,26 +70,25 @@ def fixed_entries() -> tuple[Entry, ...]:
         *shown,
         *(Entry("empty", path) for library in libraries for path in _package_folders(library)),
         *(Entry("device", f"/dev/{name}", f"/dev/{name}") for name in DEVICES),
+        Entry("terminals", "/dev/pts"),
+        Entry("link", "/dev/ptmx", "pts/ptmx"),
         *(Entry("link", f"/dev/{name}", f"/proc/self/fd{number}") for name, number in streams.items()),
         *(Entry("link", f"{layout.PROGRAMS}/{name}", PYTHON) for name in ("python", "python3")),
         Entry("link", f"{layout.PREFIX}/node_modules", f"{layout.PACKAGES}/node_modules"),  # above the skill's files
-        Entry("text", "/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"),
-        Entry("text", "/etc/resolv.conf", "nameserver 127.0.0.1\n"),
-        Entry("text", "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"),
     )
 
 
-def _as_on_host(path: str) -> Entry | None:
+def _as_on_host(path: str) -> Entry:
     if os.path.islink(path):
         return Entry("link", path, os.readlink(path))
-    return Entry("folder" if os.path.isdir(path) else "file", path, path) if os.path.exists(path) else None
+    return Entry("folder" if os.path.isdir(path) else "file", path, path)
 
 
 def _interpreter(shown: list[str]) -> list[Entry]:
     prefix = os.path.realpath(sys.base_prefix)
     parts = [PYTHON, *(os.path.join(prefix, name) for name in _OF_THE_INTERPRETER)]
     missing = (path for path in parts if not any(within(path, folder) for folder in shown))
-    entries = [entry for path in missing if (entry := _as_on_host(path))]
+    entries = [_as_on_host(path) for path in missing if os.path.lexists(path)]
     # Below /tmp or the workspace a link could be changed, unlike a mount. conda's cert.pem leads to cacert.pem.
     files = {entry.path for entry in entries if entry.kind == "file"}
     return [

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 _READ_ONLY = kernel.MOUNT_ATTR_RDONLY | kernel.MOUNT_ATTR_NOSUID
 _PLAIN = kernel.MS_NOSUID | kernel.MS_NODEV
+_TERMINALS = "newinstance,ptmxmode=666,mode=600,max=32"
+"""Few, since all sandboxes and containers of a host draw on one pool."""
 _SHOWN_IN_PROC = frozenset(
     {"self", "thread-self", "mounts", "net", "sys", "sysvipc", "1"}
     | {"cpuinfo", "filesystems", "loadavg", "meminfo", "stat", "uptime", "version", "vmstat"}
@@ -36,6 +38,10 @@ def build_root(plan: dict[str, Any]) -> None:
         elif kind == "text":
             os.makedirs(os.path.dirname(target), exist_ok=True)
             write_file(target, source)
+        elif kind == "terminals":
+            os.makedirs(target)
+            kernel.mount("devpts", target, "devpts", kernel.MS_NOSUID | kernel.MS_NOEXEC, _TERMINALS)
+            kernel.mount_setattr(target, _READ_ONLY)
         else:
             _bind(kind, source or "root/.runner/nothing", target)
     _mount_proc()

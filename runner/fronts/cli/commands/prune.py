@@ -15,6 +15,7 @@ from runner.base.units import size_text
 from runner.base.words import counted
 from runner.call.host import Host
 from runner.engine.docker import leftovers
+from runner.engine.native.etc import last_made
 from runner.fronts.cli.arguments import add_where
 from runner.fronts.cli.output import agrees, print_json, say, table, text
 from runner.fronts.cli.selection import chosen, opened_host
@@ -73,7 +74,7 @@ def _with_parts(skills: list[Skill]) -> list[Skill]:
 
 def _in_cache(host: Host, current: list[Skill]) -> list[Item]:
     """An image has its own copy of its packages, so only the native engine's are kept."""
-    kept = {Path(skill.snapshot) for skill in current}
+    kept = {Path(skill.snapshot) for skill in current} | {*last_made(host.home)}
     kept |= {folder_for(identity(skill.needs), Target(python_version()), host.home) for skill in _with_parts(current)}
     unused = unused_files(host.home, kept)
     return [Item(files.kind, str(files.path), files.size(), partial(remove_files, files)) for files in unused]
