@@ -11,6 +11,7 @@ from runner.base.home import PACKAGE, Home, bundled
 from runner.base.paths import with_links_on_the_way, within
 from runner.call.services import Services
 from runner.catalog.catalog import Catalog, search_path
+from runner.catalog.plugin_root import MANIFESTS, folders_around
 from runner.config.load import load_config, restricted
 from runner.config.model import Config
 from runner.policy.sensitive import Sensitive
@@ -49,13 +50,14 @@ class Host:
         if self.config.restricted and not options.scope and not within(self.workspace, os.path.realpath(".")):
             raise restricted("a workspace outside the current folder")
         roots = search_path(options.skill_paths, self.config, self.workspace, home)
-        self.catalog = Catalog(roots, self.config, home)
+        self.catalog = Catalog(roots, self.config, home, self.workspace)
         if options.keeps_last_good:
             self.catalog.falling_back = self.services.last_good.load
         self.scope = options.scope or self.workspace
         self.engines = self.services.engines(options.engine or self.config.engine, self.config)
         self.services.follow(self.config)
         self.approvals = Approvals(self.config, self.catalog, home)
+        self.catalog.may_bring_plugin = self.approvals.allows_plugin
         named = [*roots, self.config.approvals, self.config.path, self.config.overrides, os.environ.get("RUNNER_HOME")]
         self._private = [*map(str, home), os.path.realpath(self.config.path)]
         own_code = map(str, (PACKAGE, bundled("policies"), bundled("sandbox_images")))
@@ -88,8 +90,15 @@ class Host:
             named = [named_as] if os.path.realpath(named_as) == skill.source else []
             named += [policy] if policy and os.path.isfile(policy) else []
             fixed += [*self.catalog.places(), *(each for path in named for each in with_links_on_the_way(path))]
+            fixed += self._around(skill)
         lifted = (os.path.realpath(os.path.join(self.workspace, path)) for path in config.unprotect)
         return Sensitive(self.workspace, self._private, fixed, lifted)
+
+    def _around(self, skill: Skill) -> list[str]:
+        """Its plugin, and where a manifest would make a folder its plugin and so show it that folder."""
+        manifests = [os.path.join(folder, MANIFESTS) for folder in folders_around(skill.source)]
+        is_apart = skill.plugin and not within(self.workspace, skill.plugin.source)
+        return [*manifests, skill.plugin.source] if skill.plugin and is_apart else manifests
 
     def close(self) -> None:
         self.services.close()

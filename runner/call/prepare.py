@@ -14,7 +14,7 @@ from runner.call.run.recipe import recipe_for
 from runner.call.run.reply import reply_of
 from runner.engine.protocol import Engine
 from runner.skill.model import Skill
-from runner.staging.state import places_for
+from runner.staging.state import places_for, resolved
 from runner.staging.view import View, workspace_roots
 
 
@@ -44,7 +44,7 @@ def warm(reference: str, action: str | None, host: Host, monitor: Monitor, stays
     """Leaves a spare ready for the action, or for each of them. Raises Failure."""
     for plan in plans_ahead(reference, action, host):
         places = places_for(plan.skill.policy.state, plan.skill.snapshot)
-        whoevers_state = tuple(zip(places, places, strict=True))
+        whoevers_state = tuple((place, resolved(place, plan.skill.place)) for place in places)
         view = View(host.workspace, workspace_roots(host.workspace), elsewhere=whoevers_state)
         if failed := host.services.spares.warm(recipe_for(prepare(plan, host, monitor), view), monitor, stays):
             reply_of(plan.skill, plan.action, failed.transcript, failed.exit_code or 0)

@@ -1,18 +1,21 @@
 """Finds skills on the search path and loads them."""
 
+import hashlib
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from runner.base.failure import Failure
 from runner.base.home import Home
 from runner.base.home_faults import fault_of_home
 from runner.base.paths import absolute, with_links_on_the_way, within
 from runner.base.store import remembered
+from runner.base.units import size_text
 from runner.base.words import clipped, did_you_mean, listed
+from runner.catalog import plugins
 from runner.catalog.index import index_of, is_skill
 from runner.catalog.releases import WORKING, Releases
 from runner.catalog.snapshot import take_snapshot
@@ -20,9 +23,11 @@ from runner.config.model import Config
 from runner.policy.stored import restored
 from runner.skill.code_action import with_python_action
 from runner.skill.folder import OVERRIDABLE, Folder
-from runner.skill.model import Skill, invalid_skill
+from runner.skill.model import Plugin, Skill, invalid_skill
 
 IN_WORKSPACE = ("skills", os.path.join(".agents", "skills"), os.path.join(".claude", "skills"))
+_HOLDS_THE_WORKSPACE = "that would show it the workspace. Call it from a folder outside the plugin"
+_NOT_APPROVED = "its approval does not cover that. Approve it again"
 
 
 class Listed(NamedTuple):
@@ -42,11 +47,15 @@ def search_path(given: Sequence[str], config: Config, workspace: str, home: Home
 
 
 class Catalog:
-    def __init__(self, roots: list[str], config: Config, home: Home) -> None:
+    def __init__(self, roots: list[str], config: Config, home: Home, workspace: str | None = None) -> None:
         self.roots = list(dict.fromkeys(map(os.path.realpath, roots)))
         self._overrides = config.overrides
         self._with_python = [os.path.realpath(folder) for folder in config.python_action]
-        self._home = home
+        self._home, self._workspace = home, workspace
+        self._installed = home.installed.resolve()
+        self._operators = [*map(str, home), *filter(None, [config.path, config.approvals, config.overrides])]
+        self.may_bring_plugin: Callable[[Skill], bool] = lambda _skill: True
+        """A host puts here what asks the skill's approval."""
         self.falling_back: Callable[[str, Callable[[], Skill]], Skill] = lambda _source, load: load()
         """A server puts here what serves the last good version when loading fails."""
 
@@ -70,10 +79,7 @@ class Catalog:
 
     def _at(self, releases: Releases, version: str | None) -> Skill:
         if version and (release := releases.versions.get(version)):
-            skill = self._frozen(releases.source, releases.copy_of(version))
-            if skill.digest != release["digest"]:
-                raise invalid_skill(releases.copy_of(version), f"This copy of version {version} has been altered.")
-            return skill._replace(policy=restored(release["policy"]), is_release=True)
+            return self._released(releases.source, version, release, releases.copy_of(version))
         skill = self.working(releases.source)
         if version not in (None, WORKING, skill.version):
             known = listed(list(dict.fromkeys(filter(None, [skill.version, *releases.versions])))) or "no version"
@@ -84,6 +90,25 @@ class Catalog:
 
     def working(self, source: str) -> Skill:
         return self.falling_back(source, lambda: self._frozen(source))
+
+    def _released(self, source: str, version: str, release: dict[str, Any], copy: str) -> Skill:
+        plugin = release.get("plugin", {})
+        inner = plugin.get("inner", "")
+        with self._loading(os.path.normpath(os.path.join(copy, inner))) as folder:
+            skill = alone = self._alone(source, folder)
+            if plugin:
+                skill = self._with_plugin(alone, plugins.Found(copy, inner), folder, [])
+        if skill.digest != release["digest"]:
+            raise invalid_skill(copy, f"This copy of version {version} has been altered.")
+        skill, alone = (each._replace(policy=restored(release["policy"]), is_release=True) for each in (skill, alone))
+        if not skill.plugin:
+            return skill
+        brought = skill.plugin._replace(source=plugin["source"], alone=alone)
+        if (workspace := self._workspace_in(brought.source, source)) and brought.holds(workspace):
+            return _without_plugin(alone, brought.source, _HOLDS_THE_WORKSPACE)
+        if inner and not self.may_bring_plugin(alone):
+            return _without_plugin(alone, brought.source, _NOT_APPROVED)
+        return skill._replace(plugin=brought)
 
     def listing(self) -> list[Listed]:
         """Every skill, in the order in which names are looked up. A broken one is listed with its failure."""
@@ -167,11 +192,56 @@ class Catalog:
             looks = ("listed", folder.path, sorted(folder.files.items()), sorted(folder.links.items()))
             return _with_link_warnings(self._parsed(looks, folder.path, folder), folder)
 
-    def _frozen(self, source: str, released: str | None = None) -> Skill:
-        with self._loading(released or source) as folder:
-            snapshot = take_snapshot(folder, self._home)
-            skill = self._parsed(("skill", source, snapshot.name), source, str(snapshot))
-            return _with_link_warnings(skill, folder)._replace(digest=snapshot.name, snapshot=str(snapshot))
+    def _frozen(self, source: str) -> Skill:
+        with self._loading(source) as folder:
+            skill = self._alone(source, folder)
+            found = plugins.find_plugin(source, self._installed, lambda: plugins.asks_for_plugin(skill, self._home))
+        return self._with_what_it_may_bring(skill, found, folder) if found else skill
+
+    def _alone(self, source: str, folder: Folder) -> Skill:
+        snapshot = take_snapshot(folder, self._home)
+        skill = self._parsed(("skill", source, snapshot.name), source, str(snapshot))
+        return _with_link_warnings(skill, folder)._replace(digest=snapshot.name, snapshot=str(snapshot))
+
+    def _with_what_it_may_bring(self, alone: Skill, found: plugins.Found, folder: Folder) -> Skill:
+        """Whatever is wrong with the plugin, the skill still runs."""
+        if not found.inner:
+            return self._with_plugin(alone, found, folder, [])
+        if (workspace := self._workspace_in(found.root, alone.source)) == found.root:
+            return _without_plugin(alone, found.root, _HOLDS_THE_WORKSPACE)
+        if within(os.path.realpath(os.path.expanduser("~")), found.root):
+            return _without_plugin(alone, found.root, "it holds the home folder")
+        if not self.may_bring_plugin(alone):
+            return _without_plugin(alone, found.root, _NOT_APPROVED)
+        try:
+            left_out = [*map(os.path.realpath, self._operators), *filter(None, [workspace])]
+            skill = self._with_plugin(alone, found, folder, left_out)
+        except OSError as error:
+            return _without_plugin(alone, found.root, f"it cannot be copied ({str(error).rstrip('.')})")
+        except Failure as failure:
+            if failure.code != "invalid_skill":
+                raise
+            most = f"{plugins.MAX_FILES:,} files or {size_text(plugins.MAX_BYTES)}"
+            return _without_plugin(alone, found.root, f"it has over {most}")
+        return skill._replace(plugin_note="The workspace lies in its plugin, and is left out." if workspace else "")
+
+    def _with_plugin(self, alone: Skill, found: plugins.Found, folder: Folder, left_out: list[str]) -> Skill:
+        if not found.inner:
+            return alone._replace(plugin=Plugin(found.root, "", alone.snapshot, alone))
+        files = plugins.plugin_files(found, folder, left_out)
+        snapshot = take_snapshot(files, self._home)
+        kept = {_left_out(name) for name in folder.outward_links if f"{found.inner}/{name}" in files.links}
+        return alone._replace(
+            digest=hashlib.sha256(ascii((snapshot.name, found.inner)).encode()).hexdigest(),
+            snapshot=str(snapshot / found.inner),
+            plugin=Plugin(found.root, found.inner, str(snapshot), alone),
+            warnings=tuple(each for each in alone.warnings if each not in kept),
+        )
+
+    def _workspace_in(self, plugin: str, source: str) -> str | None:
+        """The workspace, if the plugin would show some of it that the skill's own folder does not."""
+        workspace = self._workspace
+        return workspace if workspace and within(workspace, plugin) and not within(workspace, source) else None
 
     def _parsed(self, key: object, source: str, folder: Folder | str) -> Skill:
         def parse() -> Skill | str:
@@ -198,8 +268,15 @@ class Catalog:
 
 
 def _with_link_warnings(skill: Skill, folder: Folder) -> Skill:
-    left_out = (f"{name} is left out, because it is a link that leaves the skill." for name in folder.outward_links)
-    return skill._replace(warnings=(*skill.warnings, *left_out))
+    return skill._replace(warnings=(*skill.warnings, *map(_left_out, folder.outward_links)))
+
+
+def _left_out(link: str) -> str:
+    return f"{link} is left out, because it is a link that leaves the skill."
+
+
+def _without_plugin(alone: Skill, plugin: str, why: str) -> Skill:
+    return alone._replace(plugin_note=f"It runs without its plugin in {plugin}, because {why}.")
 
 
 class _Entry(NamedTuple):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from runner.base.home import Home
 from runner.base.nofollow import open_regular
 from runner.base.store import keep, recall
+from runner.catalog.plugins import COPIES
 from runner.catalog.snapshot import SETTLE_NS
 from runner.skill.folder import LEFT_OUT, MAX_PARSED_BYTES
 
@@ -63,7 +64,7 @@ def _search(root: str, known: Index) -> Index:
             is_as_known = folder in known.names and known.changed[file] == changed[file]
             names[folder] = known.names[folder] if is_as_known else _name_of(folder)
         for entry in _subfolders(folder) if depth < MAX_DEPTH and len(queue) < MAX_FOLDERS else ():
-            if entry.name in LEFT_OUT or (found and (entry.name in _A_SKILLS_OWN or entry.is_symlink())):
+            if entry.name in (COPIES, *LEFT_OUT) or (found and (entry.name in _A_SKILLS_OWN or entry.is_symlink())):
                 continue
             if entry.is_symlink():
                 # A link at the top is the operator's. One further down is a stranger's, and may only name a skill.

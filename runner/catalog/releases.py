@@ -5,6 +5,7 @@ Each skill has a folder under `releases` in the runner's home, with a copy of ea
     {"format": 1, "source": …, "versions": {VERSION: {"digest", "policy", "by", "at"}},
      "live": [VERSION, …], "canary": {"version", "percent"} or null}
 
+A version that brings a plugin also has `"plugin": {"source", "inner"}`, and its copy is of the whole plugin.
 The last of `live` serves, and those before it are what a rollback returns to.
 """
 
@@ -73,16 +74,19 @@ class Releases:
                 f"{skill.name} has no version to release.", "Give it one in skill.yaml, as in `version: 1.0.0`."
             )
         with self._changing():
-            frozen = {"digest": skill.digest, "policy": as_stored(skill.policy)}
-            if frozen.items() <= self.versions.get(version, {}).items():
+            frozen: dict[str, Any] = {"digest": skill.digest, "policy": as_stored(skill.policy)}
+            known = self.versions.get(version, {})
+            if known.get("policy") == frozen["policy"] and known["digest"] in (skill.digest, skill.alone.digest):
                 return
             if version in self.versions:
                 error = f"{skill.name}@{version} is released already, with other content, and can never change."
                 raise Failure("conflict", error, "Raise `version` in skill.yaml.", retryable=False)
             made_once(
                 Path(self._folder, skill.digest),
-                lambda draft: shutil.copytree(skill.snapshot, draft, symlinks=True, dirs_exist_ok=True),
+                lambda draft: shutil.copytree(skill.mounted[0], draft, symlinks=True, dirs_exist_ok=True),
             )
+            if skill.plugin:
+                frozen["plugin"] = {"source": skill.plugin.source, "inner": skill.plugin.inner}
             self.versions[version] = frozen | {"by": by, "at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}
             self.live = self.live or [version]
 

@@ -29,6 +29,8 @@ class Blueprint(NamedTuple):
     """Bytes for granted copies."""
     mounts: tuple[Mount, ...]
     """Only for an engine that cannot attach them later."""
+    inner: str = ""
+    """The skill's path in `snapshot`, if that is of its plugin."""
 
     @property
     def scratch_bytes(self) -> int:

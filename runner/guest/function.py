@@ -25,8 +25,8 @@ _PUNCTUATION = dict.fromkeys(b"[]()<>,|'\"", " ")
 def prepare_function(action: dict[str, Any], runner: Link) -> Callable[[dict[str, Any]], tuple[str, bytes]]:
     """Does the imports, and returns what makes the call."""
     module_name, _, name = action["target"].partition(":")
-    folder = os.path.join(layout.SKILL, *module_name.split(".")[:-1])
-    sys.path[:0] = dict.fromkeys([layout.SKILL, folder])
+    skill = layout.skill_folder()
+    sys.path[:0] = dict.fromkeys([skill, os.path.join(skill, *module_name.split(".")[:-1])])
     sys.argv = [action["target"]]
     target = getattr(importlib.import_module(module_name), name)
 

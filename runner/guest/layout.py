@@ -1,9 +1,13 @@
 """Where things are in a sandbox, on every engine."""
 
+import os
+
 PREFIX = "/.runner"
 PROGRAMS = f"{PREFIX}/bin"
 PACKAGES = f"{PREFIX}/packages"
 SKILL = f"{PREFIX}/skill"
+PLUGIN = f"{PREFIX}/plugin"
+"""For a skill that brings its plugin. SKILL is then a link to a folder in here."""
 HOME = f"{PREFIX}/home"
 PRIVATE = ("/tmp", "/dev/shm", HOME)
 """Writable, and thrown away."""
@@ -20,3 +24,13 @@ FILE_COST = 4096
 
 WINDOW = 512 * 1024
 """The most bytes of one connection that are on their way, in each direction."""
+
+
+def skill_folder() -> str:
+    """Shells and Node take `..` from a path as it is spelt, so a skill's code runs from where it really lies."""
+    return f"{PREFIX}/{os.readlink(SKILL)}" if os.path.islink(SKILL) else SKILL
+
+
+def link_to(inner: str) -> str:
+    """What SKILL holds, for the skill at `inner` in its plugin."""
+    return f"{os.path.basename(PLUGIN)}/{inner}"

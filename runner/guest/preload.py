@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     Import = tuple[str, list[str]]
 
-_NEVER_CHANGE = (layout.PACKAGES, layout.SKILL, "/usr/", "/proc/", "/sys/", "/etc/")
+_NEVER_CHANGE = (layout.PACKAGES, layout.SKILL, layout.PLUGIN, "/usr/", "/proc/", "/sys/", "/etc/")
 
 
 def preload(tree: _ast.Module, own_folders: list[str]) -> Callable[[], bool]:

@@ -68,11 +68,12 @@ class _PythonScript:
     """Runs in this interpreter, which is up already."""
 
     def __init__(self, target: str, runner: Link) -> None:
-        self._target, self._path = target, os.path.join(layout.SKILL, target)
+        skill = layout.skill_folder()
+        self._target, self._path = target, os.path.join(skill, target)
         self._runner = runner
         self._environment = dict(os.environ)
-        outermost = os.path.join(layout.SKILL, *target.split("/")[:-1][:1])
-        self._folders = list(dict.fromkeys([os.path.dirname(os.path.realpath(self._path)), outermost, layout.SKILL]))
+        outermost = os.path.join(skill, *target.split("/")[:-1][:1])
+        self._folders = list(dict.fromkeys([os.path.dirname(os.path.realpath(self._path)), outermost, skill]))
         self._package: str | None = None
         sys.modules["__main__"] = types.ModuleType("__main__")
         sys.modules["__main__"].__file__ = self._path

@@ -7,7 +7,7 @@ import os
 
 from . import layout
 
-COPY = f"/tmp{layout.SKILL}"
+_SCRATCH = "/tmp"
 _SHELLS = ("bash", "sh", "dash", "zsh", "ksh")
 _BOM = b"\xef\xbb\xbf"
 _MODULE_SYNTAX = rb"(?m)^(import[ {*'\"]|export )|\bimport\.meta\b"
@@ -16,28 +16,30 @@ _COMMONJS = rb"\b(module\.exports|exports\.\w+ =|require\.main|__dirname|__filen
 
 def runnable(target: str, program: str) -> str:
     """The path to run."""
-    if program in _SHELLS and _shell_needs_fixing(target):
-        for path in _copy():
-            if _is_script(path) or path == f"{COPY}/{target}":
+    skill = layout.skill_folder()
+    copy = _SCRATCH + skill
+    if program in _SHELLS and _shell_needs_fixing(skill, target):
+        for path in _copy(skill):
+            if _is_script(path) or path == f"{copy}/{target}":
                 _write(path, _read(path).removeprefix(_BOM).replace(b"\r\n", b"\n"), 0o555)
-    elif program in ("node", "tsx") and (ending := _ending_as_mended(target, program)) is not None:
-        _copy()
-        content = _read(f"{COPY}/{target}")
-        _write(f"{COPY}/{(target := target + ending)}", content, 0o555)
+    elif program in ("node", "tsx") and (ending := _ending_as_mended(skill, target, program)) is not None:
+        _copy(skill)
+        content = _read(f"{copy}/{target}")
+        _write(f"{copy}/{(target := target + ending)}", content, 0o555)
         if _is_module(content, program):
-            manifest, fields = _manifest_for(COPY, target)
+            manifest, fields = _manifest_for(copy, target)
             _write(manifest, json.dumps({"type": "module"} | fields).encode(), 0o444)
     else:
-        return f"{layout.SKILL}/{target}"
-    for folder, _, _ in os.walk(COPY):  # or a write to the skill's own folder would seem to work
+        return f"{skill}/{target}"
+    for folder, _, _ in os.walk(copy):  # or a write to the skill's own folder would seem to work
         os.chmod(folder, 0o555)
-    return f"{COPY}/{target}"
+    return f"{copy}/{target}"
 
 
-def _shell_needs_fixing(target: str) -> bool:
+def _shell_needs_fixing(skill: str, target: str) -> bool:
     """Whether it, or a script that it names, has Windows' line ends, or is to be started and has no execute bit."""
-    others = [path for path in _files(f"{layout.SKILL}/{os.path.dirname(target)}") if _is_script(path)]
-    reached = [f"{layout.SKILL}/{target}"]
+    others = [path for path in _files(f"{skill}/{os.path.dirname(target)}") if _is_script(path)]
+    reached = [f"{skill}/{target}"]
     for path in reached:
         text = _read(path)
         if text.startswith(_BOM) or text.partition(b"\n")[0].endswith(b"\r"):
@@ -48,14 +50,14 @@ def _shell_needs_fixing(target: str) -> bool:
     return False
 
 
-def _ending_as_mended(target: str, program: str) -> str | None:
+def _ending_as_mended(skill: str, target: str, program: str) -> str | None:
     """What to add to its name, or None if Node 18 would already read it as it is meant."""
-    is_module = _is_module(_read(f"{layout.SKILL}/{target}"), program)
+    is_module = _is_module(_read(f"{skill}/{target}"), program)
     if not target.endswith((".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")):
         return ".ts" if program == "tsx" else ".mjs" if is_module else None
-    if not is_module or target[-4:-2] in (".m", ".c") or "type" in _manifest_for(layout.SKILL, target)[1]:
+    if not is_module or target[-4:-2] in (".m", ".c") or "type" in _manifest_for(skill, target)[1]:
         return None
-    siblings = (path for path in _files(f"{layout.SKILL}/{os.path.dirname(target)}") if path.endswith(".js"))
+    siblings = (path for path in _files(f"{skill}/{os.path.dirname(target)}") if path.endswith(".js"))
     return None if any(b"module.exports" in _read(path) for path in siblings) else ""
 
 
@@ -80,15 +82,20 @@ def _manifest_for(root: str, target: str) -> tuple[str, dict[str, object]]:
     return f"{root}/package.json", {}
 
 
-def _copy() -> list[str]:
-    """Folders that may be written stay the real ones."""
+def _copy(skill: str) -> list[str]:
+    """Folders that may be written stay the real ones, and so does the rest of its plugin."""
     import shutil
 
-    os.makedirs(COPY)
-    os.symlink(f"{layout.PACKAGES}/node_modules", f"{os.path.dirname(COPY)}/node_modules")
-    for top, folders, names in os.walk(layout.SKILL):
+    os.makedirs(_SCRATCH + skill)
+    os.symlink(f"{layout.PACKAGES}/node_modules", f"{_SCRATCH}{layout.PREFIX}/node_modules")
+    above = skill
+    while (above := os.path.dirname(above)) != layout.PREFIX:
+        for path in (f"{above}/{name}" for name in os.listdir(above)):
+            if not os.path.lexists(_SCRATCH + path):
+                os.symlink(path, _SCRATCH + path)
+    for top, folders, names in os.walk(skill):
         for name in [*folders, *names]:
-            copy = COPY + (path := f"{top}/{name}").removeprefix(layout.SKILL)
+            copy = _SCRATCH + (path := f"{top}/{name}")
             if os.path.islink(path):
                 os.symlink(os.readlink(path), copy)
             elif name in names:
@@ -99,7 +106,7 @@ def _copy() -> list[str]:
                 folders.remove(name)
             else:
                 os.mkdir(copy)
-    return _files(COPY)
+    return _files(_SCRATCH + skill)
 
 
 def _files(folder: str) -> list[str]:

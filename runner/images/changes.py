@@ -34,7 +34,8 @@ class Changes:
     def concern(self, folder: str, overrides: str | None, skill: Skill | Failure) -> bool:
         """A skill outside the repository counts as changed, since nothing says that it is not."""
         presets = _presets_of(Path(skill.snapshot, "policy.yaml")) if isinstance(skill, Skill) else ()
-        inputs = [folder, *filter(None, [overrides]), *presets]
+        plugin = skill.plugin.source if isinstance(skill, Skill) and skill.plugin else None
+        inputs = [folder, *filter(None, [overrides, plugin]), *presets]
         return self._base_has_changed or not within(folder, self._top) or any(map(self._touch, inputs))
 
     def _touch(self, place: str | Path) -> bool:

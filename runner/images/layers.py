@@ -141,7 +141,10 @@ class Layers:
     def _with_skill(self, parent: Stored, skill: Skill, tag: str) -> Stored:
         def fill(container: BuildContainer) -> dict[str, str]:
             self._monitor.progress(f"Adding {skill.name} to the image")
-            container.copy_in(skill.snapshot, layout.SKILL)
+            snapshot, inner = skill.mounted
+            container.copy_in(snapshot, layout.PLUGIN if inner else layout.SKILL)
+            if inner:
+                container.run(["ln", "-s", layout.link_to(inner), layout.SKILL])
             if skill.programs:
                 _require_programs(container, skill)
             return naming.labels_of(skill, tag, self._home) | {LABEL: "image", naming.BASE_NAME_LABEL: self._base.name}

@@ -4,13 +4,15 @@ The file is JSON, with sorted keys so that a team can commit and merge it:
 
     {"format": 1, "skills": {SOURCE: {"digest": …, "by": …, "at": …, …}}}
 
-Only `digest` decides. The other keys are there to say what has changed.
+`digest` decides. If it covers a plugin, `alone` is that of the skill without it, for a call that cannot bring it.
+The other keys are there to say what has changed.
 """
 
 import functools
 import hashlib
 import json
 import os
+import posixpath
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -59,7 +61,7 @@ class Approvals:
     def standing(self, skill: Skill, uses_own_policy: bool = True) -> Standing:
         records = self._records()
         if records and (record := records.get(self._key_of(skill))):
-            if record.get("digest") == self.digest(skill):
+            if self.digest(skill) in (record.get("digest"), record.get("alone")):
                 return Standing("approved", record=record)
             return Standing("changed", self._what_changed(skill, record), record)
         if self._config.approval == "always":
@@ -67,6 +69,14 @@ class Approvals:
         if self._config.approval == "high-risk" and uses_own_policy and (reasons := self._high_risks(skill)):
             return Standing("needed", " ".join(["Its policy is rated high-risk.", *reasons[:3]]))
         return Standing("not needed")
+
+    def allows_plugin(self, skill: Skill) -> bool:
+        """Under an approval of the skill alone, it runs alone."""
+        try:
+            record = self._records().get(self._key_of(skill))
+        except Failure:  # no call passes `require` then
+            return False
+        return not record or "alone" in record
 
     def _high_risks(self, skill: Skill) -> list[str]:
         def rate() -> list[str]:
@@ -100,6 +110,8 @@ class Approvals:
             "effects": profile.effects,
             "packages": profile.packages,
         }
+        if skill.digest != skill.alone.digest:
+            record["alone"] = self.digest(skill.alone)
         self._change(self._key_of(skill), record)
         return record
 
@@ -181,9 +193,10 @@ def _canonical(policy: Policy) -> list[str]:
 
 
 def _file_digests(skill: Skill) -> dict[str, str]:
-    folder = Folder(skill.snapshot)
+    snapshot, inner = skill.mounted
+    folder = Folder(snapshot)
     digests = {name: f"-> {end}" for name, end in folder.links.items()}
     for name, file in folder.files.items():
         with folder.open(name) as content:
             digests[name] = hashlib.file_digest(content, "sha256").hexdigest()[:16] + "+x" * file.executable  # type: ignore[call-overload]
-    return digests
+    return {posixpath.relpath(f"/{name}", f"/{inner}"): digest for name, digest in digests.items()}

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import stat
+from collections.abc import Callable
 from typing import BinaryIO, NamedTuple
 
 from runner.base.nofollow import open_regular
@@ -29,19 +30,26 @@ class File(NamedTuple):
 class Folder:
     """Names are relative to the skill, with forward slashes."""
 
-    def __init__(self, path: str, overrides: str | None = None) -> None:
+    def __init__(
+        self,
+        path: str,
+        overrides: str | None = None,
+        leaves_out: Callable[[str], bool] | None = None,
+        most: tuple[int, int] | None = None,
+    ) -> None:
+        """`leaves_out` is asked about whole paths. `most` is of files and of bytes."""
         self.path = path
         self.files: dict[str, File] = {}
         self.links: dict[str, str] = {}
         """From each link that stays inside the skill to where it ends."""
         self.outward_links: list[str] = []
-        self._walk()
+        self._walk(leaves_out, *(most or (MAX_FILES, MAX_BYTES)))
         for name in OVERRIDABLE if overrides else ():
             if overrides and os.path.isfile(override := os.path.realpath(os.path.join(overrides, name))):
                 self.links.pop(name, None)
                 self.files[name] = _file(override, os.stat(override))
 
-    def _walk(self) -> None:
+    def _walk(self, leaves_out: Callable[[str], bool] | None, most_files: int, most_bytes: int) -> None:
         pending, count, total = [""], 0, 0
         while pending:
             below = pending.pop()
@@ -50,10 +58,12 @@ class Folder:
                 for entry in entries:
                     if entry.name in LEFT_OUT or is_left_out_of_skills([*parents, fold(entry.name)]):
                         continue
+                    if leaves_out and leaves_out(entry.path):
+                        continue
                     name, status = posixpath.join(below, entry.name), entry.stat(follow_symlinks=False)
                     count, total = count + 1, total + status.st_size
-                    if count > MAX_FILES or total > MAX_BYTES:
-                        raise invalid_skill(self.path, f"It has over {MAX_FILES:,} files or {size_text(MAX_BYTES)}.")
+                    if count > most_files or total > most_bytes:
+                        raise invalid_skill(self.path, f"It has over {most_files:,} files or {size_text(most_bytes)}.")
                     if stat.S_ISDIR(status.st_mode):
                         pending.append(name)
                     elif stat.S_ISREG(status.st_mode):
@@ -66,6 +76,10 @@ class Folder:
             self.links[name] = os.path.relpath(end, self.path).replace(os.sep, "/")
         else:
             self.outward_links.append(name)
+
+    @property
+    def size(self) -> int:
+        return sum(file.size for file in self.files.values())
 
     def file(self, name: str) -> File | None:
         return self.files.get(self.links.get(name, name))

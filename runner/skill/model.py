@@ -1,12 +1,15 @@
 """A skill as plain data."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from runner.base.failure import Failure
+from runner.base.paths import within
 from runner.base.store import stored_as
 from runner.base.words import clipped, did_you_mean, listed
+from runner.guest import layout
 from runner.packages.model import Needs
 from runner.policy.model import Policy
 
@@ -44,6 +47,21 @@ class Part(NamedTuple):
     needs: Needs
 
 
+class Plugin(NamedTuple):
+    """The plugin that a skill brings."""
+
+    source: str
+    inner: str
+    """The skill's path in it, which is empty if they are one folder."""
+    snapshot: str
+    alone: "Skill"
+    """The skill as it is without it."""
+
+    def holds(self, path: str) -> bool:
+        """Whether its copy has what lies at `path` on the host."""
+        return within(path, self.source) and Path(self.snapshot, os.path.relpath(path, self.source)).exists()
+
+
 class Skill(NamedTuple):
     name: str
     description: str
@@ -72,6 +90,24 @@ class Skill(NamedTuple):
 
     part: Part | None = None
     """Set by `for_action`."""
+    plugin: Plugin | None = None
+    """With one, `digest` covers it, and `snapshot` lies in the plugin's."""
+    plugin_note: str = ""
+    """What of its plugin it does not bring, and why."""
+
+    @property
+    def mounted(self) -> tuple[str, str]:
+        """The frozen copy that a sandbox gets, and the skill's path in that."""
+        return (self.plugin.snapshot, self.plugin.inner) if self.plugin else (self.snapshot, "")
+
+    @property
+    def place(self) -> str:
+        """Its folder in a sandbox."""
+        return f"{layout.PLUGIN}/{inner}" if (inner := self.mounted[1]) else layout.SKILL
+
+    @property
+    def alone(self) -> "Skill":
+        return self.plugin.alone if self.plugin else self
 
     def for_action(self, name: str) -> "Skill":
         """With only that action's needs, so that another's cannot stop it."""

@@ -70,9 +70,15 @@ def _kept(place: str, snapshot: str, parent: Path, home: Home) -> Kept:
     return Kept(place, grant, plan_view(grant, lambda *_: False, home))
 
 
-def with_state(view: View, state: tuple[Kept, ...]) -> View:
+def resolved(place: str, skill_folder: str) -> str:
+    """Past the link that stands for the folder of a skill in a plugin."""
+    return skill_folder + place.removeprefix(layout.SKILL) if place.startswith(layout.SKILL) else place
+
+
+def with_state(view: View, state: tuple[Kept, ...], skill_folder: str) -> View:
     copies = view.copies + tuple(copy for kept in state for copy in kept.view.copies)
-    return view._replace(copies=copies, elsewhere=tuple((kept.view.workspace, kept.place) for kept in state))
+    elsewhere = tuple((kept.view.workspace, resolved(kept.place, skill_folder)) for kept in state)
+    return view._replace(copies=copies, elsewhere=elsewhere)
 
 
 def take_state_changes(changes: ChangeSet, state: tuple[Kept, ...], disk_limit: int) -> list[Change]:
@@ -88,8 +94,8 @@ def take_state_changes(changes: ChangeSet, state: tuple[Kept, ...], disk_limit: 
     return accepted
 
 
-def with_state_remedy(failure: Failure) -> None:
-    said = f"{failure.error}\n{failure.details.get('stderr', '')}"
+def with_state_remedy(failure: Failure, skill_folder: str) -> None:
+    said = f"{failure.error}\n{failure.details.get('stderr', '')}".replace(skill_folder, layout.SKILL)
     lines = [line for line in said.splitlines() if "read-only file system" in line.lower() and layout.SKILL in line]
     if failure.code == "skill_error" and lines:
         path = lines[-1].partition(layout.SKILL)[2].lstrip("/").split("'")[0].split(":")[0]

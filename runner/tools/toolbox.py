@@ -88,7 +88,7 @@ class Toolbox:
         offer = menu.shown_offer(name, caller)
         with self._using() as host:
             skill = host.catalog.serving(offer.skill.source)
-        is_as_listed = offer.skill in (skill, skill._replace(digest="", snapshot=""))
+        is_as_listed = offer.skill in (skill, skill.alone._replace(digest="", snapshot="", plugin_note=""))
         return offer if is_as_listed else self.menu().shown_offer(name, caller), skill
 
     def _answer(self, call: ToolCall, caller: Caller) -> Result:

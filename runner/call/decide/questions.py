@@ -47,7 +47,7 @@ def answer(question: Question, skill: Skill, host: Host) -> Answer:
         return Answer(False, f"The skill cannot run here at all. {failure.error}")
     if question.verb == "connect":
         return _can_connect(question, skill.policy)
-    return _can_touch(question, skill.policy, sensitive, host)
+    return _can_touch(question, skill, sensitive, host)
 
 
 def _can_connect(question: Question, policy: Policy) -> Answer:
@@ -62,12 +62,16 @@ def _can_connect(question: Question, policy: Policy) -> Answer:
     return Answer(is_allowed, f"It can {in_words('domains', widest)}.", "domains", widest)
 
 
-def _can_touch(question: Question, policy: Policy, sensitive: Sensitive, host: Host) -> Answer:
+def _can_touch(question: Question, skill: Skill, sensitive: Sensitive, host: Host) -> Answer:
+    policy = skill.policy
     path = os.path.realpath(os.path.join(host.workspace, os.path.expanduser(question.target)))
     if sensitive.hides(path):
         return Answer(False, "It is hidden from every skill, because it may hold credentials.")
     if question.verb == "write" and sensitive.protects(path):
         return Answer(False, "It is protected from every skill, because writing there could run or widen something.")
+
+    if question.verb == "read" and skill.plugin and skill.plugin.holds(path):
+        return Answer(True, "It brings a read-only copy of its plugin, which holds that.")
 
     def allows(tried: Policy, params: dict[str, str]) -> bool:
         _, grant = bounds_of(tried, params, sensitive, host)

@@ -39,7 +39,7 @@ def attempt(
         monitor.check()
         places, spool = places_for(skill.policy.state, skill.snapshot), home.state_folder("spool")
         state = plan_state(places, skill.snapshot, (skill.source, caller.user), plan.scope, home)
-        view = with_state(plan_view(plan.grant, plan.engine.can_mount, home), state)
+        view = with_state(plan_view(plan.grant, plan.engine.can_mount, home), state, skill.place)
         recipe, message = recipe_for(plan, view), _message(plan)
         with closing(ChangeSet(spool, plan.limits.disk)) as changes, closing(Held(spool, view.workspace)) as held:
             children, round = Children(plan, held, monitor, call_child), None
@@ -79,9 +79,11 @@ def _play(
         if has_run and plan.action.kind == "script":
             round.collect(watchdog, view, changes, with_content=False)
             with_dropped(failure, changes.file_names(view.workspace))
-        with_state_remedy(failure)
+        with_state_remedy(failure, plan.skill.place)
         if has_run:
             with_ungranted(failure, plan.params, plan.grant)
+        if plan.skill.plugin_note and not plan.skill.plugin and failure.code == "skill_error":
+            failure.suggestion += f" {plan.skill.plugin_note}"
         raise round.ledger.explain(failure, plan.access.domains, plan.params) from None
     if has_run:
         round.collect(watchdog, view, changes, with_content=True)

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from runner.base.units import MB
 from runner.call.plan import Plan
+from runner.catalog.plugin_root import VARIABLE
 from runner.engine.protocol import Blueprint, Engine
 from runner.guest import layout
 from runner.policy.model import Limits
+from runner.skill.model import Skill
 from runner.staging.view import SMALL_BYTES, View
 
 if TYPE_CHECKING:
@@ -40,11 +42,12 @@ def recipe_for(plan: Plan, view: View) -> Recipe:
     skill, action, limits, access, engine = plan.skill, plan.action, plan.limits, plan.access, plan.engine
     room, mounts = max(view.copied_bytes, _USUAL_ROOM), () if engine.attaches_later else view.mounts
     reuse = plan.may_reuse and not view.mounts
-    in_skill = tuple(place for _, place in view.elsewhere if place.startswith(layout.SKILL))  # HOME is writable
+    in_skill = tuple(place for _, place in view.elsewhere if place.startswith(skill.place))  # HOME is writable
     roots = view.roots + in_skill
     with_template = limits._replace(processes=limits.processes + reuse)
-    blueprint = Blueprint(plan.runtime, skill.snapshot, with_template, view.workspace, roots, room, mounts)
-    env, certificates, posing_as = _usual_env(limits), "", None
+    snapshot, inner = skill.mounted
+    blueprint = Blueprint(plan.runtime, snapshot, with_template, view.workspace, roots, room, mounts, inner=inner)
+    env, certificates, posing_as = _usual_env(limits) | _own_folders(skill), "", None
     if access.domains:
         from runner.gateway import trust
 
@@ -59,6 +62,11 @@ def recipe_for(plan: Plan, view: View) -> Recipe:
     what_runs = (skill.name, action.kind, action.target, action.interpreter, tuple(env.items()))
     staged, is_enforced = tuple(view.places.values()), "watched" not in plan.enforcement.values()
     return Recipe(engine, blueprint, limits, family, reuse, is_enforced, *what_runs, staged, certificates, posing_as)
+
+
+def _own_folders(skill: Skill) -> dict[str, str]:
+    plugin = {VARIABLE: layout.PLUGIN if skill.plugin.inner else skill.place} if skill.plugin else {}
+    return {"SKILL_DIR": skill.place, "CLAUDE_SKILL_DIR": skill.place, **plugin}
 
 
 def _usual_env(limits: Limits) -> dict[str, str]:

@@ -16,6 +16,7 @@ from runner.base.locks import locked
 from runner.base.paths import within
 from runner.base.progress_monitor import Monitor
 from runner.catalog.catalog import Catalog, Listed
+from runner.catalog.plugins import copy_for
 from runner.config.model import Config
 
 RECORD = ".installed.json"
@@ -63,8 +64,9 @@ class InstalledSkills:
         """Makes these the installs from `url`'s repository. `draft` is a root that has the files of `added`."""
         self._listings.clear()
         for install in kept:
-            if (files := install.url.folder(self.root)).is_dir():
-                shutil.copytree(files, install.url.folder(draft), symlinks=True)
+            for files in (install.url.folder(self.root), copy_for(url.repository_folder(self.root), install.url.path)):
+                if files.is_dir():
+                    shutil.copytree(files, draft / files.relative_to(self.root), symlinks=True)
         new, folder = url.repository_folder(draft), url.repository_folder(self.root)
         new.mkdir(exist_ok=True)
         rows = [{"path": each.url.path, "ref": each.url.ref, "commit": each.commit} for each in (*kept, *added)]

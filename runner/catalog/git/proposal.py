@@ -2,19 +2,29 @@
 
 import hashlib
 import os
+import posixpath
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from runner.base.failure import Failure
 from runner.base.giturl import GitUrl, Login
+from runner.base.paths import within
 from runner.base.words import listed
 from runner.catalog.catalog import Listed
 from runner.catalog.git.installed import Install, InstalledSkills
+from runner.catalog.git.plugin_copy import write_plugins
 from runner.catalog.git.repository import Repository, unfit
 from runner.catalog.git.summary import summary_of
 from runner.catalog.git.tree import is_below, write_skills
+from runner.catalog.plugin_root import names_the_variable
+from runner.catalog.plugins import find_plugin
 from runner.policy.sensitive import fold
 from runner.skill.model import Skill
+
+Files = dict[str, object]
+"""Fingerprints, by path from a skill's folder."""
 
 
 class SkillChange(NamedTuple):
@@ -66,7 +76,10 @@ def propose(installed: InstalledSkills, url: GitUrl, login: Login | None, on_pat
         errors = (each.skill.error for each in after.values() if isinstance(each.skill, Failure))
         cause = next(errors, "They lie too deep, or in folders that are not searched.")
         raise unfit(url, f"None of its skills loads. {cause.replace(str(top), '.')}")
-    skills = [_compared(str(final_top / at), before.get(at), after.get(at)) for at in sorted(before | after)]
+    loading = {at: each.folder for at, each in after.items() if isinstance(each.skill, Skill)}
+    notes += write_plugins(repository, url, loading, draft)
+    files_of = partial(_with_its_plugin, (installed.root.resolve(), draft), cache(_fingerprints))
+    skills = [_compared(str(final_top / at), before.get(at), after.get(at), files_of) for at in sorted(before | after)]
     if unfound := sorted(folders - after.keys()):
         notes.append(f"These have a SKILL.md, but lie where no skill is looked for: {listed(unfound)}.")
     if url.repository.startswith(("http://", "git://")):
@@ -87,12 +100,12 @@ def _replaced_by(url: GitUrl, installs: list[Install]) -> list[Install]:
     return replaced
 
 
-def _compared(source: str, old: Listed | None, new: Listed | None) -> SkillChange:
+def _compared(source: str, old: Listed | None, new: Listed | None, files_of: Callable[[Listed], Files]) -> SkillChange:
     latest = new or old
     assert latest
     asked, asks = (summary_of(each.skill) if each and isinstance(each.skill, Skill) else [] for each in (old, new))
     gained = set(asks) - set(asked)
-    files = _differing_files(old.folder, new.folder) if old and new else {}
+    files = _differing_files(files_of(old), files_of(new)) if old and new else {}
     return SkillChange(
         name=latest.name,
         source=source,
@@ -106,13 +119,21 @@ def _compared(source: str, old: Listed | None, new: Listed | None) -> SkillChang
     )
 
 
-def _differing_files(old_folder: str, new_folder: str) -> dict[str, str]:
-    old, new = _fingerprints(Path(old_folder)), _fingerprints(Path(new_folder))
+def _differing_files(old: Files, new: Files) -> dict[str, str]:
     differing = sorted(name for name in old | new if old.get(name) != new.get(name))
     return {name: "created" if name not in old else "deleted" if name not in new else "modified" for name in differing}
 
 
-def _fingerprints(folder: Path) -> dict[str, object]:
+def _with_its_plugin(roots: tuple[Path, ...], fingerprints: Callable[[Path], Files], listed: Listed) -> Files:
+    own, root = fingerprints(Path(listed.folder)), next(each for each in roots if within(listed.folder, str(each)))
+    asks_for_it = partial(names_the_variable, listed.folder)
+    if not (isinstance(listed.skill, Skill) and (plugin := find_plugin(listed.folder, root, asks_for_it))):
+        return own
+    whole = fingerprints(Path(plugin.root))
+    return {posixpath.relpath(f"/{name}", f"/{plugin.inner}"): each for name, each in whole.items()} | own
+
+
+def _fingerprints(folder: Path) -> Files:
     def of(path: Path) -> object:
         if path.is_symlink():
             return os.readlink(path)

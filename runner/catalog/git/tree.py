@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from runner.base.giturl import GitUrl
@@ -27,15 +27,17 @@ def write_skills(repository: Repository, url: GitUrl, top: Path) -> tuple[set[st
     """`top` stands for the repository's root. Returns the skills' folders, and notes on what is left out."""
     everything = repository.entries()
     entries = [entry for entry in everything if is_below(entry.path, url.path)]
-    if long := next((e for e in entries if len(e.path) > MAX_PATH or e.path.count("/") > MAX_DEPTH), None):
-        raise unfit(url, f"The path {clipped(long.path)} is too long.")
+    _check_lengths(url, entries)
     if not (skills := _skill_folders(entries)):
         hint = did_you_mean(url.path, sorted(_skill_folders(everything))[:2000]) if url.path else ""
         raise unfit(url, f"There is no SKILL.md in it.{hint}")
     entries = [entry for entry in entries if _skill_of(entry.path, skills) is not None]
-    _check_sizes(url, entries)
-    _check_names(url, entries)
+    check(url, entries)
+    return skills, write_files(repository, entries, top, lambda name: _skill_of(name, skills) or "")
 
+
+def write_files(repository: Repository, entries: list[Entry], top: Path, bounds_of: Callable[[str], str]) -> list[str]:
+    """`entries` have passed `check`. `bounds_of` gives the folder that a link may not leave. Returns notes."""
     notes = [f"{entry.path} is left out, because it is a submodule." for entry in entries if entry.is_submodule]
     stored = [entry for entry in entries if not entry.is_submodule]
     links: dict[str, str] = {}
@@ -55,11 +57,17 @@ def write_skills(repository: Repository, url: GitUrl, top: Path) -> tuple[set[st
     for name, end in links.items():
         for _ in range(MAX_LINKS_IN_A_ROW):
             end = links.get(end, end)
-        if end in present and is_below(end, _skill_of(name, skills) or "") and not is_below(name, end):
+        if end in present and is_below(end, bounds_of(name)) and not is_below(name, end):
             _place(top, name).symlink_to(posixpath.relpath(f"/{end}", f"/{posixpath.dirname(name)}"))
         else:
             notes.append(f"{name} is left out, because it is a link that leaves its skill, loops or leads nowhere.")
-    return skills, notes
+    return notes
+
+
+def check(url: GitUrl, entries: list[Entry]) -> None:
+    _check_lengths(url, entries)
+    _check_sizes(url, entries)
+    _check_names(url, entries)
 
 
 def is_below(path: str, folder: str) -> bool:
@@ -79,6 +87,11 @@ def _folders_above(path: str) -> Iterator[str]:
     """The nearest first."""
     while path:
         yield (path := path.rpartition("/")[0])
+
+
+def _check_lengths(url: GitUrl, entries: list[Entry]) -> None:
+    if long := next((e for e in entries if len(e.path) > MAX_PATH or e.path.count("/") > MAX_DEPTH), None):
+        raise unfit(url, f"The path {clipped(long.path)} is too long.")
 
 
 def _check_sizes(url: GitUrl, entries: list[Entry]) -> None:

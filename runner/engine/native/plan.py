@@ -41,7 +41,8 @@ def root_entries(blueprint: Blueprint, owner: tuple[int, int], etc: Etc) -> list
         *fixed_entries(),
         Entry("text", f"{layout.PREFIX}/etc/passwd", f"skill:x:{owner[0]}:{owner[1]}::{layout.HOME}:/bin/sh\n"),
         Entry("text", f"{layout.PREFIX}/etc/group", f"skill:x:{owner[1]}:\n"),
-        Entry("folder", layout.SKILL, blueprint.snapshot),
+        Entry("folder", layout.PLUGIN if blueprint.inner else layout.SKILL, blueprint.snapshot),
+        *([Entry("link", layout.SKILL, layout.link_to(blueprint.inner))] if blueprint.inner else []),
         Entry("folder" if blueprint.runtime else "empty", layout.PACKAGES, blueprint.runtime),
         *(Entry("writable", path) for path in dict.fromkeys((*layout.PRIVATE, *blueprint.roots))),
     ]

@@ -21,6 +21,9 @@ def define_approve(parser: ArgumentParser) -> None:
 def run_approve(arguments: Namespace) -> int:
     with opened_host(arguments, unless_restricted="approving a skill") as host:
         skill = host.catalog.find(arguments.skill)  # a snapshot, so what is shown is what is approved
+        if host.approvals.digest(skill) != arguments.digest:  # else it was reviewed as it runs now
+            host.catalog.may_bring_plugin = lambda _skill: True
+            skill = host.catalog.find(arguments.skill)
         explained = explain(skill, host)
         if not arguments.json:
             show(explained, to_stderr=True)

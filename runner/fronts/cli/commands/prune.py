@@ -74,7 +74,8 @@ def _with_parts(skills: list[Skill]) -> list[Skill]:
 
 def _in_cache(host: Host, current: list[Skill]) -> list[Item]:
     """An image has its own copy of its packages, so only the native engine's are kept."""
-    kept = {Path(skill.snapshot) for skill in current} | {*last_made(host.home)}
+    kept = {Path(each) for skill in current for each in (skill.mounted[0], skill.alone.snapshot)}
+    kept |= {*last_made(host.home)}
     kept |= {folder_for(identity(skill.needs), Target(python_version()), host.home) for skill in _with_parts(current)}
     unused = unused_files(host.home, kept)
     return [Item(files.kind, str(files.path), files.size(), partial(remove_files, files)) for files in unused]

@@ -64,6 +64,7 @@ def explain(skill: Skill, host: Host) -> dict[str, Any]:
         hosts = ", ".join(rule.host for rule in binding.hosts) if binding else ""
         how = "is not bound to it" if not binding else "is given to it" if binding.expose else f"goes only to {hosts}"
         rules.append(("secrets", f"The value of {name} {how}.", host.config.path))
+    rules += [("plugin", words, "its place in a plugin") for words in _of_its_plugin(skill)]
     absent = {"read": "It can read no file.", "write": "It can change no file.", "domains": "It has no network."}
     rules += [
         (key, words, "the default") for key, words in absent.items() if not keys & {key, key.replace("read", "write")}
@@ -84,6 +85,13 @@ def explain(skill: Skill, host: Host) -> dict[str, Any]:
         "rules": [dict(zip(("key", "text", "from"), rule, strict=True)) for rule in rules],
         "findings": [finding._asdict() for finding in verdict.findings],
     }
+
+
+def _of_its_plugin(skill: Skill) -> list[str]:
+    brought = (
+        skill.plugin and skill.plugin.inner and f"It brings a read-only copy of its plugin, {skill.plugin.source}."
+    )
+    return list(filter(None, [brought, skill.plugin_note]))
 
 
 def show(explained: dict[str, Any], to_stderr: bool = False) -> None:
