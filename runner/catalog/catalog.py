@@ -190,7 +190,7 @@ class Catalog:
     def _as_it_lies(self, path: str) -> Skill:
         with self._loading(path) as folder:
             looks = ("listed", folder.path, sorted(folder.files.items()), sorted(folder.links.items()))
-            return _with_link_warnings(self._parsed(looks, folder.path, folder), folder)
+            return _with_link_warnings(self._parsed(looks, folder.path, folder), folder.outward_links)
 
     def _frozen(self, source: str) -> Skill:
         with self._loading(source) as folder:
@@ -201,7 +201,7 @@ class Catalog:
     def _alone(self, source: str, folder: Folder) -> Skill:
         snapshot = take_snapshot(folder, self._home)
         skill = self._parsed(("skill", source, snapshot.name), source, str(snapshot))
-        return _with_link_warnings(skill, folder)._replace(digest=snapshot.name, snapshot=str(snapshot))
+        return _with_link_warnings(skill, folder.outward_links)._replace(digest=snapshot.name, snapshot=str(snapshot))
 
     def _with_what_it_may_bring(self, alone: Skill, found: plugins.Found, folder: Folder) -> Skill:
         """Whatever is wrong with the plugin, the skill still runs."""
@@ -230,12 +230,13 @@ class Catalog:
             return alone._replace(plugin=Plugin(found.root, "", alone.snapshot, alone))
         files = plugins.plugin_files(found, folder, left_out)
         snapshot = take_snapshot(files, self._home)
-        kept = {_left_out(name) for name in folder.outward_links if f"{found.inner}/{name}" in files.links}
-        return alone._replace(
+        key = ("skill", alone.source, snapshot.name, found.inner)
+        skill = self._parsed(key, alone.source, alone.snapshot, (str(snapshot), found.inner))
+        links = [name for name in folder.outward_links if f"{found.inner}/{name}" not in files.links]
+        return _with_link_warnings(skill, links)._replace(
             digest=hashlib.sha256(ascii((snapshot.name, found.inner)).encode()).hexdigest(),
             snapshot=str(snapshot / found.inner),
             plugin=Plugin(found.root, found.inner, str(snapshot), alone),
-            warnings=tuple(each for each in alone.warnings if each not in kept),
         )
 
     def _workspace_in(self, plugin: str, source: str) -> str | None:
@@ -243,12 +244,13 @@ class Catalog:
         workspace = self._workspace
         return workspace if workspace and within(workspace, plugin) and not within(workspace, source) else None
 
-    def _parsed(self, key: object, source: str, folder: Folder | str) -> Skill:
+    def _parsed(self, key: object, source: str, folder: Folder | str, plugin: tuple[str, str] | None = None) -> Skill:
         def parse() -> Skill | str:
             from runner.skill.parse import parse_skill
 
             try:
-                return parse_skill(Folder(folder) if isinstance(folder, str) else folder, source)
+                in_plugin = (Folder(plugin[0]), plugin[1]) if plugin else None
+                return parse_skill(Folder(folder) if isinstance(folder, str) else folder, source, in_plugin)
             except (ValueError, RecursionError) as error:
                 return str(error)
 
@@ -267,12 +269,9 @@ class Catalog:
             raise fault_of_home(error) or invalid_skill(source, error) from None
 
 
-def _with_link_warnings(skill: Skill, folder: Folder) -> Skill:
-    return skill._replace(warnings=(*skill.warnings, *map(_left_out, folder.outward_links)))
-
-
-def _left_out(link: str) -> str:
-    return f"{link} is left out, because it is a link that leaves the skill."
+def _with_link_warnings(skill: Skill, links: list[str]) -> Skill:
+    left_out = (f"{name} is left out, because it is a link that leaves the skill." for name in links)
+    return skill._replace(warnings=(*skill.warnings, *left_out))
 
 
 def _without_plugin(alone: Skill, plugin: str, why: str) -> Skill:

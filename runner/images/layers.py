@@ -149,17 +149,18 @@ class Layers:
                 _require_programs(container, skill)
             return naming.labels_of(skill, tag, self._home) | {LABEL: "image", naming.BASE_NAME_LABEL: self._base.name}
 
-        return self._once(naming.reference(naming.LOCAL, skill, tag), parent, fill)
+        return self._once(naming.reference(naming.LOCAL, skill, tag), parent, fill, of=skill)
 
     def _shared(self, parent: Stored, content: object, fill: Fill, online: bool = False) -> Stored:
         tag = key_of(naming.FORMAT, self._base.id, self._platform, parent.name, content)
         return self._once(f"{naming.LAYERS}:{tag}", parent, fill, online)
 
-    def _once(self, name: str, parent: Stored, fill: Fill, online: bool = False) -> Stored:
+    def _once(self, name: str, parent: Stored, fill: Fill, online: bool = False, of: Skill | None = None) -> Stored:
         """The lock only saves work. Runners that do not share it each commit a whole image, and either will do."""
         with locked(self._home.cache_folder("building") / key_of(name), while_waiting=self._monitor.check):
             found = stored(self._daemon, name)
-            if found and found.labels.get(naming.BASE_ID_LABEL) == self._base.id:
+            is_whole = found and not (of and naming.may_lack_packages(found.labels, of))
+            if found and is_whole and found.labels.get(naming.BASE_ID_LABEL) == self._base.id:
                 return found
             opening = build_container(
                 self._daemon, self._home, parent.id, self._platform, self._limits, self._monitor, online

@@ -4,6 +4,7 @@ import hashlib
 import json
 import platform
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,8 @@ LAYERS = "skill-runner-layer"
 """The repository of the images that skills' images share as parents."""
 
 TAG_LABEL = "skill-runner.tag"
+PACKAGES_LABEL = "skill-runner.packages"
+"""An image without it was made with no uv and no package's install script."""
 BASE_NAME_LABEL = "org.opencontainers.image.base.name"
 BASE_ID_LABEL = "skill-runner.base.id"
 
@@ -71,4 +74,13 @@ def labels_of(skill: Skill, tag: str, home: Home) -> dict[str, str]:
         "skill-runner.policy.digest": policy_digest(skill, home),
         "skill-runner.schemas": json.dumps(schemas, separators=(",", ":")),
         TAG_LABEL: tag,
+        **({PACKAGES_LABEL: "2"} if _needs_the_label(skill) else {}),
     }
+
+
+def may_lack_packages(labels: Mapping[str, str], skill: Skill) -> bool:
+    return _needs_the_label(skill) and PACKAGES_LABEL not in labels
+
+
+def _needs_the_label(skill: Skill) -> bool:
+    return bool(skill.needs.uv or skill.needs.npm_files or skill.needs.npm_extra)

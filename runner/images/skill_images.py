@@ -45,10 +45,12 @@ class Images:
         return (image or self.build(skill, self.platform(), monitor, run_own)).id
 
     def built(self, skill: Skill, platform: str) -> Stored | None:
-        """The image that was built here, unless its base has moved since."""
+        """The image that was built here, unless its base has moved since or it lacks what is installed today."""
         if image := stored(self._daemon, naming.reference(naming.LOCAL, skill, self._tag(skill, platform))):
             base = stored(self._daemon, image.labels.get(naming.BASE_NAME_LABEL) or naming.LOCAL_BASE)
             if base and base.platform == platform and base.id != image.labels.get(naming.BASE_ID_LABEL):
+                return None
+            if naming.may_lack_packages(image.labels, skill):
                 return None
         return image
 

@@ -18,4 +18,4 @@ def folder_for(wanted: object, target: Target, home: Home) -> Path:
 
 
 def unless_empty(folder: Path) -> Path | None:
-    return folder if (folder / "lib").is_dir() or (folder / "node_modules").is_dir() else None
+    return folder if any((folder / name).is_dir() for name in ("lib", "node_modules", "bin")) else None

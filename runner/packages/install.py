@@ -1,11 +1,13 @@
 """A skill's packages, as a folder in the cache. Every call comes through here, so it imports little."""
 
+import functools
 from pathlib import Path
 
 from runner.base.home import Home
 from runner.base.presence import announce
 from runner.base.progress_monitor import Monitor
 from runner.base.sealed import is_intact
+from runner.base.store import key_of
 from runner.packages.folders import folder_for, unless_empty
 from runner.packages.model import Needs, RunInSandbox, Target
 
@@ -13,7 +15,7 @@ from runner.packages.model import Needs, RunInSandbox, Target
 def install(needs: Needs, target: Target, home: Home, monitor: Monitor, run_in_sandbox: RunInSandbox) -> Path | None:
     """The folder to mount as the sandbox's packages, or None if the skill needs none."""
     announce(home, monitor.check)
-    if not (needs.files or needs.packages or needs.extra or needs.listed or needs.faults or needs.has_npm):
+    if not (needs.files or needs.packages or needs.extra or needs.listed or needs.faults or needs.has_npm or needs.uv):
         return None
     if not is_intact(folder := folder_for(identity(needs), target, home)):
         from runner.packages.installer import Installer
@@ -24,4 +26,14 @@ def install(needs: Needs, target: Target, home: Home, monitor: Monitor, run_in_s
 
 def identity(needs: Needs) -> object:
     """Scripts whose headers ask for the same share a folder."""
-    return tuple(needs._replace(listed=tuple(sorted({("", text) for _, text in needs.listed}))))
+    *usual, _ = needs._replace(listed=_wherever(needs.listed))
+    return (*usual, _wherever(needs.uv.listed), needs.uv.faults, _stand_in()) if needs.uv else tuple(usual)
+
+
+def _wherever(listed: tuple[tuple[str, str], ...]) -> tuple[tuple[str, str], ...]:
+    return tuple(sorted({("", text) for _, text in listed}))
+
+
+@functools.cache
+def _stand_in() -> str:
+    return key_of(Path(__file__).with_name("uv_stand_in.py").read_bytes())

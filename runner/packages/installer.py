@@ -19,11 +19,12 @@ from runner.packages.lockfile import NAME, locked_lines
 from runner.packages.model import Needs, RunInSandbox, Target
 from runner.packages.npm import add_node_modules
 from runner.packages.npm_project import project_of
-from runner.packages.requirements import Line, added, declared
+from runner.packages.requirements import Line, added, declared, for_uv
 from runner.packages.resolve import Resolver
 from runner.packages.settings import operator_settings
 from runner.packages.source import Builder
 from runner.packages.uv import Complaint, Uv, flags_for
+from runner.packages.uv_supply import add_uv
 
 
 class Installer(NamedTuple):
@@ -38,13 +39,17 @@ class Installer(NamedTuple):
         locked = locked_lines(needs)
         if needs.lock is not None and locked is None:
             self.monitor.progress(f"{NAME} does not match the requirements, so it is not used. Run `runner lock`.")
-        lines = [*(declared(needs) if locked is None else locked), *added(needs)]
+        on_top = [*for_uv(needs), *added(needs)]
+        lines = [*(declared(needs) if locked is None else locked), *on_top]
         project = project_of(needs)
 
         def fill(draft: Path) -> None:
-            self._add_python(draft, lines, self.builder(), only_listed=locked is not None and not added(needs))
+            self._add_python(draft, lines, self.builder(), only_listed=locked is not None and not on_top)
             if project:
                 add_node_modules(draft, project, self.target, self.home, self.monitor)
+            if needs.uv:
+                written = (text for _, text in (*needs.listed, *needs.uv.listed))
+                add_uv(draft, [*written, *(line.bare for line in (*declared(needs), *lines) if not line.constraint)])
 
         sealed(folder, fill, self.monitor.check)
 

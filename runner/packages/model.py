@@ -11,6 +11,14 @@ NPM = "npm:"
 """Marks a value of `--with` as a package for Node."""
 
 
+@stored_as("ForUv", "listed faults")
+class ForUv(NamedTuple):
+    """What a skill's calls of uv would install. The fields are as in `Needs`."""
+
+    listed: tuple[tuple[str, str], ...] = ()
+    faults: tuple[tuple[str, str], ...] = ()
+
+
 @stored_as("Needs", "files packages lock extra allow_urls main_files listed faults npm_files npm_tools")
 class Needs(NamedTuple):
     files: tuple[tuple[str, bytes], ...] = ()
@@ -30,6 +38,8 @@ class Needs(NamedTuple):
     """Each package.json and package-lock.json by its path, the outermost first."""
     npm_tools: tuple[str, ...] = ()
     """The packages that run the skill's scripts."""
+    uv: ForUv | None = None
+    """Set if it calls uv. These come on top of a lock, and never make one stale."""
 
     @property
     def npm_extra(self) -> tuple[str, ...]:

@@ -73,6 +73,13 @@ def declared(needs: Needs) -> list[Line]:
     return lines
 
 
+def for_uv(needs: Needs) -> list[Line]:
+    """What the skill's calls of uv ask for."""
+    return (
+        declared(Needs(listed=needs.uv.listed, faults=needs.uv.faults, allow_urls=needs.allow_urls)) if needs.uv else []
+    )
+
+
 def added(needs: Needs) -> list[Line]:
     """What the operator asks for on top."""
     return [parse_line("--with", text, needs.allow_urls) for text in needs.extra if not text.startswith(NPM)]

@@ -8,14 +8,14 @@ from runner.base.failure import Failure
 from runner.packages.lockfile import is_current, locked_lines
 from runner.packages.model import Needs
 from runner.packages.npm_project import project_of
-from runner.packages.requirements import declared
+from runner.packages.requirements import declared, for_uv
 from runner.skill.model import Skill
 
 
 def packages_of(skill: Skill) -> dict[str, str]:
     """Versions by name. A package from a URL goes by that too, since it is another one. Raises Failure."""
     needs = skill.needs._replace(allow_urls=True)
-    lines = [line for line in (*declared(needs), *(locked_lines(needs) or ())) if not line.constraint]
+    lines = [line for line in (*declared(needs), *for_uv(needs), *(locked_lines(needs) or ())) if not line.constraint]
     found = {f"{line.name} from {line.url}" if line.url else line.name: line.versions for line in lines}
     found |= {f"{line.name}[{extra}]": "" for line in lines for extra in line.extras}
     return found | npm_packages_of(needs) | {f"{name} (apt)": "" for name in skill.apt}

@@ -22,4 +22,5 @@ def with_python_action(skill: Skill) -> Skill:
         effect="write" if skill.policy.changes_things else "read",
         interpreter=("python3", "-c", _PROGRAM),
     )
-    return skill._replace(actions={"python": action} | skill.actions)
+    own = {name: each for name, each in skill.actions.items() if not (each.at_root and name == action.name)}
+    return skill._replace(actions={action.name: action} | own)

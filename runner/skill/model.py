@@ -36,6 +36,8 @@ class Action(NamedTuple):
     cache: float = 0
     """For how many seconds a result may be served again."""
     workload: str = "io"
+    at_root: bool = False
+    """A script beside SKILL.md that nobody declared. It has no bearing on how the other actions are called."""
 
 
 @stored_as("Part", "python programs needs")
@@ -116,16 +118,21 @@ class Skill(NamedTuple):
         needs = part.needs._replace(extra=self.needs.extra, allow_urls=self.needs.allow_urls)
         return self._replace(python=part.python, programs=part.programs, needs=needs, part=part)
 
+    @property
+    def main_actions(self) -> list[Action]:
+        return [action for action in self.actions.values() if not action.at_root]
+
     def action(self, name: str | None) -> Action:
-        if name is None and len(self.actions) == 1:
-            return next(iter(self.actions.values()))
+        if name is None and len(meant := self.main_actions or [*self.actions.values()]) == 1:
+            return meant[0]
         if name is not None and name in self.actions:
             return self.actions[name]
         if not self.actions:
             error = f"{self.name} is instructions only, and has no action to run."
             advice = (
                 f"Read its instructions with `runner show {self.name}`. "
-                "An action is a function `run` in main.py, a program in scripts/, or an entry in skill.yaml."
+                "An action is a function `run` in main.py, a program in scripts/ or beside SKILL.md, "
+                "or an entry in skill.yaml."
             )
             raise Failure("invalid_params", error, advice)
         choices = f"Name one of its actions: {listed(list(self.actions), 30)}."

@@ -8,7 +8,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from runner.base.yamlfile import BadFile
-from runner.packages.model import Needs
+from runner.packages.model import ForUv, Needs
 from runner.skill.folder import Folder
 from runner.skill.manifest import NeedsSection
 from runner.skill.model import Action, Part
@@ -16,10 +16,16 @@ from runner.skill.program_or_helper import modules_used, stem_of
 from runner.skill.project import Project, project_in_script, project_in_toml
 from runner.skill.scripts import scripts_in
 from runner.skill.shebang import JAVASCRIPT, Launch, launch_of, text_of
+from runner.skill.uv_needs import UvNeeds
 
 MAX_REQUIREMENT_FILES = 50
 MAX_REQUIREMENT_BYTES = 16 * 2**20
+_UV = {"uv", "uvx"}
 _STARTS_NODE = re.compile(r"\b(node|npx|tsx)[\"' ]")
+
+
+InPlugin = tuple[Folder, str]
+"""The plugin that a skill brings, and the skill's path in it."""
 
 
 class AllNeeds(NamedTuple):
@@ -39,7 +45,9 @@ class _Script(NamedTuple):
     project: Project | None
 
 
-def needs_of(folder: Folder, stated: NeedsSection, actions: dict[str, Action]) -> AllNeeds:
+def needs_of(
+    folder: Folder, stated: NeedsSection, actions: dict[str, Action], in_plugin: InPlugin | None = None
+) -> AllNeeds:
     """Raises BadFile."""
     sources = _Sources(folder, stated)
     scripts = {name: sources.run_by(action) for name, action in actions.items()}
@@ -53,8 +61,38 @@ def needs_of(folder: Folder, stated: NeedsSection, actions: dict[str, Action]) -
             )
             for name, part in parts.items()
         }
+    uv = UvNeeds(*(in_plugin or (folder, "")))
+    for_all: list[Project] | None = [] if _UV & set(stated.programs) else None
+    of_uv = {name: found if (found := uv.of(each[0].path)) is not None else for_all for name, each in scripts.items()}
+    parts = {name: _with_uv(part, of_uv[name]) for name, part in parts.items()}
+    users = [each for each in (for_all, *of_uv.values()) if each is not None]
+    whole = _with_uv(whole, [project for each in users for project in each] if users else None)
     smaller = {name: part for name, part in parts.items() if part != whole}
     return AllNeeds(whole.python, whole.programs, tuple(stated.apt), whole.needs, smaller)
+
+
+def adding_no_need(
+    folder: Folder, stated: NeedsSection, actions: dict[str, Action], more: list[Action]
+) -> list[Action]:
+    """Those of `more` for which the skill's lock and its image serve as they are. Raises BadFile."""
+    sources = _Sources(folder, stated)
+    scripts = [script for action in actions.values() for script in sources.run_by(action)]
+    whole = sources.needs(scripts)
+    if not actions and whole.needs.lock is None:
+        return more
+    return [action for action in more if sources.needs([*scripts, *sources.run_by(action)]) == whole]
+
+
+def _with_uv(part: Part, projects: list[Project] | None) -> Part:
+    if projects is None:
+        return part
+    listed = dict.fromkeys(item for project in projects for item in project.requirements)
+    uv = ForUv(tuple(listed), tuple(fault for project in projects for fault in project.faults))
+    versions = (
+        each for python in (part.python, *(each.python for each in projects)) for each in (python or "").split(",")
+    )
+    programs = tuple(name for name in part.programs if name not in _UV)  # the runner supplies them
+    return Part(",".join(dict.fromkeys(filter(None, versions))) or None, programs, part.needs._replace(uv=uv))
 
 
 class _Sources:

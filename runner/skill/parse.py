@@ -11,12 +11,12 @@ from runner.skill.folder import Folder
 from runner.skill.frontmatter import parse_skill_md
 from runner.skill.manifest import ActionSection, Manifest
 from runner.skill.model import Action, Skill
-from runner.skill.needs import needs_of
-from runner.skill.scripts import SCRIPT_PARAMS, interpreter_of, programs_in_scripts
+from runner.skill.needs import InPlugin, adding_no_need, needs_of
+from runner.skill.scripts import SCRIPT_PARAMS, interpreter_of, programs_at_root, programs_in_scripts
 from runner.skill.signature import definitions, parse_module, read_entry_point
 
 
-def parse_skill(folder: Folder, source: str) -> Skill:
+def parse_skill(folder: Folder, source: str, in_plugin: InPlugin | None = None) -> Skill:
     """Raises BadFile."""
     if (skill_md := folder.read("SKILL.md")) is None:
         raise BadFile("It has no SKILL.md.")
@@ -31,6 +31,13 @@ def parse_skill(folder: Folder, source: str) -> Skill:
             actions[name] = _action(name, section, folder, policy, front.description)
         except BadFile as error:
             raise BadFile(document.problem(("actions", name), str(error)) if manifest.actions else error) from None
+    if manifest.actions is None and (at_root := programs_at_root(folder, actions)):
+        more = (
+            _action(name, ActionSection(script=path), folder, policy, front.description)
+            for name, path in at_root.items()
+        )
+        fitting = adding_no_need(folder, manifest.needs, actions, [each._replace(at_root=True) for each in more])
+        actions |= {each.name: each for each in fitting}
     return Skill(
         name=front.name,
         description=front.description,
@@ -43,7 +50,7 @@ def parse_skill(folder: Folder, source: str) -> Skill:
         instructions=front.instructions,
         actions=actions,
         policy=policy,
-        **needs_of(folder, manifest.needs, actions)._asdict(),
+        **needs_of(folder, manifest.needs, actions, in_plugin)._asdict(),
         allowed_tools=front.allowed_tools,
         warnings=front.warnings + _unknown_params(policy, actions) + _without_effect(policy, actions),
     )

@@ -2,12 +2,12 @@
 
 import re
 import tomllib
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
+from runner.packages.uv_stand_in import Call, header_of, optional_in
 from runner.skill.folder import MAX_PARSED_BYTES
 from runner.skill.shebang import text_of
 
@@ -21,33 +21,28 @@ class Project(NamedTuple):
     faults: tuple[tuple[str, str], ...] = ()
 
 
-def project_in_toml(name: str, content: bytes) -> Project:
+def project_in_toml(name: str, content: bytes, call: Call | None = None) -> Project:
+    """With the extras and the groups that a call of uv names."""
     if len(content) > MAX_PARSED_BYTES:
         return Project(faults=((name, "it is larger than the limit of 1 MB."),))
-    return _project(name, text_of(content), "project")
+    return _project(name, text_of(content), "project", call)
 
 
 def project_in_script(name: str, text: str) -> Project | None:
-    if not (start := re.search(r"(?m)^# /// script[ \t\r]*\n", text)):
-        return None
-    lines = (line.rstrip() for line in text[start.end() :].split("\n"))
-    comments = [line[2:] for line in takewhile(lambda line: line == "#" or line.startswith("# "), lines)]
-    if "///" not in comments:
-        return None  # the specification says to ignore a block that is not closed
-    end = len(comments) - 1 - comments[::-1].index("///")
-    return _project(f"the header of {name}", "\n".join(comments[:end]), None)
+    return None if (header := header_of(text)) is None else _project(f"the header of {name}", header, None)
 
 
-def _project(where: str, toml: str, table_name: str | None) -> Project:
+def _project(where: str, toml: str, table_name: str | None, call: Call | None = None) -> Project:
     try:
         document = tomllib.loads(toml)
         table = _table(document, table_name) if table_name else document
         python, wanted = table.get("requires-python", ""), table.get("dependencies", [])
+        wanted = [*wanted, *optional_in(document, call)] if call and isinstance(wanted, list) else wanted
         if not (isinstance(wanted, list) and all(isinstance(text, str) for text in [python, *wanted])):
             raise ValueError("`dependencies` should be a list of strings, and `requires-python` a string")
         _refuse_other_sources(_table(_table(document, "tool"), "uv"), wanted)
         python = str(SpecifierSet(f"=={python}.*" if re.fullmatch(r"\d+\.\d+", python) else python))
-    except (ValueError, RecursionError) as error:
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
         return Project(faults=((where, f"{str(error)[:300]}."),))
     return Project(python or None, tuple((where, text) for text in wanted))
 

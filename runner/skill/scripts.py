@@ -2,11 +2,13 @@
 
 import posixpath
 import re
-from collections import Counter
+from collections.abc import Callable
+from itertools import islice
 from typing import Any
 
 from runner.base.store import key_of
 from runner.skill.folder import Folder
+from runner.skill.model import Action
 from runner.skill.program_or_helper import has_entry_point, is_helper, is_test, modules_used, stem_of
 from runner.skill.shebang import ENDINGS, SHELLS, launch_of, text_of
 
@@ -19,6 +21,7 @@ SCRIPT_PARAMS: dict[str, Any] = {
     "additionalProperties": False,
 }
 MAX_NAME = 64
+MAX_AT_ROOT = 100
 MAX_READ_CHARACTERS = 4 * 2**20
 """Of all scripts together. The rest are judged by their names."""
 _NOT_FOR_PROGRAMS = re.compile(
@@ -39,13 +42,29 @@ def interpreter_of(folder: Folder, name: str) -> tuple[str, ...] | None:
 def programs_in_scripts(folder: Folder) -> dict[str, str]:
     """The files in scripts/ that are programs, by the name of their action."""
     scripts = scripts_in(folder)
-    used = {name: modules_used(program, text) for name, (program, text) in scripts.items()}
-    users = Counter(stem for name, stems in used.items() for stem in stems - {stem_of(name)})
     taken = {"run"} if re.search(rb"(?m)^(async def|def|class) run\b", folder.read("main.py") or b"") else set()
+    return _named(folder, scripts, _used_by(scripts), taken)
+
+
+def programs_at_root(folder: Folder, actions: dict[str, Action]) -> dict[str, str]:
+    """The same for the files beside SKILL.md, under the names that `actions` leave free."""
+    if not (scripts := _scripts(folder, lambda name: "/" not in name and not name.lower().endswith(".md"))):
+        return {}
+    used = _used_by(scripts | scripts_in(folder))
+    if "run" in actions and actions["run"].kind != "script":
+        scripts.pop("main.py", None)
+    return dict(islice(_named(folder, scripts, used, set(actions)).items(), MAX_AT_ROOT))
+
+
+def _used_by(scripts: dict[str, tuple[str, str]]) -> set[str]:
+    return {stem for name, script in scripts.items() for stem in modules_used(*script) - {stem_of(name)}}
+
+
+def _named(folder: Folder, scripts: dict[str, tuple[str, str]], used: set[str], taken: set[str]) -> dict[str, str]:
     found: dict[str, str] = {}
     # Where names clash, the shorter path wins, and then Python.
     for name in sorted(scripts, key=lambda name: (name.count("/"), not name.endswith(".py"), name)):
-        if _is_action(folder, name, *scripts[name], is_used=stem_of(name) in users):
+        if _is_action(folder, name, *scripts[name], is_used=stem_of(name) in used):
             action = next(each for each in _names_for(name) if each not in taken)
             found[action] = name
             taken.add(action)
@@ -54,16 +73,20 @@ def programs_in_scripts(folder: Folder) -> dict[str, str]:
 
 def scripts_in(folder: Folder) -> dict[str, tuple[str, str]]:
     """Each file below scripts/ that could be run, with the program that would run it, and its text."""
+    return _scripts(folder, lambda name: name.startswith("scripts/"))
+
+
+def _scripts(folder: Folder, is_wanted: Callable[[str], bool]) -> dict[str, tuple[str, str]]:
     found, room = {}, MAX_READ_CHARACTERS
     for name in sorted([*folder.files, *folder.links], key=lambda name: (name.count("/"), name)):
-        if name.startswith("scripts/") and (interpreter := interpreter_of(folder, name)) is not None:
+        if is_wanted(name) and (interpreter := interpreter_of(folder, name)) is not None:
             text = text_of(folder.read(name) if interpreter and room > 0 else None)
             found[name], room = ("".join(interpreter[:1]), text), room - len(text)
     return found
 
 
 def _is_action(folder: Folder, name: str, program: str, text: str, is_used: bool) -> bool:
-    _, *below, base = name.split("/")
+    *below, base = name.removeprefix("scripts/").split("/")
     if any(map(_NOT_FOR_PROGRAMS.fullmatch, below)):
         return False
     if below and base == "__main__.py":

@@ -42,7 +42,7 @@ class Tool:
         hint = f"{DESCRIBE.name} has the instructions of {self.skill_name}." if skill.instructions.strip() else ""
         return Definition(
             self.name,
-            f"{skill.name}: {action.name}" if len(skill.actions) > 1 else skill.name,
+            f"{skill.name}: {action.name}" if _shares_the_skill(action, skill) else skill.name,
             description(clipped(description(*about), 900), hint),
             self.params[0],
             portable(action.returns) if action.returns else None,
@@ -51,6 +51,11 @@ class Tool:
             destructive=action.effect == "destructive",
             open_world=bool(skill.policy.domains or skill.policy.calls),
         )
+
+
+def _shares_the_skill(action: Action, skill: Skill) -> bool:
+    """Else its tool goes by the skill's name alone."""
+    return action.at_root or len(skill.main_actions) > 1
 
 
 class Offer(NamedTuple):
@@ -71,9 +76,13 @@ class Menu:
         for wanted, skill in skills:
             taken.add(name := fitting(wanted, SKILL, taken))
             offer = self.offers[name] = Offer(name, skill, [])
-            actions: Iterable[Action | None] = skill.actions.values() or [None]
-            for action in actions:
-                own = fitting(f"{name}__{action.name}", TOOL, taken) if action and len(skill.actions) > 1 else name
+            actions: Iterable[Action | None] = skill.actions.values()
+            for action in actions if skill.main_actions else (None, *actions):
+                own = (
+                    fitting(f"{name}__{action.name}", TOOL, taken)
+                    if action and _shares_the_skill(action, skill)
+                    else name
+                )
                 taken.add(own)
                 self.tools[own] = Tool(own, name, skill, action)
                 offer.tools.append(self.tools[own])

@@ -1,7 +1,7 @@
 """What a skill asks for, as lines that a person can judge and that can be compared between commits."""
 
 from runner.base.failure import Failure
-from runner.packages.requirements import declared, read_files
+from runner.packages.requirements import declared, for_uv, read_files
 from runner.policy.sentences import in_words, rules_of
 from runner.skill.model import Skill
 
@@ -22,7 +22,8 @@ def summary_of(skill: Skill) -> list[str]:
 
 def _packages(skill: Skill) -> list[str]:
     try:
-        lines = [line for line in declared(skill.needs._replace(allow_urls=True)) if not line.constraint]
+        needs = skill.needs._replace(allow_urls=True)
+        lines = [line for line in (*declared(needs), *for_uv(needs)) if not line.constraint]
         locked = read_files((("requirements.lock", skill.needs.lock or b""),), allow_urls=True)
     except Failure as failure:
         return [f"has requirements that cannot be installed: {failure.error}"]

@@ -1,0 +1,120 @@
+"""What an action's calls of uv would install, so that it can be installed ahead."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+
+from runner.packages.uv_stand_in import Call, lines_in
+from runner.skill.folder import Folder
+from runner.skill.project import Project, project_in_script, project_in_toml
+from runner.skill.shebang import SHELLS, launch_of, text_of
+from runner.skill.uv_calls import assignments_in, calls_in_program, calls_in_shell, code_in
+
+MAX_SCRIPTS = 100
+"""That one action is followed into."""
+_SERVED = ("run", "tool run", "sync")
+_UV_SHEBANG = re.compile(r"#!.*\buvx? ")
+_CHANGES_FOLDER = re.compile(r"(?m)(^|[;&]|(?<!\$)\()[ \t]{0,80}(cd|pushd) ")
+
+
+class UvNeeds:
+    def __init__(self, folder: Folder, inner: str) -> None:
+        """`folder` is the skill's, or else that of its plugin, in which it lies at `inner`."""
+        self._folder, self._inner = folder, inner
+        self._by_name: dict[str, list[str]] = defaultdict(list)
+        for path in sorted([*folder.files, *folder.links]):
+            self._by_name[posixpath.basename(path)].append(path)
+        self._look_at = cache(self._read)
+
+    def of(self, script: str) -> list[Project] | None:
+        """None if neither it nor a script that it starts calls uv."""
+        reached, projects, uses_uv = [posixpath.join(self._inner, script)], [], False
+        for path in reached:
+            own, started = self._look_at(path)
+            uses_uv |= own is not None
+            projects += own or []
+            reached += [each for each in started if each not in reached][: MAX_SCRIPTS - len(reached)]
+        return list(dict.fromkeys(projects)) if uses_uv else None
+
+    def _read(self, path: str) -> tuple[list[Project] | None, list[str]]:
+        """What its own calls need, and the scripts that it may start."""
+        text = self._text(path)
+        if not (launch := launch_of(path, text)):
+            return None, []
+        is_shell = launch.command[0] in SHELLS
+        code = code_in(text) if is_shell else text
+        calls = [each for each in (calls_in_shell if is_shell else calls_in_program)(code) if each.verb in _SERVED]
+        if not (calls or is_shell):
+            return None, []
+        named = self._named_in(code, path)
+        wrapped = [each for each in named if calls or _UV_SHEBANG.match(self._text(each))]
+        if any(call.command and re.search(r"\$[^/]*\.py$", call.command[0]) for call in calls):  # chosen as it runs
+            beside = posixpath.dirname(path)
+            wrapped += [
+                each for each in self._folder.files if posixpath.dirname(each) == beside and each.endswith(".py")
+            ]
+        projects = [project for each in wrapped for project in self._in_script(each)]
+        projects += [project for call in calls for project in self._in_call(call, path, code)]
+        return projects if calls or wrapped else None, named
+
+    def _in_script(self, path: str) -> Iterator[Project]:
+        text = self._text(path)
+        if (launch := launch_of(path, text)) and launch.command == ("python3",):
+            yield _listing(f"{self._shown(path)}, line 1", list(launch.python))
+            yield project_in_script(self._shown(path), text) or Project()
+
+    def _in_call(self, call: Call, path: str, code: str) -> Iterator[Project]:
+        known = [each for each in call.requirements if not re.search(r"[$`]|^[./]", each)]
+        yield _listing(f"a call of uv in {self._shown(path)}", known)
+        for value in call.values("--with-requirements"):
+            for name in self._named_in(_with_its_variables(value, code), path):
+                yield _listing(self._shown(name), lines_in(self._text(name)))
+        for name in self._projects(call, path, code):
+            yield project_in_toml(self._shown(name), self._folder.read(name) or b"", call)
+
+    def _projects(self, call: Call, path: str, code: str) -> list[str]:
+        """The one in the folder that the call names. If that is worked out as it runs, those above the script."""
+        given = call.values("--project", "--directory")
+        if call.verb == "tool run" or "--no-project" in call.options or not (given or _CHANGES_FOLDER.search(code)):
+            return []
+        places = given or [code[each.end() :][:500].partition("\n")[0] for each in _CHANGES_FOLDER.finditer(code)][:20]
+        words = set(re.findall(r"[\w.-]+", _with_its_variables(" ".join(places), code)))
+        files = self._by_name.get("pyproject.toml", [])
+        named = [each for each in files if posixpath.basename(posixpath.dirname(each)) in words]
+        return named or [each for each in files if path.startswith(each.removesuffix("pyproject.toml"))]
+
+    def _named_in(self, code: str, path: str) -> list[str]:
+        """For each word that ends in a file's name, the file that fits it best, and then the nearest."""
+
+        def fit(word: str, other: str) -> tuple[int, int]:
+            return _in_common(word.split("/")[::-1], other.split("/")[::-1]), _in_common(
+                path.split("/"), other.split("/")
+            )
+
+        words = (word for word in dict.fromkeys(re.findall(r"[\w./-]+", code)) if "." in word or "/" in word)
+        choices = ((word, self._by_name.get(posixpath.basename(word))) for word in words)
+        return [max((fit(word, each), each) for each in files)[1] for word, files in choices if files][:MAX_SCRIPTS]
+
+    def _text(self, path: str) -> str:
+        return text_of(self._folder.read(path))
+
+    def _shown(self, path: str) -> str:
+        return posixpath.relpath(f"/{path}", f"/{self._inner}")
+
+
+def _listing(where: str, requirements: list[str]) -> Project:
+    return Project(requirements=tuple((where, text) for text in requirements))
+
+
+def _with_its_variables(text: str, code: str) -> str:
+    values = assignments_in(code)
+    return " ".join([text, *(values.get(name, "") for name in re.findall(r"\$\{?(\w+)", text))])
+
+
+def _in_common(one: list[str], other: list[str]) -> int:
+    return next(
+        (count for count, pair in enumerate(zip(one, other, strict=False)) if len({*pair}) > 1),
+        min(len(one), len(other)),
+    )

@@ -1,0 +1,43 @@
+"""Scripts beside SKILL.md are actions, and leave the others as they were."""
+
+from runner.skill.folder import Folder
+from runner.skill.parse import parse_skill
+from runner.tools.menu import Menu
+from tests.support.lab import Lab, ok, write
+
+HEADER = "# /// script\n# dependencies = ['a']\n# ///\nprint()"
+
+
+def parsed(folder, files):
+    for name, content in {"SKILL.md": "---\nname: s\ndescription: For a test.\n---\n", **files}.items():
+        write(folder / name, content)
+    return parse_skill(Folder(str(folder)), str(folder))
+
+
+def tools_of(skill):
+    return {name: tool.action and tool.action.target for name, tool in Menu([("s", skill)], None).tools.items()}
+
+
+def test_one_runs_with_its_helpers(tmp_path):
+    with Lab(tmp_path, "native") as lab:
+        others = {"helper.py": "WORD = 'hi'", "setup.py": "import setuptools\nsetuptools.setup()", "_own.sh": "true"}
+        name = lab.skill({"greet.py": "import helper\nprint(helper.WORD)", **others})
+        assert ok(lab.runner.run(name))["stdout"] == "hi\n"
+
+
+def test_the_one_action_keeps_its_name_its_tool_and_its_calls(tmp_path):
+    skill = parsed(tmp_path, {"scripts/go.sh": "true", "go.py": "print()", "other.sh": "true"})
+    assert skill.action(None).target == skill.action("go").target == "scripts/go.sh"
+    assert skill.action("go.py").target == "go.py"
+    assert tools_of(skill).items() > {"s": "scripts/go.sh", "s__other": "other.sh"}.items()
+
+
+def test_the_tool_of_instructions_stays(tmp_path):
+    assert tools_of(parsed(tmp_path, {"go.py": HEADER})) == {"s": None, "s__go": "go.py"}
+
+
+def test_which_are_left_out(tmp_path):
+    main = "def run(): pass\nif __name__ == '__main__': run()"
+    assert list(parsed(tmp_path / "a", {"main.py": main, "needs_more.py": HEADER}).actions) == ["run"]
+    declared = {"skill.yaml": "actions: {go: {script: go.sh}}", "go.sh": "true", "other.sh": "true"}
+    assert list(parsed(tmp_path / "b", declared).actions) == ["go"]
