@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from runner.base.record_locks import Reader, has_parked, unpark
+
 _NOFOLLOW = getattr(os, "O_NOFOLLOW", 0)
 _PASS_THROUGH = getattr(os, "O_PATH", os.O_RDONLY) | getattr(os, "O_DIRECTORY", 0) | _NOFOLLOW
 
@@ -63,11 +65,12 @@ def is_folder(status: os.stat_result | None) -> bool:
 
 def open_regular(path: str, start: int | None = None) -> BinaryIO:
     with reach(path, start) as place:
-        descriptor = place.open(os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))  # opening a FIFO would block
+        if not has_parked() or (descriptor := unpark(place.status())) is None:
+            descriptor = place.open(os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))  # opening a FIFO would block
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
         raise OSError(errno.EINVAL, "not a regular file", path)
-    return open(descriptor, "rb")
+    return Reader(descriptor)
 
 
 def entries_of(path: str, start: int | None = None) -> Iterator[tuple[str, os.stat_result]]:

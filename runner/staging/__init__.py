@@ -5,6 +5,8 @@ copies        the host's half of staging by copy         ┐ each fills
 overlay       reading an overlay's upper layer           ┘ a ChangeSet
 folder_watch  whether what lies under an overlay is still what the skill saw
 state         folders that persist between calls, staged by copy
+companions    files whose parts lie side by side, by the tables in formats
+databases     SQLite: snapshot on the way in, database_changes on the way out, with sqlite_format and in_use
 permissions   the owner, mode and ACL that each changed file gets, with borrowed_modes
 review        which changes are allowed
 apply         all of them or none, through a journal

@@ -19,6 +19,8 @@ from runner.policy.sensitive import folded_path
 from runner.staging.attributes import give_owner
 from runner.staging.changes import Change, ChangeSet, cannot_write, cannot_write_home, conflict
 from runner.staging.drafts import finish_folder, make_draft, make_folder
+from runner.staging.formats import look
+from runner.staging.in_use import in_use, is_in_use
 from runner.staging.journal import Step, journal_path, note
 from runner.staging.moves import exchange, move, sync
 from runner.staging.recovery import change_mode, recover, wind_up
@@ -99,10 +101,18 @@ class _Transaction:
     def _check_all(self) -> None:
         if changed := [change.path for change in self._accepted if not self._is_as_seen(change)]:
             raise conflict(changed, self._workspace)
+        for change in self._accepted:
+            self._check_unused(change, change.database)
+
+    def _check_unused(self, change: Change, path: str) -> None:
+        if change.database and is_in_use(path):
+            raise in_use(shown(change.database, self._workspace))
 
     def _is_as_seen(self, change: Change) -> bool:
         self.at = change.path
         if change.inside and not ((folder := status_of(change.inside[0])) and folder.st_ino == change.inside[1]):
+            return False
+        if any(stamp_of(look(log)) != seen for log, seen in change.logs):
             return False
         status = status_of(change.path)
         if change.seen or not status:
@@ -119,6 +129,7 @@ class _Transaction:
         found, seen = stamp_of(status_of(spare)), change.seen
         if not (found and seen and (found.identity, found.mode) == (seen.identity, seen.mode)):
             raise conflict([change.path], self._workspace)
+        self._check_unused(change, spare if change.path == change.database else change.database)
 
     def _spare_name(self, path: str) -> str:
         """Below the nearest folder that is there both before and after, so that a draft inherits as it should."""
@@ -141,7 +152,8 @@ class _Transaction:
     def _moves(self, drafts: dict[str, str]) -> Iterator[_Move]:
         """Files go only once the new ones stand, unless they are in their way. So a renamed file is never hidden."""
         coming = {folded_path(change.path) for change in self._accepted if change.kind != "deleted"}
-        early: set[str] = set()
+        # An old log beside a new database would be applied to it.
+        early = {log for change in self._accepted for log, _ in change.logs}
         for change in self._removed:
             if folded_path(change.path) in coming or os.path.dirname(change.path) in early:
                 early.add(change.path)

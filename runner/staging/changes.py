@@ -41,6 +41,10 @@ class Change(NamedTuple):
     """What it is to keep. A new file has none."""
     withheld: int = 0
     """Bits of the mode that the skill set or cleared, and may not."""
+    database: str = ""
+    """The database that it is or belongs to, which no program may have open."""
+    logs: tuple[tuple[str, Stamp | None], ...] = ()
+    """A database's, which must still be as they were found."""
 
     @property
     def replaces_a_file(self) -> bool:
@@ -94,6 +98,17 @@ class ChangeSet:
                 raise DiskFull
         self.changes[change.path] = change._replace(offset=self._keep(content)) if change.size else change
 
+    def remove(self, path: str) -> Change | None:
+        """Its content can still be read."""
+        if (change := self.changes.pop(path, None)) and change.kind != "deleted":
+            self._bytes_left += max(change.size, FILE_COST)
+        return change
+
+    def restore(self, change: Change) -> None:
+        """One that was removed."""
+        self.add(change)
+        self.changes[change.path] = change
+
     def _keep(self, content: Iterable[bytes]) -> int:
         try:
             spool = self._open_spool()
@@ -116,10 +131,14 @@ class ChangeSet:
         return sorted(shown(path, workspace) for path, change in self.changes.items() if change.kind != "folder")
 
     def content_of(self, change: Change) -> Iterable[bytes]:
-        for start in range(0, change.size, 2**20):
-            spool = self._open_spool()
-            spool.seek(change.offset + start)
-            yield spool.read(min(2**20, change.size - start))
+        return (self.read(change, start, 2**20) for start in range(0, change.size, 2**20))
+
+    def read(self, change: Change, start: int, size: int) -> bytes:
+        spool = self._open_spool()
+        spool.seek(change.offset + start)
+        content = spool.read(max(0, min(size, change.size - start)))
+        spool.seek(0, os.SEEK_END)  # it may be read to make the content that is being added
+        return content
 
     def _open_spool(self) -> BinaryIO:
         if self._spool is None:

@@ -45,18 +45,18 @@ def send_copies(channel: Channel, view: View, also_mounted: list[str]) -> Seen:
 
 
 def _send_file(channel: Channel, copy: Copy, path: str) -> Stamp | None:
-    with open_regular(copy.path) as file:
+    with open_regular(copy.source or copy.path) as file:
         status = os.fstat(file.fileno())
-        wait_until_after(status.st_ctime_ns)
+        if not (stamp := copy.stamp):
+            stamp = stamp_of(status)
+            wait_until_after(status.st_ctime_ns)
         left = min(status.st_size, copy.size + CHUNK)  # room was made for the size that was planned
         if left < status.st_size:
             raise OSError("it grew")
         while left > CHUNK:
             channel.send("entry", file.read(CHUNK), type="file", path=path)
             left -= CHUNK
-        channel.send(
-            "entry", file.read(left), type="file", path=path, **_looks(stamp := stamp_of(status), stat.S_IFREG)
-        )
+        channel.send("entry", file.read(left), type="file", path=path, **_looks(stamp, stat.S_IFREG))
     return stamp
 
 

@@ -7,18 +7,20 @@ from runner.base.home import Home
 from runner.base.paths import outermost, within
 from runner.base.store import keep, recall
 from runner.policy.sensitive import HIDDEN, Sensitive, fold, folded_names, is_credential
+from runner.staging.formats import DATABASE_ENDINGS
 
 DEPTH = 3
 """`a/b/.env` is found, and `a/b/c/.env` is not. A path of several names is followed from there to its end."""
+MOST_DATABASES = 200
 SETTLE_NS = 2 * 10**9
 NOT_SEARCHED = frozenset({".git", "node_modules", "__pycache__"})
 
-Listing = tuple[tuple[int, int], list[str], list[str]]
-"""A folder's identity and time of change, its subfolders, and its credentials."""
+Listing = tuple[tuple[int, int], list[str], list[str], list[str]]
+"""A folder's identity and time of change, its subfolders, its credentials, and what may be databases."""
 
 
-def hidden_in(top: str, sensitive: Sensitive, home: Home) -> tuple[str, ...]:
-    """Paths relative to `top`. A folder is listed again only when it has changed."""
+def hidden_in(top: str, sensitive: Sensitive, home: Home, databases: list[str]) -> tuple[str, ...]:
+    """Paths relative to `top`. A folder is listed again only when it has changed. The same walk fills `databases`."""
     known: dict[str, Listing] = recall(home, ("hidden", top)) or {}
     current: dict[str, Listing] = {}
     found = [os.path.join(top, name) for name in HIDDEN.single_names]  # even if one appears during the call
@@ -35,6 +37,8 @@ def hidden_in(top: str, sensitive: Sensitive, home: Home) -> tuple[str, ...]:
         if time.time_ns() - listing[0][1] > SETTLE_NS:
             current[folder] = listing
         found += [os.path.join(folder, name) for name in listing[2]]
+        if listing[3]:
+            databases += (os.path.join(folder, name) for name in listing[3][: MOST_DATABASES - len(databases)])
         inner = (os.path.join(folder, name) for name in listing[1])
         pending += [(path, depth + 1) for path in inner if depth < DEPTH or HIDDEN.lie_below(folded_names(path))]
     if current != known:
@@ -47,11 +51,13 @@ def _listing(folder: str, known: Listing | None) -> Listing:
     identity = (status.st_ino, status.st_ctime_ns)
     if known and known[0] == identity:
         return known
-    parents, subfolders, credentials = folded_names(folder), [], []
+    parents, subfolders, credentials, databases = folded_names(folder), [], [], []
     with os.scandir(folder) as entries:
         for entry in entries:
             if is_credential([*parents, fold(entry.name)]):
                 credentials.append(entry.name)
             elif entry.is_dir(follow_symlinks=False) and entry.name not in NOT_SEARCHED:
                 subfolders.append(entry.name)
-    return identity, subfolders, credentials
+            elif entry.name.endswith(DATABASE_ENDINGS):
+                databases.append(entry.name)
+    return identity, subfolders, credentials, databases

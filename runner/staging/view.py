@@ -13,6 +13,7 @@ from runner.base.units import GB, MB, size_text
 from runner.guest.layout import FILE_COST, PREFIX
 from runner.policy.grant import Grant
 from runner.staging.hiding import hidden_in
+from runner.staging.stamps import Stamp
 
 # Up to here a copy is quick, and behaves more like a plain folder than an overlay does.
 SMALL_FILES, SMALL_BYTES = 300, 8 * MB
@@ -36,6 +37,10 @@ class Copy(NamedTuple):
     path: str
     kind: str
     size: int = 0
+    source: str = ""
+    """A snapshot that stands for it."""
+    stamp: Stamp | None = None
+    """How it was when that was taken."""
 
 
 class Mount(NamedTuple):
@@ -47,6 +52,8 @@ class Mount(NamedTuple):
     """Relative to the folder."""
     added: tuple[str, ...] = ()
     """Folders that it lacks, and that a write grant needs."""
+    laid: tuple[tuple[str, str], ...] = ()
+    """Names in it, each with a file of the runner's that is shown there."""
 
 
 class View(NamedTuple):
@@ -60,6 +67,8 @@ class View(NamedTuple):
     """Links from the name under which something was granted to where it is."""
     elsewhere: tuple[tuple[str, str], ...] = ()
     """More staged folders, each with a place in the sandbox that is not its own."""
+    databases: tuple[str, ...] = ()
+    """Files under the overlays that have the name of a database or of its log."""
 
     @property
     def places(self) -> dict[str, str]:
@@ -72,7 +81,8 @@ class View(NamedTuple):
 
     @property
     def copied_bytes(self) -> int:
-        return sum(copy.size + FILE_COST for copy in self.copies)
+        laid = sum(os.path.getsize(source) + FILE_COST for mount in self.mounts for _, source in mount.laid)
+        return laid + sum(copy.size + FILE_COST for copy in self.copies)
 
 
 CanMount = Callable[[str, os.stat_result, bool], bool]
@@ -111,7 +121,9 @@ def plan_view(grant: Grant, can_mount: CanMount, home: Home) -> View:
     frame = {os.path.dirname(path) for path in (*tops, *written, *aliases)} | folders | {grant.workspace}
     copies = [Copy(folder, "folder") for folder in sorted(frame) if is_copied(folder)] + planner.copies
     mounts = (mount._replace(added=_lacking(mount.path, frame)) for mount in planner.mounts)
-    return View(grant.workspace, roots, tuple(copies), tuple(mounts), tuple(aliases.items()))
+    return View(
+        grant.workspace, roots, tuple(copies), tuple(mounts), tuple(aliases.items()), (), tuple(planner.databases)
+    )
 
 
 def _lacking(top: str, folders: set[str]) -> tuple[str, ...]:
@@ -134,6 +146,7 @@ class _Planner:
     def __init__(self, grant: Grant, can_mount: CanMount, home: Home) -> None:
         self.copies: list[Copy] = []
         self.mounts: list[Mount] = []
+        self.databases: list[str] = []
         self._grant = grant
         self._can_mount = can_mount
         self._home = home
@@ -148,7 +161,7 @@ class _Planner:
             if (small := self._if_small(path, status)) is not None:
                 self._copy(small, top)
             elif self._can_mount(path, status, self._grant.writes_near(path)):
-                hidden = hidden_in(path, self._grant.sensitive, self._home) if is_folder else ()
+                hidden = hidden_in(path, self._grant.sensitive, self._home, self.databases) if is_folder else ()
                 self.mounts.append(Mount(path, is_folder, hidden))
             else:
                 self._copy([_copy_of(path, status)], top)

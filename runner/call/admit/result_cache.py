@@ -19,6 +19,7 @@ from runner.call.plan import Plan
 from runner.call.report.report import Report
 from runner.policy.grant import Grant
 from runner.records.database import Database
+from runner.staging.formats import state_of_companions
 
 MOST_FILES, MOST_BYTES = 2000, 256 * MB
 """A call that is granted more is not cached, since working out its key would cost too much."""
@@ -77,7 +78,7 @@ class ResultCache:
         self._database.change(f"DELETE FROM results WHERE {too_old}", (now, self.size))
 
 
-def _inputs(grant: Grant) -> list[tuple[str, str]] | None:
+def _inputs(grant: Grant) -> list[object] | None:
     """The content of all that is granted, or None if that is too much or cannot be read."""
     found, room = [], MOST_BYTES
     try:
@@ -95,4 +96,4 @@ def _inputs(grant: Grant) -> list[tuple[str, str]] | None:
             found.append((shown(path, grant.workspace), content))
     except OSError:
         return None
-    return sorted(found)
+    return [*sorted(found), *state_of_companions(grant)]

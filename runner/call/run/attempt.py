@@ -6,6 +6,7 @@ from typing import Any
 
 from runner.base.failure import Failure
 from runner.base.home import Home
+from runner.base.jsontext import texts_in
 from runner.base.progress_monitor import Monitor
 from runner.call.outcome import Outcome
 from runner.call.plan import Plan
@@ -20,6 +21,7 @@ from runner.call.run.watchdog import Watchdog
 from runner.skill.argv import params_for_guest
 from runner.skill.params import check_returned
 from runner.staging.changes import ChangeSet
+from runner.staging.companions import Companions
 from runner.staging.held import Held
 from runner.staging.state import places_for, plan_state, with_state, with_state_remedy
 from runner.staging.view import View, in_sandbox, plan_view
@@ -35,11 +37,14 @@ def attempt(
 ) -> Outcome:
     """A failure is an outcome too."""
     skill, caller, outcome = plan.skill, plan.request.caller, Outcome()
+    companions = Companions(plan.grant, home)
     try:
         monitor.check()
         places, spool = places_for(skill.policy.state, skill.snapshot), home.state_folder("spool")
         state = plan_state(places, skill.snapshot, (skill.source, caller.user), plan.scope, home)
-        view = with_state(plan_view(plan.grant, plan.engine.can_mount, home), state, skill.place)
+        view = plan_view(plan.grant, plan.engine.can_mount, home)
+        view = companions.added_to(view, texts_in(plan.params), plan.engine.attaches_later)
+        view = with_state(view, state, skill.place)
         recipe, message = recipe_for(plan, view), _message(plan)
         with closing(ChangeSet(spool, plan.limits.disk)) as changes, closing(Held(spool, view.workspace)) as held:
             children, round = Children(plan, held, monitor, call_child), None
@@ -50,9 +55,12 @@ def attempt(
             finally:
                 outcome = round.outcome(children.denied) if round else outcome
             check_returned(skill, plan.action, reply.data)
-            reviewed = settle(plan, changes, held, view, state, home, monitor)
+            reviewed = settle(plan, changes, held, view, state, companions, home, monitor)
     except Exception as error:
+        companions.explain(error)
         return outcome._replace(error=error)
+    finally:
+        companions.close()
     denied = [*({"kind": "path", "target": path} for path in reviewed.strays[:100]), *outcome.denied]
     return outcome._replace(
         data=reply.data, summary=reply.summary, files=reviewed.files, notes=reviewed.notes, denied=denied

@@ -119,15 +119,15 @@ class Round:
     ) -> None:
         """Attaches the grant, makes the call, and waits until the skill's processes are gone."""
         watchdog.begin_transfer()
+        if view.copies[1:] or any(mount.laid for mount in view.mounts):
+            self._copied = view.copied_bytes
+            self._sandbox.allow_files(self._copied)
         if view.mounts:
             from runner.staging.overlay import Upper
 
             self._channel.send("stage")  # ahead of them, or their layers would count as the call's writes
             self._uppers = {mount.path: Upper(mount, grant) for mount in view.mounts if mount.is_folder}
             self._sandbox.attach(view.mounts)
-        if view.copies[1:]:
-            self._copied = view.copied_bytes
-            self._sandbox.allow_files(self._copied)
         with self._channel.gathering():
             if not view.mounts:
                 self._channel.send("stage")

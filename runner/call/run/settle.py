@@ -8,21 +8,29 @@ from runner.call.plan import Plan
 from runner.call.run.limit_failures import past_limit
 from runner.staging.apply import apply_changes
 from runner.staging.changes import ChangeSet, DiskFull
+from runner.staging.companions import Companions
 from runner.staging.held import Held
-from runner.staging.review import Review, review
+from runner.staging.review import Review
 from runner.staging.state import Kept, take_state_changes
 from runner.staging.view import View
 
 
 def settle(
-    plan: Plan, changes: ChangeSet, held: Held, view: View, state: tuple[Kept, ...], home: Home, monitor: Monitor
+    plan: Plan,
+    changes: ChangeSet,
+    held: Held,
+    view: View,
+    state: tuple[Kept, ...],
+    companions: Companions,
+    home: Home,
+    monitor: Monitor,
 ) -> Review:
     """`held` has the changes of the skills that it called."""
     try:
         kept = take_state_changes(changes, state, plan.limits.disk)
+        reviewed = companions.review(changes, view)
     except DiskFull:
         raise past_limit(plan.skill.name, "disk", plan.limits) from None
-    reviewed = review(changes, plan.grant, view)
     accepted, source = reviewed.accepted + kept, changes
     if held.changes.changes:
         held.add(accepted, changes, reviewed.files)

@@ -87,6 +87,11 @@ class Mounted:
         for hidden in (mask / name for name in mount.hidden):
             hidden.parent.mkdir(parents=True, exist_ok=True)
             _white_out(hidden)
+        for name, source in mount.laid:
+            (mask / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(source, mask / name)
+            if os.geteuid() == 0:
+                os.chown(mask / name, (status := os.stat(source)).st_uid, status.st_gid)
         for folder, _, _ in os.walk(mask):
             os.chmod(folder, 0o755)
         layers = ":".join(self._held_open(path) for path in (str(mask), mount.path))

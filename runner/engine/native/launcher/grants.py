@@ -13,12 +13,14 @@ IN_THE_WAY = "the skill put something in its place"
 _PLAIN = kernel.MOUNT_ATTR_NOSUID | kernel.MOUNT_ATTR_NODEV
 
 
-def attach(mounts: list[tuple[str, bool, list[str], list[str]]], namespace: int, owner: tuple[int, int]) -> int:
+def attach(
+    mounts: list[tuple[str, bool, list[str], list[str], list[list[str]]]], namespace: int, owner: tuple[int, int]
+) -> int:
     """Returns the scratch file system, where the changes to mount N gather in `N/upper`."""
     scratch = os.open(".", os.O_PATH)
     trees = [
-        _overlay(str(number), path, hidden, added, owner) if is_folder else _file(path)
-        for number, (path, is_folder, hidden, added) in enumerate(mounts)
+        _overlay(str(number), path, hidden, added, laid, owner) if is_folder else _file(path)
+        for number, (path, is_folder, hidden, added, laid) in enumerate(mounts)
     ]
     kernel.setns(namespace, kernel.CLONE_NEWNS)
     for tree, (path, is_folder, *_) in zip(trees, mounts, strict=True):
@@ -32,7 +34,7 @@ def attach(mounts: list[tuple[str, bool, list[str], list[str]]], namespace: int,
 def probe(folder: str) -> str:
     """What an overlay on `folder` is good for. Some kernels cannot replace a folder in one."""
     try:
-        tree = _overlay("probe", folder, [], [".runner-probe/inner"], (-1, -1))
+        tree = _overlay("probe", folder, [], [".runner-probe/inner"], [], (-1, -1))
     except OSError:
         return "nothing"
     try:
@@ -52,16 +54,20 @@ def _file(path: str) -> int:
     return tree
 
 
-def _overlay(name: str, path: str, hidden: list[str], added: list[str], owner: tuple[int, int]) -> int:
+def _overlay(
+    name: str, path: str, hidden: list[str], added: list[str], laid: list[list[str]], owner: tuple[int, int]
+) -> int:
     """Also for reading alone: a socket or a FIFO seen through an overlay is not the host's."""
     lower = _reach(path, is_folder=True)
     for part in ("mask", "upper", "work", "merged"):
         os.makedirs(f"{name}/{part}", exist_ok=True)
     _look_like(os.fstat(lower), f"{name}/upper")
-    for folder in [*added, *map(os.path.dirname, hidden)]:
+    for folder in [*added, *map(os.path.dirname, [*hidden, *(each for each, _ in laid)])]:
         _add_folder(folder, f"{name}/mask", lower, owner)
     for each in hidden:  # a whiteout holds even when the host saves the file anew
         os.mknod(f"{name}/mask/{each}", stat.S_IFCHR, 0)
+    for each, source in laid:
+        _copy(source, f"{name}/mask/{each}")
     layers = f"lowerdir={name}/mask:/proc/self/fd/{lower},upperdir={name}/upper,workdir={name}/work,userxattr"
     kernel.mount("overlay", f"{name}/merged", "overlay", kernel.MS_NOSUID | kernel.MS_NODEV, layers)
     merged = os.open(f"{name}/merged", os.O_PATH)
@@ -69,6 +75,14 @@ def _overlay(name: str, path: str, hidden: list[str], added: list[str], owner: t
     os.close(merged)
     os.close(lower)
     return tree
+
+
+def _copy(source: str, path: str) -> None:
+    with open(source, "rb") as original, open(path, "xb") as copy:
+        copy.writelines(iter(lambda: original.read(2**20), b""))
+        status = os.fstat(original.fileno())
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    _look_like(status, path)
 
 
 def _add_folder(name: str, layer: str, lower: int, owner: tuple[int, int]) -> None:
