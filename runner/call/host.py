@@ -18,6 +18,7 @@ from runner.policy.sensitive import Sensitive
 from runner.review.approvals import Approvals
 from runner.skill.model import Skill
 from runner.staging.quota import Quota
+from runner.surroundings.model import Environment, Outside
 
 
 class Options(NamedTuple):
@@ -32,6 +33,8 @@ class Options(NamedTuple):
     keeps_last_good: bool = False
     """Whether a skill or a config that an edit has broken goes on serving as it was."""
     quota: Quota | None = None
+    environment: Environment | None = None
+    """Of a caller in another process, for its time zone, fonts and programs."""
 
 
 class Host:
@@ -55,6 +58,8 @@ class Host:
             self.catalog.falling_back = self.services.last_good.load
         self.scope = options.scope or self.workspace
         self.engines = self.services.engines(options.engine or self.config.engine, self.config)
+        environment = os.environ if options.environment is None else options.environment
+        self.outside = Outside(environment, self.config.programs, self.workspace)
         self.services.follow(self.config)
         self.approvals = Approvals(self.config, self.catalog, home)
         self.catalog.may_bring_plugin = self.approvals.allows_plugin

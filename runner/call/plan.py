@@ -10,6 +10,7 @@ from runner.policy.grant import Grant
 from runner.policy.model import Limits
 from runner.skill.model import Action, Skill
 from runner.staging.quota import Quota
+from runner.surroundings.model import Loan, Zone
 
 
 class Plan(NamedTuple):
@@ -30,6 +31,8 @@ class Plan(NamedTuple):
     may_reuse: bool
     may_wait: bool = True
     quota: Quota | None = None
+    loan: Loan = Loan()
+    zone: Zone = Zone()
     runtime: str = ""
     """What the engine made of the skill's needs, once `prepare` has had them installed."""
 

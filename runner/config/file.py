@@ -15,6 +15,7 @@ from pydantic import (
 
 from runner.base.giturl import is_git_url, parse_git_url
 from runner.base.home import Home
+from runner.base.paths import within
 from runner.base.units import MB, parse_size
 from runner.base.yamlfile import BadFile, Section, Several, Versioned, decode, read_yaml
 from runner.config.model import (
@@ -206,12 +207,16 @@ class ConfigFile(Versioned):
     settings: dict[PathText, dict[str, Any]] = Field(default_factory=dict)
     dependencies: DependenciesSection = DependenciesSection.model_construct()
     python_action: Several[PathText] = []
+    programs: Several[PathText] = []
     hosts: dict[Annotated[str, AfterValidator(normalise_host)], IPvAnyAddress] = Field(default_factory=dict)
     secrets: dict[VariableName, SecretSection] = Field(default_factory=dict)
     network: NetworkSection = NetworkSection.model_construct()
     docker: DockerSection = DockerSection.model_construct()
     server: ServerSection = ServerSection.model_construct()
     kubernetes: KubernetesSection = KubernetesSection.model_construct()
+
+
+_MORE_THAN_PROGRAMS = ("/dev", "/etc", "/home", "/proc", "/run", "/sys", "/tmp", "/var")
 
 
 def parse_config(path: str, content: bytes) -> Config:
@@ -232,6 +237,14 @@ def parse_config(path: str, content: bytes) -> Config:
         if url.ref:
             raise BadFile(f"{path}: leave @{url.ref} out of {url}. What is bound to a URL holds for every commit.")
         return str(url.folder(Home.locate().installed))
+
+    def program(text: str) -> str:
+        if "/" not in text and not text.startswith(("~", ".")):
+            return text
+        real = os.path.realpath(place(text))
+        if real in _MORE_THAN_PROGRAMS or within(os.path.realpath(os.path.expanduser("~")), real):
+            raise BadFile(f"{path}: {text} holds far more than programs. Under `programs`, name what is needed of it.")
+        return place(text)
 
     def named(text: str) -> SkillName:
         return SkillName(text, source(text))
@@ -272,6 +285,7 @@ def parse_config(path: str, content: bytes) -> Config:
         docker=file.docker.settings(),
         server=file.server.settings(),
         kubernetes=file.kubernetes.settings(),
+        programs=tuple(map(program, file.programs)),
     )
 
 

@@ -162,6 +162,8 @@ class Config(NamedTuple):
     docker: DockerSettings
     server: ServerSettings
     kubernetes: KubernetesSettings
+    programs: tuple[str, ...]
+    """Names, and paths of programs or folders."""
 
     @property
     def exposed_secrets(self) -> set[str]:

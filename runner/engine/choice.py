@@ -9,10 +9,11 @@ from importlib.util import find_spec
 from runner.base.failure import Failure
 from runner.base.home import Home
 from runner.base.outer_sandbox import LEAVE_IT
-from runner.base.words import clipped, did_you_mean
+from runner.base.words import clipped, did_you_mean, listed
 from runner.config.model import Config
 from runner.engine.protocol import Check, Engine, unavailable
 from runner.skill.model import Skill
+from runner.surroundings.model import Loan, Outside
 
 AUTOMATIC = ("native", "docker")
 """In the order in which `auto` tries them."""
@@ -41,22 +42,36 @@ class Engines:
             with suppress(Failure):  # `for_skill` meets it again, and may find another engine
                 self.named("native")
 
-    def for_skill(self, skill: Skill) -> Engine:
+    def for_skill(self, skill: Skill, outside: Outside) -> tuple[Engine, Loan]:
         refusals: list[Failure] = []
         for name in self._candidates:
             try:
                 engine = self.named(name)
-                engine.check(skill)
-                self._refuse_watched(engine)
+                loan = self._accepted(engine, skill, outside)
             except Failure as refusal:
                 refusals.append(refusal)
             else:
-                return engine
+                return engine, loan
         if len(refusals) == 1:
             raise refusals[0]
         remedies = [each.suggestion for each in refusals]
         remedy = LEAVE_IT if LEAVE_IT in remedies else " ".join(remedies)  # a daemon is out of reach from there too
         raise unavailable(" ".join(each.error for each in refusals), remedy)
+
+    def _accepted(self, engine: Engine, skill: Skill, outside: Outside) -> Loan:
+        engine.check(skill)
+        if (loan := engine.lend(skill, outside)).lacking:
+            raise self._for_lack_of(dict(loan.lacking))
+        self._refuse_watched(engine)
+        return loan
+
+    def _for_lack_of(self, programs: dict[str, str]) -> Failure:
+        if absent := listed([name for name, path in programs.items() if not path]):
+            error = f"The skill needs {absent}, which this host does not have on its PATH."
+            remedy = f"Install {absent}, or give its path under `programs` in {self._config.path}."
+            return unavailable(error, f"{remedy} Or use Docker, with --engine docker.")
+        error = f"The skill needs {listed(list(programs.values()))}, which lies outside the usual places for programs."
+        return unavailable(error, f"To allow that, add `programs: [{', '.join(programs)}]` to {self._config.path}.")
 
     def _refuse_watched(self, engine: Engine) -> None:
         watched = [key for key, how in engine.enforcement().items() if how == "watched"]
@@ -64,27 +79,26 @@ class Engines:
             error = f"The host config requires enforced limits, and here the {engine.name} engine only watches"
             raise unavailable(f"{error} {', '.join(watched)}.", "`runner doctor` says how to have them enforced.")
 
-    def diagnose(self, skills: Iterable[Skill]) -> list[Check]:
+    def diagnose(self, skills: Iterable[Skill], outside: Outside) -> list[Check]:
         """An engine that does not work has only failed if the others cannot run all of `skills`."""
         checks: list[Check] = []
         working: list[Engine] = []
         for name in self._candidates:
             try:
-                checks += self.named(name).diagnose()
+                checks += self.named(name).diagnose(outside)
                 working.append(self.named(name))
             except Failure as failure:
                 checks.append(Check(f"{name} engine", "failed", failure.error, failure.suggestion))
-        if not working or not all(any(self._serves(engine, skill) for engine in working) for skill in skills):
+        if not working or not all(any(self._serves(each, skill, outside) for each in working) for skill in skills):
             return checks
         return [
             Check(check.name, "warning", f"no skill here needs it. {check.found}") if check.state == "failed" else check
             for check in checks
         ]
 
-    def _serves(self, engine: Engine, skill: Skill) -> bool:
+    def _serves(self, engine: Engine, skill: Skill, outside: Outside) -> bool:
         try:
-            engine.check(skill)
-            self._refuse_watched(engine)
+            self._accepted(engine, skill, outside)
         except Failure:
             return False
         return True

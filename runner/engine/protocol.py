@@ -11,6 +11,7 @@ from runner.guest.layout import DISK_SLACK
 from runner.policy.model import Limits
 from runner.skill.model import RunOwnSkill, Skill
 from runner.staging.view import Mount
+from runner.surroundings.model import Loan, Outside
 
 Enforcement = dict[str, Literal["enforced", "watched"]]
 
@@ -31,6 +32,7 @@ class Blueprint(NamedTuple):
     """Only for an engine that cannot attach them later."""
     inner: str = ""
     """The skill's path in `snapshot`, if that is of its plugin."""
+    loan: Loan = Loan()
 
     @property
     def scratch_bytes(self) -> int:
@@ -104,7 +106,10 @@ class Engine(Protocol):
     def check(self, skill: Skill) -> None:
         """Raises `engine_unavailable` unless it can run `skill`."""
 
-    def diagnose(self) -> list[Check]: ...
+    def lend(self, skill: Skill, outside: Outside) -> Loan:
+        """What its sandboxes for `skill` can have of the person's fonts and programs."""
+
+    def diagnose(self, outside: Outside) -> list[Check]: ...
 
     def enforcement(self) -> Enforcement: ...
 
@@ -120,6 +125,11 @@ class Engine(Protocol):
 
 def unavailable(error: str, remedy: str, retryable: bool = False) -> Failure:
     return Failure("engine_unavailable", error, remedy, retryable=retryable)
+
+
+def without_fonts(engine: str) -> Check:
+    remedy = "A skill can bring a font among its files, or name its package under `needs.apt`."
+    return Check(f"fonts on {engine}", "warning", "your own fonts are not shown, so others stand in for them", remedy)
 
 
 def replaced() -> Failure:

@@ -7,7 +7,7 @@
 The conversation, with the runner on the left:
 
            ←  hello           from a container only: which guards are in place
-    start  →                  the action, the environment, the limits, certificates to trust
+    start  →                  the action, the environment, the time zone, the limits, certificates to trust
            ←  worker          "ready" once the imports are done
     idle   →                  a spare need not be watched closely
     stage, entry (many), staged →     granted folders, files and links

@@ -13,6 +13,10 @@ PRIVATE = ("/tmp", "/dev/shm", HOME)
 """Writable, and thrown away."""
 
 CERTIFICATES = "/dev/shm/.runner-certificates.pem"
+ZONES = "/dev/shm/.runner-zones"
+SHARE = f"{PREFIX}/share"
+FONTS = f"{SHARE}/fonts"
+"""The person's own, on the native engine."""
 
 PATH = f"{PROGRAMS}:{PACKAGES}/bin:/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
 

@@ -20,6 +20,7 @@ from .processes import Pipes, Processes, close_all, signal_all
 from .scratch import Scratch
 from .scratch_reset import Baseline
 from .template import fork_for_each_call
+from .zone import place_zone
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,6 +53,8 @@ def main(meter: Callable[[], Reading] | None = None) -> None:
     if certificates:
         with open(layout.CERTIFICATES, "wb") as file:
             file.write(certificates)
+    if start["zone"]:
+        place_zone(start["env"], bytes.fromhex(start["zone"]))
     scratch = Scratch(start["disk"], start["roots"], start["scratch"], start["memory_step"])
     pipes = Pipes()
     template, its_end = _socket.socketpair() if start["reuse"] else (None, None)

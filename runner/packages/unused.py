@@ -29,7 +29,7 @@ class UnusedFiles(NamedTuple):
 
 
 def unused_files(home: Home, current: Collection[Path]) -> Iterator[UnusedFiles]:
-    for kind, folder in (("packages", "packages"), ("snapshot", "skills"), ("settings", "etc")):
+    for kind, folder in (("packages", "packages"), ("snapshot", "skills"), ("settings", "etc"), ("fonts", "fonts")):
         for path in _entries(home, folder):
             if path.is_dir() and path not in current:
                 yield UnusedFiles("draft" if path.suffix else kind, path)

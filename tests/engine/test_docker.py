@@ -202,10 +202,10 @@ def test_auto_prefers_native(lab, needs):
 
 
 def test_auto_takes_docker_for_what_the_host_lacks(lab, monkeypatch):
-    from runner.engine.native import engine
+    from runner.surroundings.programs import Finder
 
     lab.engine = "auto"
-    monkeypatch.setattr(engine, "has_program", lambda _: False)
+    monkeypatch.setattr(Finder, "find", lambda *_: None)
     name = lab.function("return 1", files={"skill.yaml": "needs: {programs: [sh]}"})
     result = lab.runner.run(name)
     assert (ok(result), result.meta["engine"]) == (1, "docker")

@@ -19,6 +19,7 @@ from runner.policy.model import Limits, Policy
 from runner.policy.sensitive import Sensitive
 from runner.skill.model import Action, Skill
 from runner.staging.recovery import recover_if_needed
+from runner.surroundings.zone import zone_for
 
 
 def decide(request: Request, host: Host) -> Decision:
@@ -70,10 +71,11 @@ def _plan(
     limits, grant = bounds_of(skill.policy, params, host.sensitive(skill, request.skill, request.extras.policy), host)
     host.approvals.require(found, uses_own_policy=not request.extras.policy)
     access = access_for(skill, config, request.dry_run)
-    engine = host.engines.for_skill(skill)
+    engine, loan = host.engines.for_skill(skill, host.outside)
     rights = (limits, grant, access, engine, engine.enforcement(), host.scope, settings_for(skill, config))
     waits = not request.parent or may_wait(request.parent, skill, host.catalog)
-    return Plan(request, skill, action, params or {}, *rights, may_reuse(skill, config), waits, host.options.quota)
+    given = (host.options.quota, loan, zone_for(skill.policy.env, host.outside.environment))
+    return Plan(request, skill, action, params or {}, *rights, may_reuse(skill, config), waits, *given)
 
 
 def builder_plan(folder: Path, workspace: Path, params: dict[str, Any], engine: Engine, host: Host) -> Plan:
@@ -82,4 +84,5 @@ def builder_plan(folder: Path, workspace: Path, params: dict[str, Any], engine: 
     ceiling = config.ceiling._replace(read=(".",), write=(".",))
     grant = work_out_grant(skill.policy, ceiling, params, place, Sensitive(place, (), (), [place]))
     rights = (lowered_to(skill.policy, ceiling), grant, access_for(skill, config, False), engine, engine.enforcement())
-    return Plan(Request(skill.name, Trace.begin()), skill, skill.action(None), params, *rights, host.scope, {}, False)
+    request, loan = Request(skill.name, Trace.begin()), engine.lend(skill, host.outside)
+    return Plan(request, skill, skill.action(None), params, *rights, host.scope, {}, False, loan=loan)

@@ -36,6 +36,7 @@ class Recipe(NamedTuple):
     certificates: str
     posing_as: "Callable[[str], SSLContext] | None"
     """Signs with the authority among those certificates."""
+    zone_rules: bytes
 
 
 def recipe_for(plan: Plan, view: View) -> Recipe:
@@ -46,8 +47,8 @@ def recipe_for(plan: Plan, view: View) -> Recipe:
     roots = view.roots + in_skill
     with_template = limits._replace(processes=limits.processes + reuse)
     snapshot, inner = skill.mounted
-    blueprint = Blueprint(plan.runtime, snapshot, with_template, view.workspace, roots, room, mounts, inner=inner)
-    env, certificates, posing_as = _usual_env(limits) | _own_folders(skill), "", None
+    blueprint = Blueprint(plan.runtime, snapshot, with_template, view.workspace, roots, room, mounts, inner, plan.loan)
+    env, certificates, posing_as = _usual_env(limits) | _own_folders(skill) | _borrowed_env(plan), "", None
     if access.domains:
         from runner.gateway import trust
 
@@ -61,7 +62,17 @@ def recipe_for(plan: Plan, view: View) -> Recipe:
     family = skill.source + f"@{skill.version}" * skill.is_release
     what_runs = (skill.name, action.kind, action.target, action.interpreter, tuple(env.items()))
     staged, is_enforced = tuple(view.places.values()), "watched" not in plan.enforcement.values()
-    return Recipe(engine, blueprint, limits, family, reuse, is_enforced, *what_runs, staged, certificates, posing_as)
+    given = (certificates, posing_as, plan.zone.rules if env.get("TZ") == plan.zone.variable else b"")
+    return Recipe(engine, blueprint, limits, family, reuse, is_enforced, *what_runs, staged, *given)
+
+
+def _borrowed_env(plan: Plan) -> dict[str, str]:
+    env = {"TZ": plan.zone.variable} if plan.zone.variable else {}
+    if plan.loan.path:
+        env["PATH"] = plan.loan.path
+    if plan.loan.fonts:  # for libraries that look for fonts without fontconfig, such as Pillow
+        env["XDG_DATA_DIRS"] = f"{layout.SHARE}:/usr/local/share:/usr/share"
+    return env
 
 
 def _own_folders(skill: Skill) -> dict[str, str]:

@@ -98,6 +98,7 @@ class Round:
                 recipe.certificates.encode(),
                 action={"kind": recipe.kind, "target": recipe.target, "interpreter": recipe.interpreter},
                 env=self._sandbox.env | dict(recipe.env),
+                zone=recipe.zone_rules.hex(),
                 disk=self._limits.disk,
                 roots=recipe.staged,
                 scratch=self._sandbox.scratch_folders,

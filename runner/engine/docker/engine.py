@@ -19,10 +19,12 @@ from runner.engine.docker import leftovers
 from runner.engine.docker.mounts import Mounted, can_overlay, shares_our_files
 from runner.engine.docker.sandbox import DockerSandbox
 from runner.engine.docker.spec import container_spec
-from runner.engine.protocol import Blueprint, Check, Enforcement, Sandbox, enforced_except, unavailable
+from runner.engine.protocol import Blueprint, Check, Enforcement, Sandbox, enforced_except, unavailable, without_fonts
 from runner.images.daemon import PING_SECONDS, Daemon
 from runner.images.skill_images import Images
 from runner.skill.model import RunOwnSkill, Skill
+from runner.surroundings.fonts import Fonts, font_folders
+from runner.surroundings.model import Loan, Outside
 
 INFO_SECONDS = 600
 """How long what the daemon says of itself is believed. Each container is checked from inside all the same."""
@@ -40,6 +42,7 @@ class DockerEngine:
         self.images = Images(self.daemon, settings, home)
         self._settings = settings
         self._home = home
+        self._fonts = Fonts(home)
         self._ownership = leftovers.Ownership(self.daemon, home)
         self._unremoved: set[str] = set()
         self._removals: set[threading.Thread] = set()
@@ -69,7 +72,11 @@ class DockerEngine:
             error = f"The Docker daemon has no runtime '{runtime}', only {', '.join(sorted(self._info['Runtimes']))}."
             raise unavailable(error, "Add it to the daemon's settings, or change `docker.runtime`.")
 
-    def diagnose(self) -> list[Check]:
+    def lend(self, skill: Skill, outside: Outside) -> Loan:
+        can_have_fonts = font_folders(outside.environment) and self._shares_our_files
+        return Loan(self._fonts.folder(outside.environment) if can_have_fonts else "")
+
+    def diagnose(self, outside: Outside) -> list[Check]:
         self._info = self._ask_for_info()
         self.check(None)
         found = f"version {self._info['ServerVersion']} at {self.daemon.address}; {self.images.base_in_words()}"
@@ -80,6 +87,8 @@ class DockerEngine:
             remedy = "For limits that the kernel enforces, use runc on a daemon that has cgroups."
             watched = listed([key for key, how in self.enforcement().items() if how == "watched"])
             checks.append(Check("docker limits", "warning", f"{watched} are only watched", remedy))
+        if font_folders(outside.environment) and not self._shares_our_files:
+            checks.append(without_fonts(self.name))
         how = "mounted read-only" if self._shares_our_files else "copied, up to 1 GB"
         if self._shares_our_files and self._has_own_kernel:
             how = "files are mounted read-only, and folders copied, up to 1 GB"

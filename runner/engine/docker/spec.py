@@ -16,6 +16,8 @@ MEMORY_STEP = 16 * MB
 """Changing a container's memory cap takes tens of milliseconds, so room for files is made in steps of this size."""
 LEAST_PROCESSES = 16
 """What the runtime itself needs while it starts a container."""
+FONTS = "/usr/local/share/fonts/personal"
+"""Where an image's own fontconfig looks."""
 
 
 class User(NamedTuple):
@@ -55,6 +57,7 @@ def container_spec(
     limits, size = blueprint.limits, blueprint.scratch_bytes
     scratch = f"exec,nosuid,nodev,mode=755,uid={user.id},gid={user.group},size={size}"
     scratch += "" if has_own_kernel else f",nr_inodes={size // layout.FILE_COST}"
+    fonts = {"Type": "bind", "Source": blueprint.loan.fonts, "Target": FONTS, "ReadOnly": True}
     host = {
         "NetworkMode": "none",
         "Dns": ["127.0.0.1"],
@@ -65,7 +68,7 @@ def container_spec(
         "CgroupnsMode": "private",
         "ReadonlyRootfs": True,
         "Tmpfs": dict.fromkeys(scratch_folders(blueprint), scratch),
-        "Mounts": mounts,
+        "Mounts": [*mounts, *([fonts] if blueprint.loan.fonts else [])],
         "CapDrop": ["ALL"],
         "GroupAdd": list(map(str, user.other_groups)),
         "SecurityOpt": ["no-new-privileges", f"seccomp={seccomp.profile()}"],

@@ -14,9 +14,11 @@ from runner.engine.kubernetes.network_probe import NetworkProbe, is_listening
 from runner.engine.kubernetes.pod import Pod
 from runner.engine.kubernetes.sandbox import PodSandbox
 from runner.engine.kubernetes.spec import probe_spec, sandbox_spec
-from runner.engine.protocol import Blueprint, Check, Enforcement, Sandbox, enforced_except, unavailable
+from runner.engine.protocol import Blueprint, Check, Enforcement, Sandbox, enforced_except, unavailable, without_fonts
 from runner.policy.model import Limits
 from runner.skill.model import RunOwnSkill, Skill
+from runner.surroundings.fonts import font_folders
+from runner.surroundings.model import Loan, Outside
 
 
 class KubernetesEngine:
@@ -37,7 +39,10 @@ class KubernetesEngine:
     def check(self, skill: Skill | None) -> None:
         """Only starting a pod can tell."""
 
-    def diagnose(self) -> list[Check]:
+    def lend(self, skill: Skill, outside: Outside) -> Loan:
+        return Loan()
+
+    def diagnose(self, outside: Outside) -> list[Check]:
         """The API server judges a sandbox's pod without making it."""
         spec = sandbox_spec(Blueprint(f"{self._registry}/skill", "", Limits(), "/", (), 0, ()), self._settings)
         self._cluster.create(spec | {"metadata": spec["metadata"] | {"generateName": "skill-"}}, dry_run=True)
@@ -47,6 +52,7 @@ class KubernetesEngine:
         return [
             Check("kubernetes engine", "ok", found),
             Check("kubernetes limits", "warning", f"{watched} are only watched", remedy),
+            *([without_fonts(self.name)] if font_folders(outside.environment) else []),
         ]
 
     def enforcement(self) -> Enforcement:

@@ -17,8 +17,9 @@ from runner.engine.native import remedies
 from runner.engine.native.cgroup import Cgroup
 from runner.engine.native.delegation import Parents, find_parents, scope_command
 from runner.engine.native.etc import Etc, current_etc
+from runner.engine.native.loans import checks_of_loans, loan_for
 from runner.engine.native.mounts import host_mounts
-from runner.engine.native.plan import fixed_entries, has_package, has_program, root_entries
+from runner.engine.native.plan import fixed_entries, has_package, host_entries, root_entries
 from runner.engine.native.process import PYTHON, Launcher, LaunchError
 from runner.engine.native.sandbox import Meter, NativeSandbox
 from runner.engine.native.seccomp import seccomp_program
@@ -29,6 +30,8 @@ from runner.packages.install import install
 from runner.packages.model import Target
 from runner.policy.model import Limits
 from runner.skill.model import RunOwnSkill, Skill
+from runner.surroundings.fonts import Fonts
+from runner.surroundings.model import Loan, Outside
 
 VERSION = ".".join(map(str, sys.version_info[:3]))
 
@@ -44,6 +47,7 @@ class NativeEngine:
         self._lock = threading.Lock()
         self._seccomp = b""
         self._etc: Etc | None = None
+        self._fonts = Fonts(home)
         self._overlays: set[tuple[int, str]] = set()
         self._begin()
 
@@ -79,15 +83,15 @@ class NativeEngine:
         if skill.python and not remembered(self._home, (skill.python, VERSION), lambda: _fits(skill.python)):
             error = f"{skill.name} needs Python {skill.python}, and the native engine has {VERSION}."
             raise unavailable(error, f"Install the runner on such a Python. {remedies.OR_DOCKER}")
-        if missing := [program for program in skill.programs if not has_program(program)]:
-            error = f"The skill needs {listed(missing)}, which this host does not have in its system folders."
-            raise unavailable(error, f"Install {listed(missing)} under /usr or /usr/local. {remedies.OR_DOCKER}")
         if set(skill.programs) <= {"node"} and (missing := [name for name in skill.apt if not has_package(name)]):
             error = f"The skill needs the system packages {listed(missing)}, which this host does not have."
             raise unavailable(error, f"Install them with apt. {remedies.OR_DOCKER}")
         self._ready_launcher()
 
-    def diagnose(self) -> list[Check]:
+    def lend(self, skill: Skill, outside: Outside) -> Loan:
+        return loan_for(skill, outside, self._home, self._fonts)
+
+    def diagnose(self, outside: Outside) -> list[Check]:
         empty = str(self._home.cache_folder("empty"))
         self.start(Blueprint("", empty, Limits(), "/", (), 0, ())).destroy()
         checks = [Check("native engine", "ok", f"Linux {os.uname().release}, Python {VERSION}")]
@@ -96,6 +100,7 @@ class NativeEngine:
         else:
             found = "CPU time, memory and processes are only watched, since no cgroup is writable"
             checks.append(Check("native limits", "warning", found, remedies.FOR_CGROUPS))
+        checks += checks_of_loans(outside, self._home, self._current_etc())
         if self._overlay_is_good_for("writing", empty, os.stat(empty)):
             return [*checks, Check("large folders", "ok", "staged by overlay")]
         remedy = "Linux 6.6 or later can stage them without copying."
@@ -145,7 +150,7 @@ class NativeEngine:
 
     def start(self, blueprint: Blueprint) -> Sandbox:
         launcher, etc = self._ready_launcher(), self._current_etc()
-        fixed = (entry.path for entry in fixed_entries())
+        fixed = (entry.path for entry in host_entries(blueprint))
         own_mounts = outermost(path for path in fixed if any(within(path, root) for root in blueprint.roots))
         try:
             with ExitStack() as on_failure:

@@ -8,7 +8,7 @@ from runner.base.home import Home
 from runner.base.paths import within
 from runner.base.presence import announce
 from runner.base.sealed import sealed
-from runner.base.stamp import stamp_of
+from runner.base.stamp import are_current, stamp_of
 from runner.base.store import keep, key_of, recall
 
 if TYPE_CHECKING:
@@ -22,13 +22,10 @@ class Etc(NamedTuple):
     withheld: tuple[str, ...]
     stamps: dict[str, object]
 
-    def is_current(self) -> bool:
-        return all(stamp_of(path) == stamp for path, stamp in self.stamps.items())
-
 
 def current_etc(home: Home, known: Etc | None = None, root: str = "") -> Etc:
     announce(home)
-    if (etc := known or recall(home, ("etc", root))) is None or not etc.is_current():
+    if (etc := known or recall(home, ("etc", root))) is None or not are_current(etc.stamps):
         keep(home, ("etc", root), etc := _make(home, root))
     return etc
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from runner.base.paths import within
 from runner.base.stamp import stamp_of
-from runner.engine.native.credentials import is_named_like_a_credential
 from runner.engine.native.shipped import DATABASES, Shipped, shipped_on
 from runner.guest import layout
+from runner.surroundings.credentials import is_named_like_a_credential
 
 MOST_BYTES = 32 * 2**20
 _OWN_FILES = {
@@ -21,6 +21,7 @@ _OWN_FILES = {
     "/etc/resolv.conf": b"nameserver 127.0.0.1\n",
     "/etc/nsswitch.conf": b"passwd: files\ngroup: files\nhosts: files dns\n",
 }
+_PERSONAL_FONTS = f"<fontconfig><dir>{layout.FONTS}</dir></fontconfig>\n".encode()
 _OWN_LINKS = {path: layout.PREFIX + path for path in ("/etc/passwd", "/etc/group")}
 _NOT_FOR_A_SANDBOX = ("/etc/profile", "/etc/gitconfig")
 """One would reset a login shell's PATH, and Git gets no settings from the host."""
@@ -89,6 +90,8 @@ def select(root: str = "") -> Selection:
     chosen.folders.update(folder for path in chosen.files for folder in _above(path))
     chosen.links.update({path: text for path, text in links.items() if _leads_to_shown(root, path, chosen)})
     chosen.folders.update(folder for path in chosen.links for folder in _above(path))
+    if "/etc/fonts/conf.d" in chosen.folders:
+        chosen.files["/etc/fonts/conf.d/00-personal.conf"] = _PERSONAL_FONTS
     chosen.folders.update(_linked_folders_in_var(root, owned))
     return chosen
 

@@ -3,10 +3,10 @@
 import functools
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from runner.base.paths import within
+from runner.base.paths import outermost, within
 from runner.engine.native.etc import Etc
 from runner.engine.native.process import PYTHON
 from runner.engine.protocol import Blueprint
@@ -19,6 +19,7 @@ SYSTEM = (
     "/var/cache/fontconfig",  # this and the next are indexes that packages make from files under /usr
     *(f"/var/lib/{name}" for name in ("texmf", "ghostscript", "xml-core", "sgml-base", "aspell", "mecab")),
 )
+_SYSTEM_FOLDERS = tuple(f"{path}/" for path in SYSTEM)
 _OF_THE_INTERPRETER = (
     *("lib", "lib64", "include"),
     *("share/zoneinfo", "share/terminfo", "ssl/cacert.pem", "ssl/cert.pem", "ssl/openssl.cnf"),  # conda's has its own
@@ -38,7 +39,8 @@ class Entry(NamedTuple):
 def root_entries(blueprint: Blueprint, owner: tuple[int, int], etc: Etc) -> list[Entry]:
     """Parents come first."""
     entries = [
-        *fixed_entries(),
+        *host_entries(blueprint),
+        *([Entry("folder", layout.FONTS, blueprint.loan.fonts)] if blueprint.loan.fonts else []),
         Entry("text", f"{layout.PREFIX}/etc/passwd", f"skill:x:{owner[0]}:{owner[1]}::{layout.HOME}:/bin/sh\n"),
         Entry("text", f"{layout.PREFIX}/etc/group", f"skill:x:{owner[1]}:\n"),
         Entry("folder", layout.PLUGIN if blueprint.inner else layout.SKILL, blueprint.snapshot),
@@ -50,6 +52,37 @@ def root_entries(blueprint: Blueprint, owner: tuple[int, int], etc: Etc) -> list
     in_var = (path for path in etc.empty_folders if not any(within(path, other) for other in taken))
     entries += [*_around(taken, "/etc", etc.folder), *(Entry("empty", path) for path in in_var)]
     return sorted(entries, key=lambda entry: (entry.path.count("/"), entry.kind != "writable"))
+
+
+def host_entries(blueprint: Blueprint) -> Sequence[Entry]:
+    """The system, and the programs that are lent."""
+    if not (loan := blueprint.loan).programs:
+        return fixed_entries()
+    writable = (*layout.PRIVATE, *blueprint.roots)
+    parts = outermost(part for program in loan.programs for part in program.shown if part not in writable)
+
+    def stays(entry: Entry) -> bool:
+        """The runner's Python may be the very one that a lent script needs, with its packages."""
+        if not any(within(entry.path, part) for part in parts):
+            return not (entry.kind == "empty" and any(within(part, entry.path) for part in parts))
+        return entry.kind == "empty" and not loan.has_python_script
+
+    def shows(path: str) -> bool:
+        covers = (*writable, *(entry.path for entry in kept if entry.kind == "empty"))
+        nearest = max((top for top in (*covers, *parts) if within(path, top)), key=len, default=None)
+        return nearest in parts and os.path.lexists(path)
+
+    kept = list(filter(stays, fixed_entries()))
+    return [
+        *kept,
+        *(_as_on_host(part) for part in parts if os.path.lexists(part)),
+        *(Entry("link", path, text) for path, text in loan.links if all(path != entry.path for entry in kept)),
+        *(_cover_for(path) for path in loan.hidden if shows(path)),
+    ]
+
+
+def _cover_for(path: str) -> Entry:
+    return Entry("empty", path) if os.path.isdir(path) else Entry("device", path, os.devnull)
 
 
 def _around(taken: list[str], path: str, source: str) -> Iterator[Entry]:
@@ -103,12 +136,8 @@ def _package_folders(library: str) -> list[str]:
     return [path for path in found if os.path.isdir(path) and os.path.realpath(path) == path]
 
 
-def has_program(name: str) -> bool:
-    """Whether a sandbox would find it on its PATH."""
-    shown = [entry.path for entry in fixed_entries() if entry.kind in ("folder", "file")]
-    places = (os.path.realpath(os.path.join(folder, name)) for folder in layout.PATH.split(":"))
-    found = (path for path in places if os.access(path, os.X_OK))
-    return name in ("python", "python3") or any(within(path, folder) for path in found for folder in shown)
+def is_in_every_root(path: str) -> bool:
+    return path == PYTHON or f"{path}/".startswith(_SYSTEM_FOLDERS)
 
 
 def has_package(name: str) -> bool:

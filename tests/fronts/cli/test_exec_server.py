@@ -10,7 +10,7 @@ import pytest
 
 from runner.base.home import Home
 from runner.fronts.cli.exec_client import address
-from tests.support.lab import Lab, eventually
+from tests.support.lab import Lab, eventually, write
 from tests.support.serving import by_command, configure
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="`runner exec` uses a server only on Linux")
@@ -58,6 +58,16 @@ def test_parameters_caller_and_progress_are_the_same(server):
     assert (code, result["data"]) == (0, [{"a": 1}, "u", ["r"]]) and said[0].startswith("half")
     assert same(server, name, "--params", "@given.json")[1]["data"][0] == {"a": 2}
     assert same(server, name, "--params", "-", input="@given.json")[1]["data"]["code"] == "invalid_params"
+
+
+def test_the_clients_time_zone_and_programs_hold(server):
+    greet = write(server.lab.folder / ".cargo/bin/greet", "#!/bin/sh\ndate -d @0 +%H")
+    greet.chmod(0o755)
+    name = server.lab.skill({"scripts/a.sh": "greet", "skill.yaml": "needs: {programs: [greet]}"})
+    served, (_, result, _) = run(
+        server, name, environment={"TZ": "JST-9", "PATH": f"{greet.parent}:{os.environ['PATH']}"}
+    )
+    assert served and result["data"]["stdout"] == "09\n"
 
 
 def test_paths_start_in_the_clients_folder_and_its_umask_holds(server):

@@ -49,12 +49,13 @@ def _examine(arguments: Namespace) -> list[Check]:
         path, listing = host.config.path, host.catalog.listing()
         broken = sum(isinstance(listed.skill, Failure) for listed in listing)
         skills = f"{len(listing) - broken} found" + (f", {broken} broken" if broken else "")
+        loaded = [listed.skill for listed in listing if not isinstance(listed.skill, Failure)]
         return [
             Check("host config", "ok", path if os.path.exists(path) else f"defaults ({path} does not exist)"),
             Check("skills", "warning" if broken else "ok", skills, "`runner list` says why." if broken else ""),
             *_rules_for_nothing(host, listing),
             *(Check("unfinished changes", "warning", f"see {account}", _SETTLE) for account in unfinished(host.home)),
-            *host.engines.diagnose(listed.skill for listed in listing if not isinstance(listed.skill, Failure)),
+            *host.engines.diagnose(loaded, host.outside),
         ]
 
 

@@ -133,7 +133,7 @@ class Clients:
             with sending:
                 send(client, printable(line))
 
-        with self._service.working(), closing(self._runner_for(arguments)) as runner:
+        with self._service.working(), closing(self._runner_for(arguments, environment)) as runner:
             result = runner.run(arguments.skill, params, progress=progress, cancel=cancel, **options)
             with sending:
                 send(client, (result.to_json(), int(result.status != "success")))
@@ -155,17 +155,18 @@ class Clients:
         ):
             raise _Declined
 
-    def _runner_for(self, arguments: Namespace) -> Runner:
+    def _runner_for(self, arguments: Namespace, environment: Mapping[str, str]) -> Runner:
         runner = self._service.runner.sibling(
             skill_paths=[absolute(path) for path in arguments.skills],
             workspace=absolute(arguments.workspace),
             engine=arguments.engine,
             keeps_last_good=False,
+            environment=environment,
         )
         runner._services = self._services
         return runner
 
 
 def _finds_another_node(path: str) -> bool:
-    """Shells differ in PATH for many reasons, and a call looks only for these there."""
+    """Shells differ in PATH for many reasons, and only an install looks at this process's, for these."""
     return path != os.environ.get("PATH") and any(which(name, path=path) != which(name) for name in ("node", "npm"))

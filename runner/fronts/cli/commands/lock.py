@@ -87,7 +87,7 @@ def _resolved(skill: Skill, host: Host, monitor: Monitor) -> str:
 
 
 def _sandbox(skill: Skill, host: Host, monitor: Monitor) -> tuple[Target, RunInSandbox]:
-    engine = host.engines.for_skill(skill)
+    engine, _ = host.engines.for_skill(skill, host.outside)
     if engine.name == "kubernetes":  # its images are built on Docker
         engine = host.engines.named("docker")
     build = partial(run_builder, engine, host, monitor)

@@ -1,8 +1,11 @@
 """runner policy explain"""
 
+import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from typing import Any
 
+from runner.base.words import listed
 from runner.call.decide.questions import Question, answer, parse_question
 from runner.call.host import Host
 from runner.catalog.callees import callees_of
@@ -16,6 +19,7 @@ from runner.policy.sentences import in_words, rules_of
 from runner.review.findings import judge
 from runner.review.origins import Origins
 from runner.skill.model import Skill
+from runner.surroundings.fonts import Fonts, font_folders
 
 
 def define_explain(parser: ArgumentParser) -> None:
@@ -69,6 +73,7 @@ def explain(skill: Skill, host: Host) -> dict[str, Any]:
     rules += [
         (key, words, "the default") for key, words in absent.items() if not keys & {key, key.replace("read", "write")}
     ]
+    rules += _borrowed(skill, host)
     defaults = lowered_to(policy, host.config.ceiling._replace(limits=Limits(*[2**62] * len(Limits._fields))))
     for key, value in lowered_to(policy, host.config.ceiling)._asdict().items():
         origin = "the ceiling" if value < getattr(defaults, key) else origins.of("limits", key) or "the default"
@@ -92,6 +97,26 @@ def _of_its_plugin(skill: Skill) -> list[str]:
         skill.plugin and skill.plugin.inner and f"It brings a read-only copy of its plugin, {skill.plugin.source}."
     )
     return list(filter(None, [brought, skill.plugin_note]))
+
+
+def _borrowed(skill: Skill, host: Host) -> Iterator[tuple[str, str, str]]:
+    """What the native engine would show it of this host."""
+    if sys.platform != "linux" or host.config.engine not in ("auto", "native"):
+        return
+    from runner.engine.native.loans import loan_for
+
+    loan = loan_for(skill, host.outside, host.home, Fonts(host.home))
+    for program in loan.programs:
+        around = listed([part for part in program.shown if part != program.path], 20)
+        words = f"It can use {program.path}" + (f", and sees {around}." if around else ".")
+        yield "programs", words, host.config.path if program.is_named else "needs.programs"
+    if loan.hidden:
+        yield "programs", f"There it does not see {listed(list(loan.hidden), 20)}.", "the default"
+    for name, path in loan.lacking:
+        if path:
+            yield "programs", f"It cannot use {path} without `programs: [{name}]`.", host.config.path
+    if loan.fonts:
+        yield "fonts", f"It can use the fonts in {listed(list(font_folders(host.outside.environment)))}.", "the default"
 
 
 def show(explained: dict[str, Any], to_stderr: bool = False) -> None:

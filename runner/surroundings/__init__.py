@@ -1,0 +1,1 @@
+"""What a sandbox borrows from the person who calls: their time zone, their fonts, and programs that they installed."""
