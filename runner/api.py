@@ -12,7 +12,7 @@ from runner.base.failure import Failure
 from runner.base.forks import cached_property, expect_forks, in_each_child, never_returning_in_a_child
 from runner.base.home import Home
 from runner.base.home_faults import fault_of_home
-from runner.base.paths import absolute
+from runner.base.paths import absolute, as_spelt
 from runner.base.presence import announce
 from runner.base.progress_monitor import Monitor, cancelled
 from runner.base.result import Result
@@ -58,7 +58,8 @@ class Runner:
         and returns True, False, or None if there is nobody to ask.
         """
         folders = [absolute(path) for path in _several(skill_paths)]
-        self._options = Options(folders, absolute(workspace), engine, absolute(config) if config else None)
+        workspace = as_spelt(workspace, os.environ.get("PWD"))
+        self._options = Options(folders, workspace, engine, absolute(config) if config else None)
         self._home = Home.locate()
         self._services = Services(self._home)
         self._audit = self._services.audit

@@ -9,6 +9,15 @@ def absolute(path: str | os.PathLike[str]) -> str:
     return os.path.abspath(os.path.expanduser(path))
 
 
+def as_spelt(path: str | os.PathLike[str], current: str | None) -> str:
+    """Like `absolute`, but through the links in `current`, which is $PWD, if that leads to the same place."""
+    plain = absolute(path)
+    if not current or not os.path.isabs(current):
+        return plain
+    spelt = os.path.normpath(os.path.join(current, os.path.expanduser(path)))
+    return spelt if spelt == plain or os.path.realpath(spelt) == os.path.realpath(plain) else plain
+
+
 def within(path: str, folder: str) -> bool:
     """Whether `path` is `folder` or lies below it."""
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)

@@ -15,7 +15,7 @@ from runner.call.run.reply import reply_of
 from runner.engine.protocol import Engine
 from runner.skill.model import Skill
 from runner.staging.state import places_for, resolved
-from runner.staging.view import View, workspace_roots
+from runner.staging.view import View, usual_roots
 
 
 def prepare(plan: Plan, host: Host, monitor: Monitor) -> Plan:
@@ -45,6 +45,6 @@ def warm(reference: str, action: str | None, host: Host, monitor: Monitor, stays
     for plan in plans_ahead(reference, action, host):
         places = places_for(plan.skill.policy.state, plan.skill.snapshot)
         whoevers_state = tuple((place, resolved(place, plan.skill.place)) for place in places)
-        view = View(host.workspace, workspace_roots(host.workspace), elsewhere=whoevers_state)
+        view = View(host.workspace, usual_roots(plan.grant), elsewhere=whoevers_state)
         if failed := host.services.spares.warm(recipe_for(prepare(plan, host, monitor), view), monitor, stays):
             reply_of(plan.skill, plan.action, failed.transcript, failed.exit_code or 0)

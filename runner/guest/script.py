@@ -118,8 +118,9 @@ class _PythonScript:
         return 0
 
     def _run_afresh(self, arguments: list[str]) -> NoReturn:
+        environment = self._environment | {"PWD": os.environ["PWD"]}
         os.environ.clear()
-        os.environ.update(self._environment, PWD=os.getcwd())
+        os.environ.update(environment)
         os.environ["PYTHONPATH"] = ":".join(filter(None, [*self._folders, os.environ.get("PYTHONPATH")]))
         module = self._target.removesuffix(".py").replace("/", ".")
         _become(["python3", *(["-Pm", module] if self._package else [self._path]), *arguments], {})

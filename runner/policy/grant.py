@@ -30,8 +30,10 @@ class Access(NamedTuple):
 
 
 class Grant:
-    def __init__(self, workspace: str, accesses: list[Access], sensitive: Sensitive) -> None:
+    def __init__(self, workspace: str, accesses: list[Access], sensitive: Sensitive, named_as: str = "") -> None:
         self.workspace = workspace
+        self.named_as = named_as or workspace
+        """The workspace as the caller spells it."""
         self.accesses = accesses
         self.sensitive = sensitive
         self._readable = _Reach(accesses)
@@ -66,7 +68,7 @@ class _Reach:
 
 
 def work_out_grant(
-    policy: Policy, ceiling: Ceiling, params: dict[str, Any], workspace: str, sensitive: Sensitive
+    policy: Policy, ceiling: Ceiling, params: dict[str, Any], workspace: str, sensitive: Sensitive, named_as: str = ""
 ) -> Grant:
     accesses: list[Access] = []
     written = {rule.param for rule in policy.write}
@@ -78,7 +80,7 @@ def work_out_grant(
             choices = [rule for rule in rules if rule.param == param]
             named = (judge.named(choices, text, param in written) for text in _paths_in(param, params.get(param)))
             accesses += filter(None, named)
-    return Grant(workspace, [_not_too_broad(access, workspace) for access in accesses], sensitive)
+    return Grant(workspace, [_not_too_broad(access, workspace) for access in accesses], sensitive, named_as)
 
 
 def why_it_cannot_run(policy: Policy, ceiling: Ceiling) -> str | None:

@@ -1,6 +1,7 @@
 """The only code that writes to the caller's files.
 
 view          what a sandbox is shown of the host, by copy or by overlay
+spellings     other names for its places, through the host's links
 copies        the host's half of staging by copy         ┐ each fills
 overlay       reading an overlay's upper layer           ┘ a ChangeSet
 folder_watch  whether what lies under an overlay is still what the skill saw

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from runner.base.failure import Failure
@@ -13,6 +13,7 @@ from runner.base.units import GB, MB, size_text
 from runner.guest.layout import FILE_COST, PREFIX
 from runner.policy.grant import Grant
 from runner.staging.hiding import hidden_in
+from runner.staging.spellings import can_be_linked, other_names
 from runner.staging.stamps import Stamp
 
 # Up to here a copy is quick, and behaves more like a plain folder than an overlay does.
@@ -89,14 +90,17 @@ CanMount = Callable[[str, os.stat_result, bool], bool]
 """Whether the engine can mount this path, with this status, for a grant that writes or one that does not."""
 
 
-def workspace_roots(workspace: str) -> tuple[str, ...]:
-    return () if _sandbox_owns(workspace) else (workspace,)
+def usual_roots(grant: Grant) -> tuple[str, ...]:
+    """Those of a call that names nothing outside its workspace."""
+    return _roots(grant, [], other_names(grant))
 
 
-def plan_view(grant: Grant, can_mount: CanMount, home: Home) -> View:
+def plan_view(grant: Grant, can_mount: CanMount, home: Home, texts: Iterable[str] = ()) -> View:
+    """`texts` are the call's parameters."""
+    names = other_names(grant, texts)
     tops = outermost(access.path for access in grant.accesses)
     folders = {access.path for access in grant.accesses if access.kind == "folder"}
-    roots = _roots(grant, [top if top in folders else os.path.dirname(top) for top in tops])
+    roots = _roots(grant, [top if top in folders else os.path.dirname(top) for top in tops], names)
     planner = _Planner(grant, can_mount, home)
     try:
         for top in tops:
@@ -111,10 +115,9 @@ def plan_view(grant: Grant, can_mount: CanMount, home: Home) -> View:
         return not is_mounted and any(within(path, root) for root in roots)
 
     aliases = {
-        access.named_as: access.path
-        for access in grant.accesses
-        if is_copied(access.named_as)
-        and not any(within(access.named_as, t) or within(t, access.named_as) for t in tops)
+        name: path
+        for name, path in names.items()
+        if is_copied(name) and not any(within(name, top) or within(top, name) for top in tops)
     }
     aliases = {name: aliases[name] for name in outermost(aliases)}
     written = [access.path for access in grant.accesses if access.writable]
@@ -130,11 +133,12 @@ def _lacking(top: str, folders: set[str]) -> tuple[str, ...]:
     return tuple(os.path.relpath(each, top) for each in sorted(folders) if within(each, top) and not status_of(each))
 
 
-def _roots(grant: Grant, folders: list[str]) -> tuple[str, ...]:
+def _roots(grant: Grant, folders: list[str], names: Iterable[str]) -> tuple[str, ...]:
     if taken := [shown(folder, grant.workspace) for folder in folders if _sandbox_owns(folder)]:
         error = f"Files directly in {taken[0]} cannot be granted, because the sandbox has a folder of its own there."
         raise Failure("path_denied", error, "Copy the file to another folder, and name it there.", denied_paths=taken)
-    return tuple(outermost([*workspace_roots(grant.workspace), *folders]))
+    own = [] if _sandbox_owns(grant.workspace) else [grant.workspace]
+    return tuple(outermost([*own, *folders, *(os.path.dirname(name) for name in names if can_be_linked(name))]))
 
 
 def _sandbox_owns(folder: str) -> bool:

@@ -59,8 +59,8 @@ def bounds_of(policy: Policy, params: dict[str, Any] | None, sensitive: Sensitiv
     """The policy within the ceiling, narrowed by the parameters. While those are not known, no file is granted."""
     limits, ceiling = limits_within(policy, host.config.ceiling), host.config.ceiling
     if params is None:
-        return limits, Grant(host.workspace, [], sensitive)
-    return limits, work_out_grant(policy, ceiling, params, host.workspace, sensitive)
+        return limits, Grant(host.workspace, [], sensitive, host.options.workspace)
+    return limits, work_out_grant(policy, ceiling, params, host.workspace, sensitive, host.options.workspace)
 
 
 def _plan(

@@ -42,10 +42,10 @@ def attempt(
         monitor.check()
         places, spool = places_for(skill.policy.state, skill.snapshot), home.state_folder("spool")
         state = plan_state(places, skill.snapshot, (skill.source, caller.user), plan.scope, home)
-        view = plan_view(plan.grant, plan.engine.can_mount, home)
-        view = companions.added_to(view, texts_in(plan.params), plan.engine.attaches_later)
+        view = plan_view(plan.grant, plan.engine.can_mount, home, texts := texts_in(plan.params))
+        view = companions.added_to(view, texts, plan.engine.attaches_later)
         view = with_state(view, state, skill.place)
-        recipe, message = recipe_for(plan, view), _message(plan)
+        recipe, message = recipe_for(plan, view), _message(plan, view)
         with closing(ChangeSet(spool, plan.limits.disk)) as changes, closing(Held(spool, view.workspace)) as held:
             children, round = Children(plan, held, monitor, call_child), None
             try:
@@ -98,7 +98,7 @@ def _play(
     return reply
 
 
-def _message(plan: Plan) -> dict[str, Any]:
+def _message(plan: Plan, view: View) -> dict[str, Any]:
     """What the skill's process is told."""
     request, facts = plan.request, {}
     if plan.skill.policy.host_facts:
@@ -114,4 +114,5 @@ def _message(plan: Plan) -> dict[str, Any]:
         "host_facts": facts,
     }
     params = params_for_guest(plan.action, with_sandbox_paths(plan.params, plan.skill.policy, plan.grant))
-    return {"workspace": in_sandbox(plan.grant.workspace), "params": params, "ctx": context}
+    workspace = plan.grant.named_as if plan.grant.named_as in dict(view.aliases) else view.workspace
+    return {"workspace": in_sandbox(workspace), "params": params, "ctx": context}

@@ -1,18 +1,22 @@
-"""Parameters that the policy takes for paths, spelt as the sandbox has them. Only Windows spells them otherwise."""
+"""Paths in parameters, spelt as the sandbox has them: on Windows, and where it cannot have a link of the host's."""
 
 import os
 import re
 from typing import Any
 
+from runner.base.jsontext import texts_in
 from runner.base.paths import shown, within
 from runner.policy.grant import OPTION_BEFORE_PATH, Grant
 from runner.policy.model import Policy
+from runner.staging.spellings import can_be_linked, other_names
 from runner.staging.view import in_sandbox
 
 
 def with_sandbox_paths(params: dict[str, Any], policy: Policy, grant: Grant) -> dict[str, Any]:
     if os.sep == "/":
-        return params
+        found = other_names(grant, texts_in(params)).items()
+        names = {name: path for name, path in found if not (within(name, grant.workspace) or can_be_linked(name))}
+        return _without_links(params, names) if names else params
 
     def respelt(name: str, value: Any) -> Any:
         if isinstance(value, list):
@@ -21,6 +25,18 @@ def with_sandbox_paths(params: dict[str, Any], policy: Policy, grant: Grant) -> 
 
     paths = {rule.param for rule in (*policy.read, *policy.write)}
     return {name: respelt(name, value) if name in paths else value for name, value in params.items()}
+
+
+def _without_links(value: Any, names: dict[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_links(item, names) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_links(item, names) for item in value]
+    if isinstance(value, str):
+        text = re.sub(OPTION_BEFORE_PATH, "", value)
+        if name := next((name for name in names if within(text, name)), None):
+            return value.removesuffix(text) + names[name] + text.removeprefix(name)
+    return value
 
 
 def _path(text: str, workspace: str) -> str:

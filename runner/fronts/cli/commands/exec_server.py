@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 
 from runner.api import Runner
 from runner.base.failure import Failure
-from runner.base.paths import absolute
+from runner.base.paths import absolute, as_spelt
 from runner.base.words import printable
 from runner.call.admit.breaker import Breakers
 from runner.config.model import BreakerSettings
@@ -158,7 +158,7 @@ class Clients:
     def _runner_for(self, arguments: Namespace, environment: Mapping[str, str]) -> Runner:
         runner = self._service.runner.sibling(
             skill_paths=[absolute(path) for path in arguments.skills],
-            workspace=absolute(arguments.workspace),
+            workspace=as_spelt(arguments.workspace, environment.get("PWD")),
             engine=arguments.engine,
             keeps_last_good=False,
             environment=environment,
