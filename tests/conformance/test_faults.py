@@ -66,7 +66,8 @@ def is_gone(process):
     return True
 
 
-def test_a_runner_killed_at_any_moment(lab, request):
+def test_a_runner_killed_at_any_moment(lab, request, monkeypatch):
+    monkeypatch.setenv("RUNNER_HOME", str(lab.folder / "home"))  # in the shared one, any test's call would recover
     name, harmless, dice = writer(lab), lab.function("pass"), random.Random(1)
     finished, below, pids = set(), [], []
     for label in range(KILLS):
