@@ -6,9 +6,13 @@ from contextlib import closing
 import pytest
 
 from runner import Failure
+from runner.base.home import Home
 from runner.base.locks import locked
+from runner.base.progress_monitor import Monitor
 from tests.support.index import Index
 from tests.support.lab import Lab
+from tests.support.npm import Registry
+from tests.support.programs import required
 from tests.support.targets import chosen_target
 
 
@@ -82,4 +86,21 @@ def index(monkeypatch):
     """A package index on loopback, which the runner uses in place of any other."""
     with Index() as made:
         made.use(monkeypatch)
+        yield made
+
+
+@pytest.fixture(scope="session")
+def own_npm(shared_home, tmp_path_factory):
+    """An old npm fetches a later one, which the tests' own registry does not have."""
+    from runner.packages.npm import npm_for_sandboxes
+
+    required("npm")
+    npm_for_sandboxes(tmp_path_factory.mktemp("npm"), Home.locate(), Monitor())
+
+
+@pytest.fixture
+def npm_registry(own_npm, monkeypatch, tmp_path):
+    """A registry on loopback, which the runner uses in place of any other."""
+    with Registry() as made:
+        made.use(monkeypatch, tmp_path)
         yield made

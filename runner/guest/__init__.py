@@ -8,7 +8,7 @@ The conversation, with the runner on the left:
 
            ←  hello           from a container only: which guards are in place
     start  →                  the action, the environment, the time zone, the limits, certificates to trust
-           ←  worker          "ready" once the imports are done
+           ←  worker          "ready" once the imports are done, with what the packages lack
     idle   →                  a spare need not be watched closely
     stage, entry (many), staged →     granted folders, files and links
     run    →                  the request, for the worker; from here on there is a network

@@ -5,6 +5,8 @@ import os
 PREFIX = "/.runner"
 PROGRAMS = f"{PREFIX}/bin"
 PACKAGES = f"{PREFIX}/packages"
+UNBUILT = "unbuilt.txt"
+"""Among the packages, if an install script had to be left out: which, and why."""
 SKILL = f"{PREFIX}/skill"
 PLUGIN = f"{PREFIX}/plugin"
 """For a skill that brings its plugin. SKILL is then a link to a folder in here."""

@@ -31,7 +31,7 @@ def main(runner: Link, start: dict[str, Any], before_each_call: Callable[[], Non
             call = prepare_function(action, runner)
         before_each_call()
         pid = os.getpid()
-        runner.send("ready")
+        runner.send("ready", _unbuilt())
         request = json.loads(runner.receive()[1])
         os.chdir(request["workspace"])
         os.environ["PWD"] = request["workspace"]
@@ -58,6 +58,14 @@ def _settle_in(env: dict[str, str]) -> None:
     site.addsitedir(f"{layout.PACKAGES}/lib/python{sys.version_info[0]}.{sys.version_info[1]}/site-packages")
     site.addsitepackages(set(sys.path))
     sys.path[:0] = filter(None, env.get("PYTHONPATH", "").split(":"))
+
+
+def _unbuilt() -> bytes:
+    try:
+        with open(f"{layout.PACKAGES}/{layout.UNBUILT}", "rb") as file:
+            return file.read()
+    except OSError:
+        return b""
 
 
 def _described(error: BaseException) -> bytes:

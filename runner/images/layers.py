@@ -68,11 +68,16 @@ class Layers:
         return self._shared(prepared, names, lambda container: self._install_apt(container, names), online=True)
 
     def sandbox(self, system: Stored, run_own: RunOwnSkill) -> RunInSandbox:
-        """Builds source packages against the system packages that they will run with."""
+        """Builds packages against the system packages that they will run with."""
 
         def run(folder: Path, workspace: Path, tools: Path | None, params: dict[str, Any]) -> Any:
             def image_for(builder: Skill) -> str:
-                parent = self._with_packages(system, tools)
+                parent = system
+                if "node" in builder.programs:
+                    parent = self._shared(parent, "node", self._install_node, online=True)
+                if params.get("with_compilers"):
+                    parent = self._shared(parent, "compilers", self._install_compilers, online=True)
+                parent = self._with_packages(parent, tools)
                 return self._shared(parent, builder.digest, lambda b: b.copy_in(builder.snapshot, layout.SKILL)).id
 
             return run_own(folder, workspace, params, image_for)
@@ -101,6 +106,18 @@ class Layers:
     def _install_node(self, container: BuildContainer) -> None:
         if container.run(["sh", "-c", f"PATH={layout.PATH}; command -v node"]).exit_code:
             self._install_apt(container, ["nodejs"])
+
+    def _install_compilers(self, container: BuildContainer) -> None:
+        """What node-gyp needs. Only the build gets them, and the skill's own image stays small."""
+        headers = "test -f \"$(node -p 'path.resolve(process.execPath, `../../include/node/node.h`)')\""
+        checks = {"g++": "command -v g++", "make": "command -v make", "libnode-dev": headers}
+        lacking = [
+            name
+            for name, check in checks.items()
+            if container.run(["sh", "-c", f"PATH={layout.PATH}; {check}"]).exit_code
+        ]
+        if lacking:
+            self._install_apt(container, lacking)
 
     def _install_apt(self, container: BuildContainer, names: list[str]) -> None:
         def hear(text: str) -> None:

@@ -6,10 +6,11 @@ from pathlib import Path
 from runner.base.home import Home
 from runner.base.presence import announce
 from runner.base.progress_monitor import Monitor
-from runner.base.sealed import is_intact
+from runner.base.sealed import is_intact, sealed
 from runner.base.store import key_of
 from runner.packages.folders import folder_for, unless_empty
 from runner.packages.model import Needs, RunInSandbox, Target
+from runner.packages.npm_scripts import built_folder, scripted_in
 
 
 def install(needs: Needs, target: Target, home: Home, monitor: Monitor, run_in_sandbox: RunInSandbox) -> Path | None:
@@ -21,6 +22,14 @@ def install(needs: Needs, target: Target, home: Home, monitor: Monitor, run_in_s
         from runner.packages.installer import Installer
 
         Installer(target, home, monitor, run_in_sandbox, is_repair=folder.is_dir()).make(folder, needs)
+    if scripted := scripted_in(unbuilt := folder, needs, home):
+
+        def build(draft: Path) -> None:
+            from runner.packages.npm_build import Build
+
+            Build(unbuilt, home, monitor, run_in_sandbox).into(draft, scripted)
+
+        folder = sealed(built_folder(unbuilt, target, home), build, monitor.check)
     return unless_empty(folder)
 
 

@@ -12,6 +12,7 @@ from runner.base.home import Home
 from runner.base.home_faults import fault_of_home
 from runner.base.progress_monitor import Monitor
 from runner.base.sealed import sealed
+from runner.base.store import key_of
 from runner.base.temporary import temporary_folder
 from runner.base.words import listed
 from runner.packages.failures import bad_line, host_problem, outage
@@ -53,7 +54,7 @@ def add_node_modules(root: Path, project: NpmProject, target: Target, home: Home
             _require_success(_run([*npm, "install"], folder, monitor, sources | _platform(target)), project.where)
             if (folder / "node_modules").is_dir():
                 open_to_all((folder / "node_modules").rename(root / "node_modules"))
-                _link_programs(root)
+                link_programs(root)
     except OSError as error:
         raise fault_of_home(error) or host_problem(str(error), "npm's") from None
 
@@ -67,16 +68,42 @@ def _safe_npm(folder: Path, home: Home, monitor: Monitor) -> list[str]:
     version = _run([npm, "--version"], folder, monitor).stdout
     if tuple(map(int, re.findall(r"\d+", version)[:3])) >= SAFE_NPM:
         return [npm]
+    own = _own_npm(npm, home, monitor)
+    settings = _run([npm, "config", "get", "globalconfig"], folder, monitor).stdout.strip()  # Debian moves it
+    return [node, str(own / "node_modules/npm/bin/npm-cli.js"), f"--globalconfig={settings}"]
+
+
+def npm_for_sandboxes(folder: Path, home: Home, monitor: Monitor) -> Path:
+    """A folder of packages that holds npm, with its node-gyp and without the operator's settings."""
+    npm, *older = _safe_npm(folder, home, monitor)
+    top = Path(npm).resolve().parents[1]
+    if older or not (top / "node_modules/node-gyp/package.json").is_file():  # a shim, or a distribution's own layout
+        return _own_npm(shutil.which("npm") or npm, home, monitor)
+
+    def copy(draft: Path) -> None:
+        shutil.copytree(
+            top, draft / "node_modules/npm", ignore=shutil.ignore_patterns("npmrc", ".npmrc", "docs", "man")
+        )
+        open_to_all(draft)
+
+    name = f"npm-{key_of((top / 'package.json').read_bytes())}"
+    return sealed(home.cache_folder("tools") / name, copy, monitor.check)
+
+
+def _own_npm(npm: str, home: Home, monitor: Monitor) -> Path:
     wanted = "npm@" + ".".join(map(str, SAFE_NPM))
 
     def fetch(draft: Path) -> None:
         monitor.progress(f"Fetching {wanted}")
         (draft / "package.json").write_text("{}")
         _require_success(_run([npm, "install", wanted], draft, monitor), None)
+        (draft / "package-lock.json").unlink(missing_ok=True)  # it names the registry, and a sandbox may see this
+        (draft / "node_modules/.package-lock.json").unlink(missing_ok=True)
+        open_to_all(draft)
 
-    own = sealed(home.cache_folder("tools") / wanted.replace("@", "-").replace(".", "-"), fetch, monitor.check)
-    settings = _run([npm, "config", "get", "globalconfig"], folder, monitor).stdout.strip()  # Debian moves it
-    return [node, str(own / "node_modules/npm/bin/npm-cli.js"), f"--globalconfig={settings}"]
+    return sealed(
+        home.cache_folder("tools") / f"{wanted}-bare".replace("@", "-").replace(".", "-"), fetch, monitor.check
+    )
 
 
 def _run(
@@ -113,7 +140,7 @@ def _require_success(done: subprocess.CompletedProcess[str], where: str | None) 
     raise bad_line(where, said)
 
 
-def _link_programs(root: Path) -> None:
+def link_programs(root: Path) -> None:
     modules = root / "node_modules"
     programs = {path.name: path for path in modules.glob(".bin/*")}
     programs |= {name: path for name, pattern in _BINARIES.items() for path in sorted(modules.glob(pattern))[:1]}

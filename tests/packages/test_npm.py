@@ -14,7 +14,7 @@ from runner.packages.npm import add_node_modules
 from runner.packages.npm_project import project_of
 from tests.support.lab import write
 from tests.support.npm import Registry
-from tests.support.programs import commit_all, required
+from tests.support.programs import commit_all
 
 
 def needs(package, lock=None, **others):
@@ -22,19 +22,9 @@ def needs(package, lock=None, **others):
     return Needs(npm_files=tuple((name, json.dumps(value).encode()) for name, value in files.items()), **others)
 
 
-@pytest.fixture(scope="module")
-def safe_npm(tmp_path_factory):
-    """An old npm fetches a later one, which the tests' own registry does not have."""
-    required("npm")
-    project = project_of(Needs(extra=("npm:is-number@7",)))
-    add_node_modules(tmp_path_factory.mktemp("npm"), project, Target("3.12"), Home.locate(), Monitor())
-
-
 @pytest.fixture
-def registry(safe_npm, monkeypatch, tmp_path):
-    with Registry() as made:
-        made.use(monkeypatch, tmp_path)
-        yield made
+def registry(npm_registry):
+    return npm_registry
 
 
 @pytest.fixture

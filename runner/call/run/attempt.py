@@ -63,7 +63,11 @@ def attempt(
         companions.close()
     denied = [*({"kind": "path", "target": path} for path in reviewed.strays[:100]), *outcome.denied]
     return outcome._replace(
-        data=reply.data, summary=reply.summary, files=reviewed.files, notes=reviewed.notes, denied=denied
+        data=reply.data,
+        summary=reply.summary,
+        files=reviewed.files,
+        notes=[*reviewed.notes, *outcome.notes],
+        denied=denied,
     )
 
 
@@ -90,8 +94,9 @@ def _play(
         with_state_remedy(failure, plan.skill.place)
         if has_run:
             with_ungranted(failure, plan.params, plan.grant)
-        if plan.skill.plugin_note and not plan.skill.plugin and failure.code == "skill_error":
-            failure.suggestion += f" {plan.skill.plugin_note}"
+        if failure.code == "skill_error":
+            lacks = (round.transcript.unbuilt, "" if plan.skill.plugin else plan.skill.plugin_note)
+            failure.suggestion = " ".join([failure.suggestion, *filter(None, lacks)])
         raise round.ledger.explain(failure, plan.access.domains, plan.params) from None
     if has_run:
         round.collect(watchdog, view, changes, with_content=True)

@@ -203,4 +203,5 @@ class Round:
         """As far as the sandbox goes."""
         network = (self.ledger.denied() + denied_to_children[:200], self.ledger.connections())
         said = (self.transcript.logs(), traceback_in(self.transcript))
-        return Outcome(self._start, self.usage, self._run_use, *network, *said)
+        notes = [*filter(None, [self.transcript.unbuilt])]
+        return Outcome(self._start, self.usage, self._run_use, *network, *said, notes=notes)

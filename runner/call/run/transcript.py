@@ -45,6 +45,8 @@ class Transcript:
         self.progress: Callable[[str], None] = lambda _line: None
         self.on_call: Callable[[int, bytes], None] | None = None
         self.is_ready = False
+        self.unbuilt = ""
+        """Which of its packages' install scripts were left out, and why."""
         self.reply: tuple[str, bytes] | None = None
         self.stdout, self.stderr = (Stream(output_limit if is_script else LOG_BYTES) for _ in range(2))
         self._limit = output_limit
@@ -70,7 +72,7 @@ class Transcript:
 
     def _heard(self, kind: str, body: bytes) -> None:
         if kind == "ready":
-            self.is_ready = True
+            self.is_ready, self.unbuilt = True, printable(body[:2000].decode(errors="replace"))
         elif kind == "progress":
             self._lines += 1
             if self._lines <= FREE_PROGRESS_LINES or time.monotonic() >= self._next_line:

@@ -25,6 +25,7 @@ from runner.images.unused import build_containers, remove_image, unused_images
 from runner.packages.folders import folder_for
 from runner.packages.install import identity
 from runner.packages.model import Target
+from runner.packages.npm_scripts import built_folder
 from runner.packages.unused import remove_files, remove_notes, unused_files
 from runner.skill.model import Skill
 
@@ -76,7 +77,9 @@ def _in_cache(host: Host, current: list[Skill]) -> list[Item]:
     """An image has its own copy of its packages, so only the native engine's are kept."""
     kept = {Path(each) for skill in current for each in (skill.mounted[0], skill.alone.snapshot)}
     kept |= {*last_made(host.home)}
-    kept |= {folder_for(identity(skill.needs), Target(python_version()), host.home) for skill in _with_parts(current)}
+    target = Target(python_version())
+    packages = {folder_for(identity(skill.needs), target, host.home) for skill in _with_parts(current)}
+    kept |= packages | {built_folder(each, target, host.home) for each in packages}
     unused = unused_files(host.home, kept)
     return [Item(files.kind, str(files.path), files.size(), partial(remove_files, files)) for files in unused]
 

@@ -1,0 +1,4 @@
+needs: {programs: [node]}
+actions:
+  run:
+    function: install_scripts:run
