@@ -41,7 +41,7 @@ class Images:
         image = self._at_hand(skill, guess)
         if not image and self.platform() != guess:
             image = self._at_hand(skill, self.platform())
-        image = image or self._pull(skill._replace(part=None), monitor)
+        image = image or self._pull(skill.whole, monitor)
         return (image or self.build(skill, self.platform(), monitor, run_own)).id
 
     def built(self, skill: Skill, platform: str) -> Stored | None:
@@ -74,7 +74,7 @@ class Images:
 
     def _at_hand(self, skill: Skill, platform: str) -> Stored | None:
         """The whole skill's image serves each of its actions."""
-        image = self._pulled(whole := skill._replace(part=None), platform) or self.built(whole, platform)
+        image = self._pulled(whole := skill.whole, platform) or self.built(whole, platform)
         return image or (self.built(skill, platform) if skill.part else None)
 
     def _pulled(self, skill: Skill, platform: str) -> Stored | None:

@@ -197,7 +197,8 @@ def _command(call: Call, script: Path | None, entry_points: dict[str, str]) -> l
         first = re.split(r"[^\w.-]", first)[0]
     if "--module" in call.options:
         return ["python3", "-m", first, *rest]
-    if script or first == "-" or first.endswith(".py") or os.path.isfile(os.path.join(first, "__main__.py")):
+    is_python = script or "--script" in call.options or first == "-" or first.endswith(".py")
+    if is_python or os.path.isfile(os.path.join(first, "__main__.py")):
         return ["python3", first, *rest]
     if first in entry_points:
         start = (

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from runner.base.failure import Failure
+from runner.base.words import listed
 from runner.packages.lockfile import is_current, locked_lines
 from runner.packages.model import Needs
 from runner.packages.npm_project import project_of
@@ -14,6 +15,10 @@ from runner.skill.model import Skill
 
 def packages_of(skill: Skill) -> dict[str, str]:
     """Versions by name. A package from a URL goes by that too, since it is another one. Raises Failure."""
+    return {name: versions for each in reversed(skill.builds) for name, versions in _packages_of(each).items()}
+
+
+def _packages_of(skill: Skill) -> dict[str, str]:
     needs = skill.needs._replace(allow_urls=True)
     lines = [line for line in (*declared(needs), *for_uv(needs), *(locked_lines(needs) or ())) if not line.constraint]
     found = {f"{line.name} from {line.url}" if line.url else line.name: line.versions for line in lines}
@@ -41,6 +46,12 @@ def _overriding(overrides: dict[str, Any], parent: str = "") -> Iterator[tuple[s
         yield from _overriding(value, name) if isinstance(value, dict) else [(name, value)]
 
 
+def _asked_for(skill: Skill) -> set[str]:
+    """With those of its calls of uv and its scripts at the root, which `runner lock` may leave out."""
+    each_needs = (each.needs._replace(allow_urls=True) for each in skill.builds)
+    return {line.name for needs in each_needs for line in (*declared(needs), *for_uv(needs)) if not line.constraint}
+
+
 def unlocked(skill: Skill) -> Iterator[tuple[str, str]]:
     """For each kind of package whose versions can drift: what is wrong, and the file that lists them."""
     needs = skill.needs._replace(allow_urls=True)
@@ -48,6 +59,8 @@ def unlocked(skill: Skill) -> Iterator[tuple[str, str]]:
     try:
         if declared(needs) and not is_current(needs):
             yield f"requirements.lock is {'missing' if needs.lock is None else 'stale'}", python_list
+        elif lacking := _asked_for(skill) - {line.name for line in locked_lines(needs) or ()}:
+            yield f"No lock has {listed(sorted(lacking))}", python_list
     except Failure as failure:
         yield f"Its requirements cannot be locked ({failure.error.rstrip('.')})", python_list
     try:

@@ -42,11 +42,13 @@ class Action(NamedTuple):
 
 @stored_as("Part", "python programs needs")
 class Part(NamedTuple):
-    """What one action needs, where that is less than what the whole skill does."""
+    """What one action needs, where that differs from what the whole skill does."""
 
     python: str | None
     programs: tuple[str, ...]
     needs: Needs
+    apart: bool = False
+    """It needs more than the whole skill is said to, so the skill's image does not serve it."""
 
 
 class Plugin(NamedTuple):
@@ -117,6 +119,16 @@ class Skill(NamedTuple):
             return self
         needs = part.needs._replace(extra=self.needs.extra, allow_urls=self.needs.allow_urls)
         return self._replace(python=part.python, programs=part.programs, needs=needs, part=part)
+
+    @property
+    def builds(self) -> list["Skill"]:
+        """Between them, these have all that its actions need."""
+        return [self, *(self.for_action(name) for name, part in self.parts.items() if part.apart)]
+
+    @property
+    def whole(self) -> "Skill":
+        """Whose image serves it."""
+        return self if self.part and self.part.apart else self._replace(part=None)
 
     @property
     def main_actions(self) -> list[Action]:

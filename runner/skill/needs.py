@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from functools import cache, partial
 from typing import NamedTuple
 
+from runner.base.failure import Failure
 from runner.base.yamlfile import BadFile
 from runner.packages.model import ForUv, Needs
 from runner.skill.folder import Folder
@@ -49,11 +50,18 @@ def needs_of(
     folder: Folder, stated: NeedsSection, actions: dict[str, Action], in_plugin: InPlugin | None = None
 ) -> AllNeeds:
     """Raises BadFile."""
-    sources = _Sources(folder, stated)
+    sources, uv = _Sources(folder, stated), UvNeeds(*(in_plugin or (folder, "")))
     scripts = {name: sources.run_by(action) for name, action in actions.items()}
-    whole = sources.needs([script for each in scripts.values() for script in each])
-    parts = {name: sources.needs(each) for name, each in scripts.items()} if len(scripts) > 1 else {}
+    of_uv = {name: uv.of(each[0].path) for name, each in scripts.items()}
+    apart = _apart(actions, sources, scripts, of_uv)
+    shared = [name for name in actions if name not in apart]
+    whole = sources.needs([script for name in shared for script in scripts[name]])
+    parts = {name: sources.needs(each) for name, each in scripts.items()} if len(scripts) > 1 or apart else {}
     if whole.needs.lock is not None:  # it pins the Python packages of all actions as one
+        for name in apart:
+            own = parts[name]
+            if own.needs.listed or own.needs.faults:  # on top of the lock, as if uv ran it
+                of_uv[name] = [Project(own.python, own.needs.listed, own.needs.faults), *(of_uv[name] or ())]
         parts = {
             name: whole._replace(
                 programs=part.programs,
@@ -61,31 +69,44 @@ def needs_of(
             )
             for name, part in parts.items()
         }
-    uv = UvNeeds(*(in_plugin or (folder, "")))
     for_all: list[Project] | None = [] if _UV & set(stated.programs) else None
-    of_uv = {name: found if (found := uv.of(each[0].path)) is not None else for_all for name, each in scripts.items()}
-    parts = {name: _with_uv(part, of_uv[name]) for name, part in parts.items()}
-    users = [each for each in (for_all, *of_uv.values()) if each is not None]
-    whole = _with_uv(whole, [project for each in users for project in each] if users else None)
-    smaller = {name: part for name, part in parts.items() if part != whole}
-    return AllNeeds(whole.python, whole.programs, tuple(stated.apt), whole.needs, smaller)
+    parts = {name: _with_uv(part, of_uv[name], for_all)._replace(apart=name in apart) for name, part in parts.items()}
+    whole = _with_uv(whole, for_all, *(of_uv[name] for name in shared))
+    others = {name: part for name, part in parts.items() if part != whole}
+    return AllNeeds(whole.python, whole.programs, tuple(stated.apt), whole.needs, others)
 
 
-def adding_no_need(
-    folder: Folder, stated: NeedsSection, actions: dict[str, Action], more: list[Action]
-) -> list[Action]:
-    """Those of `more` for which the skill's lock and its image serve as they are. Raises BadFile."""
-    sources = _Sources(folder, stated)
-    scripts = [script for action in actions.values() for script in sources.run_by(action)]
-    whole = sources.needs(scripts)
-    if not actions and whole.needs.lock is None:
-        return more
-    return [action for action in more if sources.needs([*scripts, *sources.run_by(action)]) == whole]
+def _apart(
+    actions: dict[str, Action],
+    sources: "_Sources",
+    scripts: dict[str, list[_Script]],
+    of_uv: dict[str, list[Project] | None],
+) -> list[str]:
+    """The scripts at the root that need more than a lock or an image that was made for the rest of the skill has."""
+    if not (at_root := [name for name, action in actions.items() if action.at_root]):
+        return []
+    main = [script for name in actions if name not in at_root for script in scripts[name]]
+    rest = sources.needs(main)
+    if not (main or _is_locked(rest.needs)):
+        return []
+    return [name for name in at_root if of_uv[name] is not None or sources.needs([*main, *scripts[name]]) != rest]
 
 
-def _with_uv(part: Part, projects: list[Project] | None) -> Part:
-    if projects is None:
+def _is_locked(needs: Needs) -> bool:
+    if needs.lock is None:
+        return False
+    from runner.packages.lockfile import is_current
+
+    try:
+        return is_current(needs._replace(allow_urls=True))
+    except Failure:  # an install will say so
+        return False
+
+
+def _with_uv(part: Part, *users: list[Project] | None) -> Part:
+    if all(each is None for each in users):
         return part
+    projects = [project for each in users for project in each or ()]
     listed = dict.fromkeys(item for project in projects for item in project.requirements)
     uv = ForUv(tuple(listed), tuple(fault for project in projects for fault in project.faults))
     versions = (

@@ -11,7 +11,7 @@ from runner.skill.folder import Folder
 from runner.skill.frontmatter import parse_skill_md
 from runner.skill.manifest import ActionSection, Manifest
 from runner.skill.model import Action, Skill
-from runner.skill.needs import InPlugin, adding_no_need, needs_of
+from runner.skill.needs import InPlugin, needs_of
 from runner.skill.scripts import SCRIPT_PARAMS, interpreter_of, programs_at_root, programs_in_scripts
 from runner.skill.signature import definitions, parse_module, read_entry_point
 
@@ -31,13 +31,9 @@ def parse_skill(folder: Folder, source: str, in_plugin: InPlugin | None = None) 
             actions[name] = _action(name, section, folder, policy, front.description)
         except BadFile as error:
             raise BadFile(document.problem(("actions", name), str(error)) if manifest.actions else error) from None
-    if manifest.actions is None and (at_root := programs_at_root(folder, actions)):
-        more = (
-            _action(name, ActionSection(script=path), folder, policy, front.description)
-            for name, path in at_root.items()
-        )
-        fitting = adding_no_need(folder, manifest.needs, actions, [each._replace(at_root=True) for each in more])
-        actions |= {each.name: each for each in fitting}
+    for name, path in programs_at_root(folder, actions).items() if manifest.actions is None else ():
+        action = _action(name, ActionSection(script=path), folder, policy, front.description)
+        actions[name] = action._replace(at_root=True)
     return Skill(
         name=front.name,
         description=front.description,

@@ -16,6 +16,7 @@ MAX_SCRIPTS = 100
 """That one action is followed into."""
 _SERVED = ("run", "tool run", "sync")
 _UV_SHEBANG = re.compile(r"#!.*\buvx? ")
+_MADE_AS_IT_RUNS = re.compile(r"-|/dev/stdin|/tmp/.*|\$\{?\w+\}?")
 _CHANGES_FOLDER = re.compile(r"(?m)(^|[;&]|(?<!\$)\()[ \t]{0,80}(cd|pushd) ")
 
 
@@ -57,6 +58,8 @@ class UvNeeds:
             ]
         projects = [project for each in wrapped for project in self._in_script(each)]
         projects += [project for call in calls for project in self._in_call(call, path, code)]
+        if is_shell and any(call.command and _MADE_AS_IT_RUNS.fullmatch(call.command[0]) for call in calls):
+            projects += self._in_here_documents(path, text)
         return projects if calls or wrapped else None, named
 
     def _in_script(self, path: str) -> Iterator[Project]:
@@ -64,6 +67,11 @@ class UvNeeds:
         if (launch := launch_of(path, text)) and launch.command == ("python3",):
             yield _listing(f"{self._shown(path)}, line 1", list(launch.python))
             yield project_in_script(self._shown(path), text) or Project()
+
+    def _in_here_documents(self, path: str, text: str) -> Iterator[Project]:
+        for piece in re.split(r"(?m)^(?=# /// script)", re.sub(r"(?m)^\t+", "", text), maxsplit=MAX_SCRIPTS):
+            if project := project_in_script(self._shown(path), piece):
+                yield project._replace(requirements=tuple(each for each in project.requirements if "$" not in each[1]))
 
     def _in_call(self, call: Call, path: str, code: str) -> Iterator[Project]:
         known = [each for each in call.requirements if not re.search(r"[$`]|^[./]", each)]

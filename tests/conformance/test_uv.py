@@ -38,3 +38,13 @@ def test_headers_options_tools_and_projects(lab, index):
 
     other_version = lab.runner.run("wraps", {"args": [f"{b}==2.0"]})
     assert code(other_version) == "skill_error" and f"{b}==2.0 was not installed" in other_version.data["error"]
+
+
+@cold_only
+@not_in_pods
+def test_a_script_at_the_root_gets_what_the_skills_image_lacks(lab, index):
+    index.add(wheel(package := f"pkg{os.urandom(5).hex()}"))
+    script = f"# /// script\n# dependencies = ['{package}']\n# ///\nimport {package}\nprint('root')"
+    name = lab.skill({"scripts/main.sh": "echo main", "more.py": script})
+    assert ok(lab.runner.run(name))["stdout"] == "main\n"
+    assert ok(lab.runner.run(name, action="more"))["stdout"] == "root\n"

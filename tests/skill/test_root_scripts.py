@@ -1,5 +1,7 @@
 """Scripts beside SKILL.md are actions, and leave the others as they were."""
 
+from runner.packages.lockfile import is_current, written
+from runner.review.packages import packages_of
 from runner.skill.folder import Folder
 from runner.skill.parse import parse_skill
 from runner.tools.menu import Menu
@@ -38,6 +40,23 @@ def test_the_tool_of_instructions_stays(tmp_path):
 
 def test_which_are_left_out(tmp_path):
     main = "def run(): pass\nif __name__ == '__main__': run()"
-    assert list(parsed(tmp_path / "a", {"main.py": main, "needs_more.py": HEADER}).actions) == ["run"]
+    assert list(parsed(tmp_path / "a", {"main.py": main, "test_a.py": "import pytest"}).actions) == ["run"]
     declared = {"skill.yaml": "actions: {go: {script: go.sh}}", "go.sh": "true", "other.sh": "true"}
     assert list(parsed(tmp_path / "b", declared).actions) == ["go"]
+
+
+def test_its_needs_are_no_need_of_the_others(tmp_path):
+    before = parsed(tmp_path, {"scripts/go.py": "print()", "requirements.txt": "b"})
+    skill = parsed(tmp_path, {"more.py": HEADER, "wrap.sh": "uvx c", "other.js": "console.log(1)"})
+    assert (skill.needs, skill.programs, skill.for_action("go").part) == (before.needs, (), None)
+    assert packages_of(skill).keys() == {"a", "b", "c"} and skill.for_action("other").programs == ("node",)
+
+
+def test_a_lock_stays_current_whether_it_covers_one_or_not(tmp_path):
+    earlier = parsed(tmp_path, {"requirements.txt": "b"})
+    later = parsed(tmp_path, {"go.py": HEADER})
+    for locked, on_top in ((earlier, ["a"]), (later, None)):
+        skill = parsed(tmp_path, {"requirements.lock": written(locked.needs, [])})
+        needs = skill.for_action("go").needs
+        assert is_current(skill.needs) and is_current(needs)
+        assert (needs.uv and [text for _, text in needs.uv.listed]) == on_top

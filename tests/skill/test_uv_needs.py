@@ -2,6 +2,7 @@
 
 import pytest
 
+from runner.review.packages import unlocked
 from runner.skill.folder import Folder
 from runner.skill.parse import parse_skill
 from tests.support.lab import write
@@ -46,6 +47,8 @@ def parsed(folder, files):
         ('. "$HERE/../tools/inner.sh"', ["inner"]),
         ('"$HERE/../tools/direct"', ["shebang"]),
         ("uv run python -", []),
+        (f"uv run - <<A\n{header('a', '$b')}A\nuv run --script - <<B\n{header('c')}B", ["a", "c"]),
+        (f"cat > new.py <<A\n{header('wrong')}A\nuv run python -V", []),
         ('# uv run --with a x\necho "Try: uv run --with a x"\ncat <<EOF\nuv run --with a x\nEOF\nuv pip list', None),
     ],
 )
@@ -64,3 +67,8 @@ def test_one_actions_calls_are_no_need_of_another(tmp_path):
 def test_the_host_need_not_have_the_program(tmp_path):
     skill = parsed(tmp_path, {"skill.yaml": "needs: {programs: [uv, git]}"})
     assert skill.programs == ("git",) and skill.needs.uv
+
+
+def test_a_review_says_that_no_lock_has_them(tmp_path):
+    skill = parsed(tmp_path, {"scripts/wrap.sh": "uv run --with a x"})
+    assert [problem for problem, _ in unlocked(skill)] == ["No lock has a"]

@@ -12,8 +12,8 @@ def summary_of(skill: Skill) -> list[str]:
         *(f"has the action {name} ({action.effect})" for name, action in skill.actions.items()),
         *(f"can {in_words(key, rule)}" for key, rule in rules_of(skill.policy)),
         *(f"can {in_words('limits', limit)}" for limit in skill.policy.limits),
-        *_packages(skill),
-        *(f"needs the program {name}" for name in skill.programs),
+        *(line for each in skill.builds for line in _packages(each)),
+        *(f"needs the program {name}" for each in skill.builds for name in each.programs),
         *(f"installs the Debian package {name} in its image" for name in skill.apt),
         *(f"asks the agent's host to allow the tool {name}" for name in skill.allowed_tools),
     ]
