@@ -22,4 +22,4 @@ class Outcome(NamedTuple):
     summary: str | None = None
     files: Sequence[dict[str, Any]] = ()
     notes: Sequence[str] = ()
-    """On the files, for the summary."""
+    """On the files and on what was left running, for the summary."""

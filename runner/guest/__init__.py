@@ -16,7 +16,7 @@ The conversation, with the runner on the left:
     net    ⇄  net             name look-ups and connections
            ←  worker, stdout, stderr, usage, scratch  (many)
     room   →                  answers scratch: that much of the files no longer counts as the skill's memory
-           ←  end             every process is gone; how the worker ended
+           ←  end             every process is gone; how the worker ended, and what it left running
     collect →
            ←  change (many), done
     again  →                  with `reuse: fork`: wipe everything, and fork a new worker

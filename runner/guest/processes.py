@@ -8,6 +8,12 @@ import signal
 import struct
 import time
 
+from .leftovers import left_running
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 PATIENCE_SECONDS = 1
 
 
@@ -71,6 +77,13 @@ class Processes:
         if self.template:
             os.kill(self._first, signal.SIGCONT)
             self.template.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("4i", *pipes.theirs))])
+
+    def left_running(self, meanwhile: Callable[[], None]) -> list[str]:
+        try:
+            os.kill(-1, 0)
+        except ProcessLookupError:  # as after nearly every call
+            return []
+        return left_running(self._first, meanwhile)
 
     def end_all(self, spare_the_template: bool) -> None:
         """So that none can hold a pipe open or touch a file again."""

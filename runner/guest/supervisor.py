@@ -244,6 +244,10 @@ class Supervisor:
             del self._streams[stream]
         return bool(data)
 
+    def _relay_each(self) -> None:
+        for stream in list(self._streams):
+            self._relay(stream)
+
     def _look(self) -> None:
         self._next_look = time.monotonic() + WATCH_SECONDS
         if self._scratch.is_full():
@@ -267,6 +271,7 @@ class Supervisor:
     def _end(self, exit_code: int = -signal.SIGKILL, breach: str | None = None, is_a_fork: bool = False) -> None:
         self._is_running = False
         signal.setitimer(signal.ITIMER_REAL, 0)
+        left = [] if breach else self._processes.left_running(meanwhile=self._relay_each)
         self._processes.end_all(spare_the_template=is_a_fork)
         for stream in list(self._streams):
             while self._relay(stream):
@@ -282,6 +287,7 @@ class Supervisor:
         largest = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024
         self._host.send(
             "end",
+            "\0".join(left).encode(),
             exit_code=exit_code,
             breach=breach,
             largest_process=largest,

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
     from .link import Link
 
+_KEPT_BYTES = 32 * 1024
+
 
 def main(runner: Link, start: dict[str, Any], before_each_call: Callable[[], None]) -> None:
     action, pid = start["action"], os.getpid()
@@ -36,7 +38,11 @@ def main(runner: Link, start: dict[str, Any], before_each_call: Callable[[], Non
         os.chdir(request["workspace"])
         os.environ["PWD"] = request["workspace"]
         if action["kind"] != "script":
-            _finish(runner, pid, *call(request))
+            kind, body = call(request)
+            if kind == "returned" and len(body) > start["output"]:
+                kept = min(len(body) // 2, _KEPT_BYTES)
+                _finish(runner, pid, "too_large", body[:kept] + body[-kept:], size=len(body))
+            _finish(runner, pid, kind, body)
     except BaseException as error:
         _finish(runner, pid, "raised", _described(error))
     run_script(request["params"])
@@ -86,10 +92,10 @@ def _described(error: BaseException) -> bytes:
     return json.dumps(fields).encode()
 
 
-def _finish(runner: Link, pid: int, kind: str, body: bytes) -> NoReturn:
+def _finish(runner: Link, pid: int, kind: str, body: bytes, **fields: int) -> NoReturn:
     try:
         if os.getpid() == pid:  # not a fork that the skill let run on
-            runner.send(kind, body)
+            runner.send(kind, body, **fields)
         sys.stdout.flush()
         sys.stderr.flush()
     finally:

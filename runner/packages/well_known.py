@@ -1,4 +1,4 @@
-"""Which package provides a well-known module."""
+"""Which package provides a well-known module. No other is ever proposed, since anyone can publish under a free name."""
 
 _SAME_NAME = """
     aiohttp altair anndata anthropic astropy boto3 botocore bokeh certifi chardet click cobra cryptography dask datasets
@@ -52,9 +52,22 @@ _OTHER_NAME = {
     "yara_x": "yara-x",
     "zmq": "pyzmq",
 }
+_ON_NPM = """
+    @anthropic-ai/sdk @babel/core @babel/parser @modelcontextprotocol/sdk @octokit/rest @playwright/test adm-zip ajv
+    archiver axios better-sqlite3 canvas chalk cheerio commander csv-parse csv-stringify d3 date-fns dayjs docx dotenv
+    esbuild exceljs execa express fast-glob fast-xml-parser fs-extra glob gray-matter handlebars inquirer is-number jimp
+    js-yaml jsdom jszip lodash luxon mammoth markdown-it marked mermaid minimatch minimist moment node-fetch openai ora
+    papaparse pdf-lib pdf-parse pdfjs-dist pdfkit pg playwright playwright-core pptxgenjs prettier puppeteer
+    puppeteer-core react react-dom react-icons semver sharp turndown typescript undici uuid ws xlsx xml2js yaml yargs
+    zod
+"""
 _PACKAGES = {name: name for name in _SAME_NAME.split()} | _OTHER_NAME
 
 
 def package_for(module: str) -> str | None:
     steps = module.split(".")
     return _PACKAGES.get(".".join(steps[:2])) or _PACKAGES.get(steps[0])
+
+
+def is_known_to_npm(package: str) -> bool:
+    return package in _ON_NPM.split()

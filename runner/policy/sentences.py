@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from runner.base.words import listed
+from runner.policy.hostnames import LOOPBACK_REMEDY
 from runner.policy.model import DomainRule, PathRule, Policy, limit_text
 
 LISTS = ("read", "write", "domains", "secrets", "state", "host_facts", "calls", "env")
@@ -50,6 +51,10 @@ def path_in_words(rule: PathRule) -> str:
 
 
 def _domain(rule: DomainRule) -> str:
+    return _reach(rule) + (f". That name is loopback, {LOOPBACK_REMEDY}" if rule.host == "localhost" else "")
+
+
+def _reach(rule: DomainRule) -> str:
     host = f"any host below {rule.host[2:]}" if rule.host.startswith("*.") else rule.host
     host += f" on port {rule.ports[0]}" if len(rule.ports) == 1 else ""
     if not rule.has_request_rules:

@@ -6,6 +6,7 @@ import posixpath
 from runner.base.words import did_you_mean
 from runner.base.yamlfile import BadFile, decode, read_yaml
 from runner.policy.file import parse_policy
+from runner.policy.hostnames import loopback_warning
 from runner.policy.model import Policy
 from runner.skill.folder import Folder
 from runner.skill.frontmatter import parse_skill_md
@@ -48,7 +49,7 @@ def parse_skill(folder: Folder, source: str, in_plugin: InPlugin | None = None) 
         policy=policy,
         **needs_of(folder, manifest.needs, actions, in_plugin)._asdict(),
         allowed_tools=front.allowed_tools,
-        warnings=front.warnings + _unknown_params(policy, actions) + _without_effect(policy, actions),
+        warnings=front.warnings + _unknown_params(policy, actions) + _without_effect(policy, actions) + _local(policy),
     )
 
 
@@ -112,6 +113,11 @@ def _unknown_params(policy: Policy, actions: dict[str, Action]) -> tuple[str, ..
         f"The policy grants the parameter '{name}', which no action has.{did_you_mean(name, known)}"
         for name in sorted(unknown)
     )
+
+
+def _local(policy: Policy) -> tuple[str, ...]:
+    warning = loopback_warning(rule.host for rule in policy.domains)
+    return (warning,) if warning else ()
 
 
 def _without_effect(policy: Policy, actions: dict[str, Action]) -> tuple[str, ...]:

@@ -171,7 +171,7 @@ PROGRAM = "needs: {programs: [absent-tool], apt: [absent-tool]}"
         ("scripts/a.sh", "absent-tool", PROGRAM),
         case(natively, "scripts/a.sh", "python3 -c 'import yara_x'", "`yara-x`"),
         case(cold_only, "scripts/a", "#!/usr/bin/env absent-tool", PROGRAM),
-        ("scripts/a.mjs", "import '@scope/absent/deep.js'", '`"@scope/absent": "*"`'),
+        ("scripts/a.mjs", "import '@babel/parser/deep.js'", '`"@babel/parser": "*"`'),
         ("scripts/a.js", "require('child_process').execFileSync('absent-tool')", PROGRAM),
         case(cold_only, "main.py", "import bs4\ndef run(): pass", "`beautifulsoup4`"),
         case(natively, "main.py", "import subprocess\ndef run(): subprocess.run(['absent-tool'])", PROGRAM),

@@ -67,14 +67,15 @@ def draft_for(found: Skill) -> Draft:
 
     needs = needs_of(folder, NeedsSection(packages=list(skill.needs.packages)), actions).needs  # of the added ones too
     packages = missing_packages(needs._replace(allow_urls=found.needs.allow_urls), folder, programs)
-    files = _files(folder, before, sections, [package for package in packages if not package.is_optional])
+    needed = [package.name for package in packages if package.name and not package.is_optional]
+    files = _files(folder, before, sections, needed)
     if scripts and not folder.file("policy.yaml"):
         files["policy.yaml"] = as_yaml({"format": 1, **grants.policy()})
     elif scripts and files:
         notes.append(f"Its policy.yaml is kept. The drafted parameters need:\n{as_yaml(grants.policy()).rstrip()}")
     if grants.not_granted:
         notes.append(f"Named in the source, and not granted: {listed(sorted(set(grants.not_granted)), 20)}.")
-    if skill.needs.lock is not None and any(not package.is_optional for package in packages):
+    if skill.needs.lock is not None and needed:
         notes.append("Its lock lacks the new packages. Run `runner lock` afterwards.")
     typed = {name: list(dict.fromkeys(p.name for p in each.interface.parameters())) for name, each in scripts.items()}
     return Draft(files, typed, packages, hints.tidied(), notes)
@@ -133,16 +134,15 @@ def _described(section: dict[str, Any], script: Script) -> dict[str, Any]:
     return description | section | {"params": interface.schema(), "argv": interface.argv()}
 
 
-def _files(folder: Folder, before: dict[str, Any], sections: dict[str, Any], packages: list[Package]) -> dict[str, str]:
+def _files(folder: Folder, before: dict[str, Any], sections: dict[str, Any], packages: list[str]) -> dict[str, str]:
     files, after = {}, dict(before)
     if any("argv" in section for section in sections.values()):
         after["actions"] = sections
     if packages and folder.file("requirements.txt"):  # which is the author's, and stays as it is
         needs = before.get("needs") or {}
         stated = needs.get("packages") or []
-        names = [*([stated] if isinstance(stated, str) else stated), *(package.name for package in packages)]
+        names = [*([stated] if isinstance(stated, str) else stated), *packages]
         after["needs"] = needs | {"packages": names}
     elif packages:
-        lines = (each.name + f"  # guessed from `import {each.module}`" * each.is_guessed for each in packages)
-        files["requirements.txt"] = "\n".join(lines) + "\n"
+        files["requirements.txt"] = "\n".join(packages) + "\n"
     return ({"skill.yaml": as_yaml({"format": 1} | after)} if after != before else {}) | files

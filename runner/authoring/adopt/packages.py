@@ -19,10 +19,9 @@ _OTHER_VERSIONS = {"annotationlib", "compression", "distutils", "imp", "cgi", "i
 
 
 class Package(NamedTuple):
-    name: str
+    name: str | None
+    """None unless it is well known. The module's own name is no guide, since a stranger may have registered it."""
     module: str
-    is_guessed: bool
-    """Its name is only the module's, and whoever registered that name owns it."""
     is_optional: bool
     """The script carries on without it."""
 
@@ -42,8 +41,8 @@ def missing_packages(needs: Needs, folder: Folder, programs: list[Sources]) -> l
         name = canonicalize_name(known or top)
         if not any(_provides(each, name, is_guessed=known is None) for each in stated):
             is_optional &= name not in found or found[name].is_optional
-            found[name] = Package(name, top, known is None, is_optional)
-    return sorted(found.values())
+            found[name] = Package(known and name, top, is_optional)
+    return [found[name] for name in sorted(found)]
 
 
 def _provides(stated: str, wanted: str, is_guessed: bool) -> bool:

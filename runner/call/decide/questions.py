@@ -8,7 +8,7 @@ from runner.base.words import clipped
 from runner.call.decide.planning import bounds_of
 from runner.call.host import Host
 from runner.gateway.rules import rules_for
-from runner.policy.hostnames import normalise_host
+from runner.policy.hostnames import LOOPBACK_REMEDY, normalise_host
 from runner.policy.model import Policy
 from runner.policy.sensitive import Sensitive
 from runner.policy.sentences import in_words
@@ -52,9 +52,11 @@ def answer(question: Question, skill: Skill, host: Host) -> Answer:
 
 def _can_connect(question: Question, policy: Policy) -> Answer:
     try:
-        rules = rules_for(policy.domains, normalise_host(question.target), question.port)
+        rules = rules_for(policy.domains, host := normalise_host(question.target), question.port)
     except ValueError as error:
         return Answer(False, f"{error}.")
+    if host == "localhost":
+        return Answer(False, f"That is loopback, {LOOPBACK_REMEDY}.")
     if not rules:
         return Answer(False, "No rule under `domains` covers that host and port.")
     widest = min(rules, key=lambda rule: (rule.has_request_rules, not rule.allows_raw))

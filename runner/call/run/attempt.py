@@ -13,7 +13,7 @@ from runner.call.plan import Plan
 from runner.call.run.children import CallChild, Children
 from runner.call.run.path_params import with_sandbox_paths
 from runner.call.run.recipe import recipe_for
-from runner.call.run.reply import Reply, reply_of, with_dropped, with_ungranted
+from runner.call.run.reply import Reply, loopback_note, reply_of, with_dropped, with_loopback, with_ungranted
 from runner.call.run.round import Round
 from runner.call.run.settle import settle
 from runner.call.run.spares import Spares
@@ -62,13 +62,8 @@ def attempt(
     finally:
         companions.close()
     denied = [*({"kind": "path", "target": path} for path in reviewed.strays[:100]), *outcome.denied]
-    return outcome._replace(
-        data=reply.data,
-        summary=reply.summary,
-        files=reviewed.files,
-        notes=[*reviewed.notes, *outcome.notes],
-        denied=denied,
-    )
+    notes = [*reviewed.notes, *outcome.notes, *loopback_note(plan.access.domains)]
+    return outcome._replace(data=reply.data, summary=reply.summary, files=reviewed.files, notes=notes, denied=denied)
 
 
 def _play(
@@ -84,7 +79,8 @@ def _play(
     if has_run := round.exit_code is None:
         round.run(watchdog, view, plan.grant, plan.access, message, children.begin)
     try:
-        reply = reply_of(plan.skill, plan.action, round.transcript, round.exit_code or 0)
+        arguments = message["params"].get("args") or () if plan.action.kind == "script" else ()
+        reply = reply_of(plan.skill, plan.action, round.transcript, round.exit_code or 0, arguments)
     except Failure as failure:
         if children.unconfirmed:
             raise children.unconfirmed from None
@@ -94,6 +90,7 @@ def _play(
         with_state_remedy(failure, plan.skill.place)
         if has_run:
             with_ungranted(failure, plan.params, plan.grant)
+            with_loopback(failure, plan.access.domains)
         if failure.code == "skill_error":
             lacks = (round.transcript.unbuilt, "" if plan.skill.plugin else plan.skill.plugin_note)
             failure.suggestion = " ".join([failure.suggestion, *filter(None, lacks)])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from runner.base.failure import Failure
 from runner.guest.layout import SKILL
-from runner.packages.well_known import package_for
+from runner.packages.well_known import is_known_to_npm, package_for
 from runner.skill.model import Action, Skill
 
 _APT_OF = {
@@ -33,7 +33,20 @@ _AS_PRINTED = (
     ("program", r"\bspawn(?:Sync)? ({}) ENOENT$"),
     ("program", r"^(?:/usr/bin/)?env: ['‘]({})['’]: No such file"),
 )
+_UNKNOWN_PACKAGE = (
+    "The runner does not know which package has it. If the skill's documents name one, add that to {}. "
+    "Otherwise ask the skill's owner. Do not go by the module's name: a package of that name can be a stranger's."
+)
+_IN_OTHER_WORDS = re.compile(
+    r"(?i)\b(pip3?|npm|gem|apt|apt-get|uv) (install|add)\b|not installed|ImportError|cannot load such file|in @INC"
+    r"|ClassNotFoundException|NoClassDefFoundError|cannot open shared object|there is no package called"
+    r"|missing (dependenc|package|module)|(module|package|library) (is )?(required|not found|missing)"
+)
 _ABSENT = re.compile(r"(?i)no such file|not found|not exist|n't exist|ENOENT|cannot (open|find|read)|could not|missing")
+
+
+class Diagnosed(Failure):
+    """Its cause is known, so no hint at another may take the place of its suggestion."""
 
 
 class Lack(NamedTuple):
@@ -49,13 +62,20 @@ def observed(fields: object) -> Lack | None:
     return None
 
 
-def printed(stderr: str) -> Lack | None:
+def printed(stderr: str, last_words: str) -> Lack | None:
     """In the words of a shell, of Node, or of a Python that the script started."""
+    if found := re.search(rf"No module named '?({_SHAPES['module']})", last_words, re.ASCII):  # caught, or `python -m`
+        return Lack("module", found[1])
     for line in _last_lines(stderr):
         for kind, pattern in _AS_PRINTED:
             if found := re.search(pattern.format(_SHAPES[kind]), line, re.ASCII):
                 return Lack(kind, found[1])
     return None
+
+
+def speaks_of_a_lack(last_words: str) -> bool:
+    """In another language's words or the script's own, from which no name can be taken."""
+    return bool(_IN_OTHER_WORDS.search(last_words))
 
 
 def _last_lines(text: str) -> list[str]:
@@ -68,11 +88,13 @@ def failure_for(skill: Skill, lack: Lack) -> Failure:
     if kind == "program":
         line = f"needs: {{programs: [{name}], apt: [{_APT_OF.get(name, name.lower())}]}}"
         remedy = f"Add `{line}` to skill.yaml, with the Debian package that has it, or install it on the host."
+    elif kind == "npm" and not is_known_to_npm(name):
+        remedy = _UNKNOWN_PACKAGE.format("the dependencies in package.json")
     elif kind == "npm":
         remedy = f'Add `"{name}": "*"` to the dependencies in package.json, or pass `--with npm:{name}` for one call.'
     else:
         remedy = _for_module(skill, name)
-    return Failure("skill_error", error, remedy)
+    return Diagnosed("skill_error", error, remedy)
 
 
 def _for_module(skill: Skill, module: str) -> str:
@@ -81,10 +103,9 @@ def _for_module(skill: Skill, module: str) -> str:
         return "It is a part of Python that the sandbox lacks, so no package has it. Tell the skill's owner."
     if any(os.path.isdir(os.path.join(skill.snapshot, place, top)) for place in ("", "scripts")):
         return "It should be one of the skill's own files. Tell the skill's owner."
-    known = package_for(module)
-    package = known or top.strip("_").replace("_", "-")
-    remedy = f"Add the line `{package}` to requirements.txt, or pass `--with {package}` for one call."
-    return remedy if known else f"{remedy} That name is guessed from the module's, so check that it is the right one."
+    if package := package_for(module):
+        return f"Add the line `{package}` to requirements.txt, or pass `--with {package}` for one call."
+    return _UNKNOWN_PACKAGE.format("requirements.txt")
 
 
 def with_own_file(failure: Failure, skill: Skill, action: Action, said: str) -> Failure:

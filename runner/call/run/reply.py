@@ -1,6 +1,8 @@
 """Turns the way that a skill ended into data or a Failure. All that the skill said is untrusted."""
 
 import os
+import re
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -8,9 +10,12 @@ from runner.base.failure import Failure
 from runner.base.jsontext import parse_json, texts_in
 from runner.base.paths import shown, within
 from runner.base.words import clipped, listed, sentence
-from runner.call.run.missing_dependency import failure_for, observed, printed, with_own_file
+from runner.call.run import missing_dependency as missing
+from runner.call.run.missing_dependency import Diagnosed, failure_for, observed, with_own_file
 from runner.call.run.transcript import Transcript
 from runner.policy.grant import Grant
+from runner.policy.hostnames import loopback_warning
+from runner.policy.model import DomainRule
 from runner.skill.model import Action, Skill
 
 _HONOURED = {
@@ -19,6 +24,11 @@ _HONOURED = {
     "service_unavailable": "Call again later.",
 }
 _ASK_OWNER = "If the message points at the parameters, change them. Otherwise tell the skill's owner."
+_SUPPLY = "It lacks a package or a program. Tell the skill's owner, who must declare it."
+_UNSEEN_FILE = (
+    r"(?i)no such (file|dir)|not found|(not|n't) exist|(not|n't) (open|find|read)|not an? (\w+ )?(file|dir|folder)"
+)
+_NO_CONNECTION = r"(?i)connect|localhost|fetch failed|refused|URLError"
 _LINUX_SIGNALS = """HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP
     TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS"""
 """From 1 up. A Mac or Windows numbers its own differently."""
@@ -29,12 +39,14 @@ class Reply(NamedTuple):
     summary: str | None = None
 
 
-def reply_of(skill: Skill, action: Action, transcript: Transcript, exit_code: int) -> Reply:
+def reply_of(
+    skill: Skill, action: Action, transcript: Transcript, exit_code: int, arguments: Sequence[str] = ()
+) -> Reply:
     kind, body = transcript.reply or ("", b"")
     if kind == "raised":
         raise _raised(skill, action, _parsed(skill, body), during_imports=not transcript.is_ready)
     if action.kind == "script":
-        return _of_script(skill, action, transcript, exit_code)
+        return _of_script(skill, action, arguments, transcript, exit_code)
     if kind == "returned":
         return _unwrapped(skill, _parsed(skill, body))
     if kind == "not_json":
@@ -84,7 +96,11 @@ def _raised(skill: Skill, action: Action, fields: Any, during_imports: bool) -> 
         suggestion = "Tell the skill's owner. Imports run with no workspace and no network."
         return Failure("skill_error", f"{skill.name} failed while it was being loaded. {described}", suggestion)
     failure = _own_failure(fields, message or described, f"{skill.name} failed. {described}")
-    return with_own_file(failure, skill, action, described) if failure.suggestion == _ASK_OWNER else failure
+    if failure.suggestion != _ASK_OWNER:
+        return failure
+    if missing.speaks_of_a_lack(described):
+        return Diagnosed(failure.code, failure.error, _SUPPLY, details=failure.details)
+    return with_own_file(failure, skill, action, described)
 
 
 def _own_failure(fields: Any, message: str, unexplained: str) -> Failure:
@@ -109,7 +125,7 @@ def _unwrapped(skill: Skill, value: Any) -> Reply:
     raise failure
 
 
-def _of_script(skill: Skill, action: Action, transcript: Transcript, exit_code: int) -> Reply:
+def _of_script(skill: Skill, action: Action, arguments: Sequence[str], transcript: Transcript, exit_code: int) -> Reply:
     data = {"exit_code": exit_code, "stdout": transcript.stdout.text(), "stderr": transcript.stderr.text()}
     with suppress(ValueError):
         data["json"] = parse_json(str(data["stdout"]))
@@ -117,15 +133,30 @@ def _of_script(skill: Skill, action: Action, transcript: Transcript, exit_code: 
     crashed_for_lack = observed(told) and _text(told, "caught", 5) != "True"  # its exit code is then no verdict
     if exit_code in action.exit_codes and not crashed_for_lack:
         return Reply(data)
-    if lack := observed(told) or printed(str(data["stderr"])):
+    raise _script_failure(skill, action, arguments, data, observed(told))
+
+
+def _script_failure(
+    skill: Skill, action: Action, arguments: Sequence[str], data: dict[str, Any], lack: missing.Lack | None
+) -> Failure:
+    from runner.call.run.cause import GAP, cause_in, last_lines
+    from runner.call.run.usage import refused_arguments
+
+    stdout, stderr = data["stdout"], data["stderr"]
+    cause = cause_in(stderr, stdout)
+    last_words = "\n".join([cause.rpartition(GAP)[2], *last_lines(stderr or stdout)[-1:]])
+    if lack := lack or missing.printed(stderr, last_words):
         failure = failure_for(skill, lack)
         failure.details = data
-        raise failure
-    last_line = (str(data["stderr"]).strip() or str(data["stdout"]).strip()).rpartition("\n")[2]
-    has_words = any(map(str.isalnum, last_line))  # the end of JSON has none
-    error = f"{skill.name} {_ending(exit_code)}" + (f": {clipped(last_line, 300)}" if has_words else ".")
+        return failure
+    error = f"{skill.name} {_ending(data['exit_code'])}" + (f": {cause}" if cause else ".")
+    if data["exit_code"] > 0 and (advice := refused_arguments(action.target, arguments, stderr or stdout, cause)):
+        kind = Failure if re.search(_UNSEEN_FILE, cause) else Diagnosed
+        return kind("skill_error", error, advice, fix_by="caller", details=data)
+    if missing.speaks_of_a_lack(last_words):
+        return Diagnosed("skill_error", error, _SUPPLY, details=data)
     failure = Failure("skill_error", error, f"Read stdout and stderr. {_ASK_OWNER}", details=data)
-    raise with_own_file(failure, skill, action, f"{data['stdout']}\n{data['stderr']}")
+    return with_own_file(failure, skill, action, f"{stdout}\n{stderr}")
 
 
 def with_dropped(failure: Failure, paths: list[str]) -> None:
@@ -135,7 +166,7 @@ def with_dropped(failure: Failure, paths: list[str]) -> None:
 
 def with_ungranted(failure: Failure, params: dict[str, Any], grant: Grant) -> None:
     """To the skill such a file was simply absent, so its own message would mislead."""
-    if failure.code not in ("skill_error", "not_found", "invalid_params"):
+    if failure.code not in ("skill_error", "not_found", "invalid_params") or isinstance(failure, Diagnosed):
         return
     workspace = grant.workspace
     named = (os.path.realpath(os.path.join(workspace, text)) for text in texts_in(params))
@@ -153,3 +184,28 @@ def with_ungranted(failure: Failure, params: dict[str, Any], grant: Grant) -> No
             + (f"It can read {listed(readable)}. " if readable else "")
             + f"If it needs that, its policy must grant it, or the operator can pass --read {unseen[0]}."
         )
+
+
+def with_loopback(failure: Failure, domains: tuple[DomainRule, ...]) -> None:
+    """The gateway never hears of such a connection, so it cannot explain it."""
+    if failure.code not in ("skill_error", "service_unavailable") or isinstance(failure, Diagnosed):
+        return
+    said = failure.error + str(failure.details.get("stderr"))[-5000:]
+    if (note := loopback_note(domains)) and re.search(_NO_CONNECTION, said):
+        failure.suggestion = note[0]
+
+
+def loopback_note(domains: tuple[DomainRule, ...]) -> list[str]:
+    """For a success too, which may have taken the host's server for being down."""
+    warning = loopback_warning(rule.host for rule in domains)
+    return [warning] if warning else []
+
+
+def left_running_note(names: Sequence[str]) -> list[str]:
+    if not names:
+        return []
+    ended = "they were" if names[1:] else "it was"
+    return [
+        f"It left {listed(names, 5)} running, and {ended} ended with the call. "
+        "Nothing outlives a call, so start a server and use it within the same one."
+    ]

@@ -11,10 +11,11 @@ from runner.base.channel import field
 from runner.base.failure import Failure
 from runner.base.progress_monitor import Monitor
 from runner.base.result import Result
+from runner.base.words import clipped, printable
 from runner.call.outcome import Outcome
 from runner.call.run.limit_failures import past_limit
 from runner.call.run.recipe import Recipe
-from runner.call.run.reply import traceback_in
+from runner.call.run.reply import left_running_note, traceback_in
 from runner.call.run.transcript import TooMuchOutput, Transcript
 from runner.call.run.watchdog import Watchdog
 from runner.engine.protocol import Sandbox, Usage
@@ -30,6 +31,9 @@ from runner.staging.view import View
 if TYPE_CHECKING:
     from runner.gateway.gateway import Gateway
     from runner.staging.overlay import Upper
+
+LAST_WORDS_SECONDS = 2
+"""For a script that has passed the limit on output to reach its end, where a verdict or an error usually is."""
 
 OnCall = Callable[[bytes, Callable[[Result], None]], None]
 
@@ -50,6 +54,7 @@ class Round:
         self._access: Access | None = None
         self._gateway: Gateway | None = None
         self._has_changes = False
+        self._left_running: list[str] = []
         self._copied = self._largest_process = 0
         self._uppers: dict[str, Upper] = {}
         self._seen: Seen = {}
@@ -70,9 +75,8 @@ class Round:
                 except (EOFError, ConnectionError):
                     watchdog.check()
                     raise self._sandbox.why_it_ended() from None
-        except (TooMuchOutput, DiskFull) as excess:
-            self.can_go_again = False
-            raise past_limit(name, "disk" if isinstance(excess, DiskFull) else "output", self._limits) from None
+        except (TooMuchOutput, DiskFull, Failure) as ending:
+            raise self._first_cause(ending) from None
         except BadFrame as error:
             self.can_go_again = False
             problem = f"The sandbox of {name} sent something that the runner cannot accept: {error}."
@@ -83,6 +87,17 @@ class Round:
             if self._run_began:
                 self._run_use = time.monotonic() - self._run_began[0], cpu_seconds - self._run_began[1]
             self.usage = Usage(max(0, cpu_seconds - self._cpu_before), max(peak_memory, self._largest_process))
+
+    def _first_cause(self, ending: Exception) -> Failure:
+        """Another limit may end a script that has passed that on output."""
+        if isinstance(ending, Failure) and (ending.code == "cancelled" or not self.transcript.is_past_limit):
+            return ending
+        self.can_go_again = False
+        if isinstance(ending, DiskFull) and not self.transcript.is_past_limit:
+            return past_limit(self._recipe.name, "disk", self._limits)
+        failure = past_limit(self._recipe.name, "output", self._limits)
+        failure.details = self.transcript.start_and_end(self.exit_code)
+        return failure
 
     def do_imports(self, watchdog: Watchdog) -> None:
         """Ends with the skill ready, or with its `exit_code` set."""
@@ -100,6 +115,7 @@ class Round:
                 env=self._sandbox.env | dict(recipe.env),
                 zone=recipe.zone_rules.hex(),
                 disk=self._limits.disk,
+                output=self._limits.output,
                 roots=recipe.staged,
                 scratch=self._sandbox.scratch_folders,
                 memory_step=self._sandbox.memory_step,
@@ -142,6 +158,10 @@ class Round:
             )
         while self.exit_code is None:
             self.hear()
+            if self.transcript.is_past_limit:
+                watchdog.stop_within(LAST_WORDS_SECONDS)
+        if self.transcript.is_past_limit:
+            raise TooMuchOutput
         if self._gateway:
             watchdog.begin_transfer()
             self._gateway.close()
@@ -173,6 +193,9 @@ class Round:
             self._sandbox.note(Usage(field(message, "cpu_ms", int) / 1000, field(message, "peak", int), breach))
         elif message["kind"] == "end" and isinstance(exit_code := message.get("exit_code"), int):
             self.exit_code, self._largest_process = exit_code, field(message, "largest_process", int)
+            self._left_running = [
+                printable(clipped(name, 20)) for name in body[:500].decode(errors="replace").split("\0") if name
+            ]
             if message.get("breach"):
                 raise DiskFull
             self._has_changes = message.get("has_changes") is not False
@@ -203,5 +226,5 @@ class Round:
         """As far as the sandbox goes."""
         network = (self.ledger.denied() + denied_to_children[:200], self.ledger.connections())
         said = (self.transcript.logs(), traceback_in(self.transcript))
-        notes = [*filter(None, [self.transcript.unbuilt])]
+        notes = [*filter(None, [self.transcript.unbuilt]), *left_running_note(self._left_running)]
         return Outcome(self._start, self.usage, self._run_use, *network, *said, notes=notes)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from typing import Any
 
 from runner.base.channel import field
 from runner.base.words import printable
@@ -10,6 +11,8 @@ from runner.guest.frames import Decoder, TooLarge
 LOG_BYTES = 32 * 1024
 FREE_PROGRESS_LINES, PROGRESS_SECONDS = 100, 0.1
 _LEAST_REPLY_BYTES = 256 * 1024  # a traceback always fits
+_MOST_EXCESS_BYTES = 64 * 1024 * 1024  # read past the limit in search of the end, and not kept
+_KILLED = -9
 
 
 class TooMuchOutput(Exception):
@@ -53,11 +56,16 @@ class Transcript:
         self._is_script = is_script
         self._worker = Decoder(max_body=max(output_limit, _LEAST_REPLY_BYTES))
         self._lines, self._next_line = 0, 0.0
+        self._oversized: Stream | None = None
+
+    @property
+    def is_past_limit(self) -> bool:
+        return self._is_script and self.stdout.size + self.stderr.size > self._limit
 
     def add(self, stream: str, data: bytes) -> None:
         if stream != "worker":
             (self.stdout if stream == "stdout" else self.stderr).add(data)
-            if self._is_script and self.stdout.size + self.stderr.size > self._limit:
+            if self._is_script and self.stdout.size + self.stderr.size > self._limit + _MOST_EXCESS_BYTES:
                 raise TooMuchOutput
             return
         self._worker.feed(data)
@@ -65,6 +73,11 @@ class Transcript:
             while frame := self._worker.take():
                 if frame[0]["kind"] == "call" and self.on_call:
                     self.on_call(field(frame[0], "number", int), frame[1])
+                elif frame[0]["kind"] == "too_large":
+                    self._oversized = Stream(min(self._limit // 2, LOG_BYTES))
+                    self._oversized.add(frame[1])
+                    self._oversized.size = field(frame[0], "size", int)
+                    raise TooMuchOutput
                 else:
                     self._heard(frame[0]["kind"], frame[1])
         except TooLarge:
@@ -82,6 +95,14 @@ class Transcript:
             raise TooMuchOutput
         elif self.reply is None:
             self.reply = kind, body
+
+    def start_and_end(self, exit_code: int | None) -> dict[str, Any]:
+        """What a caller gets of too much output."""
+        if not self._is_script:
+            return {"returned": self._oversized.text()} if self._oversized else {}
+        most = max(2, min(self._limit // 2, LOG_BYTES))
+        ending = _KILLED if exit_code is None else exit_code
+        return {"exit_code": ending, "stdout": self.stdout.text(most), "stderr": self.stderr.text(most)}
 
     def logs(self) -> dict[str, str]:
         return {"stdout": self.stdout.text(LOG_BYTES), "stderr": self.stderr.text(LOG_BYTES)}

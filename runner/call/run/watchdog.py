@@ -67,6 +67,10 @@ class Watchdog:
             self._phase = phase
             self._deadline, self._cpu_deadline = time.monotonic() + seconds, self.usage.cpu_seconds + cpu_seconds
 
+    def stop_within(self, seconds: float) -> None:
+        with self._looking:
+            self._deadline = min(self._deadline, time.monotonic() + seconds)
+
     def check(self) -> None:
         """Looks once more, since a breach may be only a moment old."""
         self._look()

@@ -108,10 +108,20 @@ command = ["git", "log"]
 subprocess.run(command, env={"A": os.environ["API_TOKEN"]})
 """
     skill, draft = adopt({"scripts/tool.py": tool("'x'", body), "scripts/helper.py": "import bs4"})
-    assert draft.files["requirements.txt"] == "beautifulsoup4\noddity  # guessed from `import oddity`\npillow\npyyaml\n"
+    assert draft.files["requirements.txt"] == "beautifulsoup4\npillow\npyyaml\n"
     assert [package.name for package in draft.packages if package.is_optional] == ["tqdm"]
     assert draft.hints == (["api.example.test"], ["API_TOKEN"], ["git"])
     assert (skill.policy.domains, skill.policy.secrets, skill.policy.env) == ((), (), ())
+
+
+@pytest.mark.parametrize("files", [{}, {"requirements.txt": "six"}])
+def test_no_package_is_named_after_an_import(desk, files):
+    body = "import oddity, yaml\ntry: import rarity\nexcept ImportError: pass"
+    name = desk.skill(files | {"scripts/tool.py": tool("'x'", body)})
+    report = json.loads(desk.cli("adopt", name, "--yes", "--json").stdout)
+    assert report["packages"] == [{"name": "pyyaml", "module": "yaml", "guessed": False}]
+    assert (report["suggestions"]["packages"], report["suggestions"]["modules"]) == ([], ["oddity", "rarity"])
+    assert "pyyaml" in str(report["files"]) and "oddity" not in str(report["files"])
 
 
 def test_what_the_skill_states_is_kept(adopt):
@@ -151,7 +161,7 @@ def test_nothing_runs_and_nothing_is_written_without_a_yes(desk):
     asked = desk.cli("adopt", name, "--json", input="y\n")
     assert (asked.returncode, json.loads(asked.stdout)["data"]["code"]) == (1, "confirmation_required")
     shown = desk.cli("adopt", name, "--dry-run")
-    assert shown.returncode == 0 and "Guessed from imports: oddity" in shown.stdout and "\x1b" not in shown.stdout
+    assert shown.returncode == 0 and "or ask its owner: oddity" in shown.stdout and "\x1b" not in shown.stdout
     assert tree(desk.folder) == before
 
 

@@ -22,13 +22,14 @@ _HINTS = {
     "variables": "Environment variables, for `env` or `secrets` in policy.yaml",
     "programs": "Programs, for `needs.programs` in skill.yaml",
     "packages": "Packages that it can do without, for requirements.txt",
+    "modules": "Modules whose package is not known, and may have another name. Look in its documents, or ask its owner",
 }
 
 
 def define_adopt(parser: ArgumentParser) -> None:
     add_skill(parser)
     either = parser.add_mutually_exclusive_group()
-    either.add_argument("--yes", action="store_true", help="accept the draft, with its guessed package names")
+    either.add_argument("--yes", action="store_true", help="accept the draft")
     either.add_argument("--dry-run", action="store_true", help="only show the draft")
     parser.add_argument("--overrides", action="store_true", help="put it under `overrides`, not beside the skill")
     parser.add_argument("--replace", action="store_true", help="let it replace a file that is there")
@@ -66,14 +67,20 @@ def _needs_approval(source: str, host: Host) -> bool:
 
 
 def _report(draft: Draft, folder: Path) -> dict[str, Any]:
-    needed = [package for package in draft.packages if not package.is_optional]
+    known = [package for package in draft.packages if package.name]
+    suggestions = {
+        "packages": [each.name for each in known if each.is_optional],
+        "modules": [each.module for each in draft.packages if not each.name],
+    }
     return {
         "folder": str(folder),
         "files": draft.files,
         "replaces": [name for name in draft.files if os.path.lexists(folder / name)],
         "actions": draft.typed,
-        "packages": [{"name": each.name, "module": each.module, "guessed": each.is_guessed} for each in needed],
-        "suggestions": draft.hints._asdict() | {"packages": [each.name for each in draft.packages if each.is_optional]},
+        "packages": [
+            {"name": each.name, "module": each.module, "guessed": False} for each in known if not each.is_optional
+        ],
+        "suggestions": draft.hints._asdict() | suggestions,
         "notes": draft.notes,
     }
 
@@ -87,9 +94,6 @@ def _show(report: dict[str, Any], to_stderr: bool) -> None:
     lines += [text(f"{name}: {', '.join(names) or 'args only'}") for name, names in report["actions"].items()]
     lines += [text(note) for note in report["notes"]]
     lines += [text(f"{_HINTS[key]}: {', '.join(names)}") for key, names in report["suggestions"].items() if names]
-    if guessed := [package["name"] for package in report["packages"] if package["guessed"]]:
-        warning = f"Guessed from imports: {', '.join(guessed)}. Anyone can publish under a free name, so check each."
-        lines.append(text(warning, "yellow"))
     for line in lines:
         say(line, to_stderr=to_stderr)
 

@@ -1,0 +1,50 @@
+"""The processes that outlive a call's first one. They are about to be ended, and the caller must hear of it."""
+
+from __future__ import annotations
+
+import os
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+SETTLE_SECONDS, LOOK_SECONDS = 0.5, 0.005
+MOST_NAMED = 20
+_BUSY, _DEAD = (b"R", b"D"), (b"Z", b"X")
+
+
+def left_running(spared: int, meanwhile: Callable[[], None]) -> list[str]:
+    """Their names. One that is at work gets a moment, since it may be finishing: a `tee`, or a server told to stop."""
+    deadline, earlier = time.monotonic() + SETTLE_SECONDS, None
+    while found := _threads(spared):
+        is_at_rest = found == earlier and not any(state in _BUSY for _, _, state in found)
+        if is_at_rest or time.monotonic() > deadline:
+            break
+        earlier = found
+        meanwhile()
+        time.sleep(LOOK_SECONDS)
+    names = {pid: name for pid, name, _ in reversed(found)}  # a process is named by its first thread
+    return [names[pid].decode(errors="replace") for pid in sorted(names)[:MOST_NAMED]]
+
+
+def _threads(spared: int) -> list[tuple[int, bytes, bytes]]:
+    """The process, name and state of each that lives."""
+    found = []
+    for pid in _numbers_in("/proc"):
+        for thread in _numbers_in(f"/proc/{pid}/task") if pid not in (1, spared) else ():
+            try:
+                with open(f"/proc/{pid}/task/{thread}/stat", "rb", buffering=0) as file:
+                    start, _, rest = file.read(1024).rpartition(b") ")
+            except OSError:  # it has just ended
+                continue
+            if rest and rest[:1] not in _DEAD:
+                found.append((pid, start.partition(b"(")[2], rest[:1]))
+    return found
+
+
+def _numbers_in(folder: str) -> list[int]:
+    try:
+        return sorted(int(name) for name in os.listdir(folder) if name.isdigit())
+    except OSError:
+        return []

@@ -1,0 +1,81 @@
+"""What a failed call tells its caller to do."""
+
+import json
+
+import pytest
+
+from tests.support.lab import code, ok
+from tests.support.programs import required
+
+PARSER = "import argparse\np = argparse.ArgumentParser()\np.add_argument('file', type=argparse.FileType())\np.add_argument('-n', type=int)\np.parse_args()"
+
+
+def failure_of(desk, path, text, *args):
+    desk.write("a.csv")
+    result = desk.runner.run(desk.skill({path: text}), {"args": list(args)})
+    assert code(result) == "skill_error"
+    return result.data
+
+
+def test_the_cause_is_quoted_and_not_the_last_line(desk):
+    required("node")
+    assert "code 1: RangeError: row 7" in failure_of(desk, "scripts/a.js", "throw new RangeError('row 7')")["error"]
+
+
+def test_wrong_arguments_are_the_callers_to_fix(desk):
+    data = failure_of(desk, "scripts/a.py", PARSER, "-n", "x", "a.csv")
+    assert (data["fix_by"], data["exit_code"]) == ("caller", 2) and "invalid int value" in data["error"]
+    assert data["suggestion"].endswith("usage: a.py [-h] [-n N] file")
+    assert "--read a.csv" in failure_of(desk, "scripts/a.py", PARSER, "a.csv")["suggestion"]
+    assert failure_of(desk, "scripts/a.py", "exit(2)")["fix_by"] == "author"
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "advice"),
+    [
+        ("scripts/a.py", "import yaml\nprint()", "--with pyyaml"),
+        ("scripts/a.sh", "python3 -m yaml", "--with pyyaml"),
+        ("scripts/a.sh", "absent-tool", "needs: {programs"),
+        ("scripts/a.sh", "echo 'Error: no reader'; echo 'Run: pip install oddity'; exit 1", "lacks a package"),
+        ("main.py", "def run(args): import yaml", "--with pyyaml"),
+        ("main.py", "def run(args): from json import absent", "lacks a package"),
+    ],
+)
+def test_what_is_missing_is_not_masked_by_an_ungranted_file(desk, path, text, advice):
+    suggestion = failure_of(desk, path, text, "a.csv")["suggestion"]
+    assert advice in suggestion and "--read" not in suggestion
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [("a.py", "import oddity\nprint()"), ("a.js", "require('oddity')"), ("a.mjs", "import '@oddity/oddity'")],
+)
+def test_no_package_is_named_after_an_import(desk, path, text):
+    required("node")
+    data = failure_of(desk, f"scripts/{path}", text)
+    assert "oddity, which is not installed" in data["error"] and "oddity" not in data["suggestion"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "loads"),
+    [
+        *((name, True) for name in ("localhost", "LocalHost.:8000", "app.localhost:3000", "*.app.localhost")),
+        *(
+            (name, False)
+            for name in ("127.0.0.1", "127.0.0.2:80", "::1", "[::1]:80", "*.localhost", "http://localhost")
+        ),
+    ],
+)
+def test_loopback_under_domains_names_the_remedy_at_load(desk, entry, loads):
+    name = desk.function("return 1", json.dumps({"domains": [entry]}))
+    said = desk.runner.describe(name)["warnings"][0] if loads else desk.runner.run(name).data["error"]
+    assert "hosts: {app.example.test: 127.0.0.1}" in said
+
+
+def test_a_policy_with_localhost_still_runs_and_a_failed_connection_has_the_remedy(desk):
+    body = "server = socket.create_server(('localhost', 8000)) if params else None\nsocket.create_connection(('localhost', 8000))"
+    call = desk.callable(body, "domains: ['localhost:8000']")
+    assert ok(served := call({"serve": True})) is None and "hosts: {app.example.test" in served.summary
+    assert "hosts: {app.example.test" in desk.cli("policy", "explain", call.args[0]).stdout
+    assert "hosts: {app.example.test: 127.0.0.1}" in call({}).data["suggestion"]
+    assert desk.runner.describe(desk.function("pass", "domains: [localhost.example.test]"))["warnings"] == []
