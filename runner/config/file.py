@@ -118,6 +118,7 @@ class NetworkSection(Section):
 
 class DependenciesSection(Section):
     allow_urls: Several[PathText] = []
+    browsers_from: Several[str] | None = None
 
 
 class BuildLimitsSection(Section):
@@ -286,6 +287,7 @@ def parse_config(path: str, content: bytes) -> Config:
         server=file.server.settings(),
         kubernetes=file.kubernetes.settings(),
         programs=tuple(map(program, file.programs)),
+        browsers_from=None if (urls := file.dependencies.browsers_from) is None else tuple(urls),
     )
 
 

@@ -164,6 +164,8 @@ class Config(NamedTuple):
     kubernetes: KubernetesSettings
     programs: tuple[str, ...]
     """Names, and paths of programs or folders."""
+    browsers_from: tuple[str, ...] | None
+    """A mirror's URL, and those that it may redirect to. None leaves it to Playwright."""
 
     @property
     def exposed_secrets(self) -> set[str]:

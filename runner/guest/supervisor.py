@@ -12,6 +12,7 @@ import sys
 import time
 
 from . import layout, worker
+from .browsers import place_browsers
 from .egress import Egress
 from .files import StagedFiles
 from .frames import CHUNK
@@ -55,6 +56,7 @@ def main(meter: Callable[[], Reading] | None = None) -> None:
             file.write(certificates)
     if start["zone"]:
         place_zone(start["env"], bytes.fromhex(start["zone"]))
+    place_browsers(start["env"], start["roots"])
     scratch = Scratch(start["disk"], start["roots"], start["scratch"], start["memory_step"])
     pipes = Pipes()
     template, its_end = _socket.socketpair() if start["reuse"] else (None, None)

@@ -16,7 +16,8 @@ from runner.packages.npm_scripts import built_folder, scripted_in
 def install(needs: Needs, target: Target, home: Home, monitor: Monitor, run_in_sandbox: RunInSandbox) -> Path | None:
     """The folder to mount as the sandbox's packages, or None if the skill needs none."""
     announce(home, monitor.check)
-    if not (needs.files or needs.packages or needs.extra or needs.listed or needs.faults or needs.has_npm or needs.uv):
+    has_python = needs.files or needs.packages or needs.extra or needs.listed or needs.faults
+    if not (has_python or needs.has_npm or needs.uv or needs.browsers):
         return None
     if not is_intact(folder := folder_for(identity(needs), target, home)):
         from runner.packages.installer import Installer
@@ -35,7 +36,8 @@ def install(needs: Needs, target: Target, home: Home, monitor: Monitor, run_in_s
 
 def identity(needs: Needs) -> object:
     """Scripts whose headers ask for the same share a folder."""
-    *usual, _ = needs._replace(listed=_wherever(needs.listed))
+    *usual, _, browsers = needs._replace(listed=_wherever(needs.listed))
+    usual += [browsers] if browsers else []
     return (*usual, _wherever(needs.uv.listed), needs.uv.faults, _stand_in()) if needs.uv else tuple(usual)
 
 

@@ -13,6 +13,7 @@ from runner.base.sealed import sealed
 from runner.base.temporary import temporary_folder
 from runner.base.words import listed
 from runner.packages import layout
+from runner.packages.browsers import add_browsers
 from runner.packages.failures import bad_line, host_problem
 from runner.packages.folders import folder_for, unless_empty
 from runner.packages.lockfile import NAME, locked_lines
@@ -50,6 +51,8 @@ class Installer(NamedTuple):
             if needs.uv:
                 written = (text for _, text in (*needs.listed, *needs.uv.listed))
                 add_uv(draft, [*written, *(line.bare for line in (*declared(needs), *lines) if not line.constraint)])
+            if needs.browsers:
+                add_browsers(draft, needs.browsers, self.monitor, self.run_in_sandbox)
 
         sealed(folder, fill, self.monitor.check)
 

@@ -9,6 +9,7 @@ from runner.base.store import stored_as
 
 NPM = "npm:"
 """Marks a value of `--with` as a package for Node."""
+BROWSER_FETCHER = Path(__file__).parent / "browser_fetcher"
 
 
 @stored_as("ForUv", "listed faults")
@@ -40,6 +41,16 @@ class Needs(NamedTuple):
     """The packages that run the skill's scripts."""
     uv: ForUv | None = None
     """Set if it calls uv. These come on top of a lock, and never make one stale."""
+    browsers: tuple[str, ...] = ()
+    """What its Playwright is to download."""
+
+    @property
+    def drive_a_browser(self) -> bool:
+        """By a quick look, which a comment satisfies too."""
+        listed = (text for _, text in (*self.listed, *(self.uv.listed if self.uv else ())))
+        named = " ".join([*self.packages, *self.extra, *listed]).lower().encode(errors="replace")
+        contents = (named, self.lock or b"", *(content for _, content in (*self.files, *self.npm_files)))
+        return any(b"playwright" in content or b"puppeteer" in content for content in contents)
 
     @property
     def npm_extra(self) -> tuple[str, ...]:

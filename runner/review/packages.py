@@ -23,6 +23,7 @@ def _packages_of(skill: Skill) -> dict[str, str]:
     lines = [line for line in (*declared(needs), *for_uv(needs), *(locked_lines(needs) or ())) if not line.constraint]
     found = {f"{line.name} from {line.url}" if line.url else line.name: line.versions for line in lines}
     found |= {f"{line.name}[{extra}]": "" for line in lines for extra in line.extras}
+    found |= {f"{name} (browser)": "" for name in needs.browsers}
     return found | npm_packages_of(needs) | {f"{name} (apt)": "" for name in skill.apt}
 
 

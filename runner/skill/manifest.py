@@ -76,6 +76,7 @@ class NeedsSection(Section):
     packages: Several[str] = []
     programs: Several[Annotated[str, shaped(r"\w[\w.+-]*", "is not a program's name")]] = []
     apt: Several[Annotated[str, shaped(r"[a-z0-9][a-z0-9.+-]*[a-z0-9+]", "is not a Debian package's name")]] = []
+    browsers: Several[Literal["chromium", "firefox", "webkit"]] = []
 
 
 class Manifest(Versioned):

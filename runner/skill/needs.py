@@ -72,6 +72,8 @@ def needs_of(
     for_all: list[Project] | None = [] if _UV & set(stated.programs) else None
     parts = {name: _with_uv(part, of_uv[name], for_all)._replace(apart=name in apart) for name, part in parts.items()}
     whole = _with_uv(whole, for_all, *(of_uv[name] for name in shared))
+    if stated.browsers and any(part.needs.drive_a_browser for part in parts.values()):
+        whole, parts = _without_idle_browsers(whole), {name: _without_idle_browsers(parts[name]) for name in parts}
     others = {name: part for name, part in parts.items() if part != whole}
     return AllNeeds(whole.python, whole.programs, tuple(stated.apt), whole.needs, others)
 
@@ -90,6 +92,10 @@ def _apart(
     if not (main or _is_locked(rest.needs)):
         return []
     return [name for name in at_root if of_uv[name] is not None or sources.needs([*main, *scripts[name]]) != rest]
+
+
+def _without_idle_browsers(part: Part) -> Part:
+    return part if part.needs.drive_a_browser else part._replace(needs=part.needs._replace(browsers=()))
 
 
 def _is_locked(needs: Needs) -> bool:
@@ -163,6 +169,7 @@ class _Sources:
             faults=tuple(fault for project in projects for fault in project.faults),
             npm_files=npm_files if has_node or any(map(_is_js, scripts)) else (),
             npm_tools=tuple(sorted({tool for each in scripts for tool in each.launch.npm})),
+            browsers=tuple(sorted(set(self._stated.browsers))),
         )
         python = dict.fromkeys(filter(None, [self._stated.python, *(project.python for project in projects)]))
         programs = dict.fromkeys([*self._stated.programs, *(["node"] if has_node else [])])

@@ -52,5 +52,7 @@ class Loan(NamedTuple):
     has_python_script: bool = False
     version: str = ""
     """Changes with the programs, so that no spare or cached result outlives them."""
+    browsers: str = ""
+    """The folder in which Playwright's downloads lie, of which some are among `programs`."""
     lacking: tuple[tuple[str, str], ...] = ()
     """Each needed program that cannot be shown, with its path if the host has it."""

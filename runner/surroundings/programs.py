@@ -12,6 +12,8 @@ from runner.base.home import Home
 from runner.base.paths import outermost, with_links_on_the_way, within
 from runner.base.store import key_of
 from runner.guest import layout
+from runner.guest.browsers import CHROMIUMS
+from runner.surroundings.browsers import downloaded_browsers
 from runner.surroundings.model import Environment, Loan, Outside, Program, home_of, path_of
 
 _OWN = ("python", "python3")
@@ -92,9 +94,11 @@ class Finder:
         folders = (each for each in path_of(self._environment) if not self._is_the_workspaces(os.path.realpath(each)))
         return {**self._environment, "PATH": ":".join(folders)}
 
-    def loan(self, needed: Sequence[str], wished: Sequence[str]) -> Loan:
+    def loan(self, needed: Sequence[str], wished: Sequence[str], with_browsers: bool = False) -> Loan:
         """For these, as far as they can be shown, and for all that the host config names."""
-        by_name = (*needed, *wished, *(each for each in self._named if "/" not in each))
+        browsers, downloads = (CHROMIUMS, downloaded_browsers(self._environment)) if with_browsers else ((), [])
+        downloads = [path for path in downloads if not self._is_the_workspaces(path)]
+        by_name = (*needed, *wished, *browsers, *(each for each in self._named if "/" not in each))
         located = {name: self.find(name) for name in by_name} | {path: self._judge(path, True) for path in self._files}
         chosen = {name: found for name, found in located.items() if found and found.parts}
         refused = {name: found for name in needed if not (found := located[name]) or found.parts is None}
@@ -106,8 +110,10 @@ class Finder:
                 has_python_script |= bool(found.parts) and "/python" in other
                 if other not in chosen and (its := self._find_started(other, found)):
                     pending.append(chosen.setdefault(other, its))
+        chosen |= {path: Found(path, [path]) for path in downloads}
         loan = self._lend(chosen) if chosen or self._folders else Loan()
-        return loan._replace(has_python_script=has_python_script, lacking=lacking)
+        their_folder = os.path.dirname(downloads[0]) if downloads else ""
+        return loan._replace(has_python_script=has_python_script, browsers=their_folder, lacking=lacking)
 
     def _find_started(self, other: str, script: Found) -> Found | None:
         if "/" not in other:

@@ -67,7 +67,7 @@ class Servers(ExitStack):
         self.http, self.https = self.web(), self.web(self.authority)
 
     def web(self, authority=None, names=HOSTS):
-        server = self._start(_Web)
+        server = self.start(_Web)
         if authority:
             server.tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
             authority.issue_cert(*names).configure_cert(server.tls)
@@ -75,9 +75,9 @@ class Servers(ExitStack):
 
     def raw(self, talk):
         """`talk` is given each connection."""
-        return self._start(lambda connection, *_: talk(connection))
+        return self.start(lambda connection, *_: talk(connection))
 
-    def _start(self, handler):
+    def start(self, handler):
         server = self.enter_context(_Server(("127.0.0.1", 0), handler))
         server.port, server.connections = server.server_address[1], 0
         server.requests, server.files = self.requests, str(self.folder)

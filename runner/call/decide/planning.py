@@ -13,6 +13,7 @@ from runner.call.request import Request
 from runner.call.trace import Trace
 from runner.engine.protocol import Engine
 from runner.gateway.access import access_for
+from runner.packages.model import BROWSER_FETCHER
 from runner.policy.ceiling import limits_within, lowered_to
 from runner.policy.grant import Grant, work_out_grant
 from runner.policy.model import Limits, Policy
@@ -81,6 +82,10 @@ def _plan(
 def builder_plan(folder: Path, workspace: Path, params: dict[str, Any], engine: Engine, host: Host) -> Plan:
     """For the runner's own skill that builds a stranger's source package, in a folder made for that."""
     skill, place, config = host.catalog.find(str(folder)), str(workspace.resolve()), host.config
+    if folder == BROWSER_FETCHER:
+        from runner.call.decide.browser_sources import with_sources
+
+        skill = with_sources(skill, bool(params["for_node"]), config)
     ceiling = config.ceiling._replace(read=(".",), write=(".",))
     grant = work_out_grant(skill.policy, ceiling, params, place, Sensitive(place, (), (), [place]))
     rights = (lowered_to(skill.policy, ceiling), grant, access_for(skill, config, False), engine, engine.enforcement())

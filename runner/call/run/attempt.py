@@ -10,6 +10,7 @@ from runner.base.jsontext import texts_in
 from runner.base.progress_monitor import Monitor
 from runner.call.outcome import Outcome
 from runner.call.plan import Plan
+from runner.call.run.browser_advice import with_browser_advice
 from runner.call.run.children import CallChild, Children
 from runner.call.run.path_params import with_sandbox_paths
 from runner.call.run.recipe import recipe_for
@@ -58,6 +59,7 @@ def attempt(
             reviewed = settle(plan, changes, held, view, state, companions, home, monitor)
     except Exception as error:
         companions.explain(error)
+        with_browser_advice(error, plan)
         return outcome._replace(error=error)
     finally:
         companions.close()

@@ -70,6 +70,8 @@ def _borrowed_env(plan: Plan) -> dict[str, str]:
     env = {"TZ": plan.zone.variable} if plan.zone.variable else {}
     if plan.loan.path:
         env["PATH"] = plan.loan.path
+    if plan.loan.browsers:
+        env[layout.LENT_BROWSERS] = plan.loan.browsers
     if plan.loan.fonts:  # for libraries that look for fonts without fontconfig, such as Pillow
         env["XDG_DATA_DIRS"] = f"{layout.SHARE}:/usr/local/share:/usr/share"
     return env

@@ -15,10 +15,11 @@ from runner.surroundings.model import Loan, Outside
 
 def loan_for(skill: Skill, outside: Outside, home: Home, fonts: Fonts) -> Loan:
     loan, interpreters = Loan(), _interpreters_beyond_the_system(skill)
-    if skill.programs or outside.programs or interpreters:
+    drives_a_browser = skill.needs.drive_a_browser
+    if skill.programs or outside.programs or interpreters or drives_a_browser:
         from runner.surroundings.programs import Finder
 
-        loan = Finder(outside, home, is_in_every_root).loan(skill.programs, interpreters)
+        loan = Finder(outside, home, is_in_every_root).loan(skill.programs, interpreters, drives_a_browser)
     return loan._replace(fonts=folder) if (folder := fonts.folder(outside.environment)) else loan
 
 

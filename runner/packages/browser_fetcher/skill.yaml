@@ -1,0 +1,3 @@
+actions:
+  run:
+    function: download_browsers:run
