@@ -15,15 +15,18 @@ if TYPE_CHECKING:
     from .link import Link
 
 
-def walk(top: str, skipped: set[str]) -> Iterator[tuple[str, os.stat_result]]:
-    """Everything below `top`, parents first. Only safe once the skill's processes are gone, or yet to get there."""
+def walk(top: str, skipped: set[str], device: int | None = None) -> Iterator[tuple[str, os.stat_result]]:
+    """Everything below `top`, or all that is on `device`, parents first.
+
+    Only safe once the skill's processes are gone, or yet to get there.
+    """
     pending = [top]
     while pending:
         folder = pending.pop()
         _make_usable(folder, os.R_OK | os.X_OK)
         for entry in list(os.scandir(folder)):
-            if entry.path not in skipped:
-                yield entry.path, (status := entry.stat(follow_symlinks=False))
+            if entry.path not in skipped and device in (None, (status := entry.stat(follow_symlinks=False)).st_dev):
+                yield entry.path, status
                 if stat.S_ISDIR(status.st_mode):
                     pending.append(entry.path)
 

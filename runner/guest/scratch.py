@@ -52,7 +52,9 @@ class Scratch:
 
     def is_full_with_holes(self) -> bool:
         """Counts sparse files whole. The runner does the same for the workspace."""
-        found = (entry for folder in PRIVATE if folder not in self._roots for entry in walk(folder, self._roots))
+        devices = {folder: os.stat(folder).st_dev for folder in PRIVATE if folder not in self._roots}
+        # A program that is lent may be mounted below one of them.
+        found = (entry for folder, device in devices.items() for entry in walk(folder, self._roots, device))
         try:
             return sum(status.st_size for _, status in found if stat.S_ISREG(status.st_mode)) > self._limit
         except OSError:  # nested past the longest path; the blocks were counted all the same

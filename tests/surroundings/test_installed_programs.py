@@ -77,6 +77,12 @@ def test_only_a_skill_that_needs_it_sees_it_and_the_search_can_find_a_token(desk
     assert ok(look(desk, home))[1] == f"{prefix}/lib/code.js\n"
 
 
+def test_a_lent_programs_size_is_not_the_calls_writing(desk, home, on_path):
+    on_path(install(prefix := home / ".nvm/versions/node/v22").parent)
+    os.truncate(write(prefix / "lib/large"), 2**30)
+    assert ok(desk.run("return subprocess.getoutput('greet')", files={"skill.yaml": "needs: {programs: [greet]}"}))
+
+
 def test_links_into_homebrews_cellar_and_a_program_from_cargo(desk, home, on_path):
     install(home / ".linuxbrew/Cellar/greet/1.0")
     shutil.rmtree(home / ".linuxbrew/Cellar/greet/1.0/var")
