@@ -32,6 +32,8 @@ class Supply:
 
     def image_of(self, skill: Skill, monitor: Monitor, run_own: RunOwnSkill) -> str:
         """Without a daemon it is taken to be there, and a pod that cannot pull it says what to do."""
+        if skill.part and not self._daemon_at_hand():
+            skill = skill.whole  # which is what `runner build` pushes
         name = naming.reference(self._registry, skill, naming.tag_of(skill, self._settings, self._platform, self._home))
         if name not in self._seen_to and (daemon := self._daemon_at_hand()) and not _is_pushed(daemon, name):
             from runner.base.presence import announce
