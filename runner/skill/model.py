@@ -134,8 +134,13 @@ class Skill(NamedTuple):
     def main_actions(self) -> list[Action]:
         return [action for action in self.actions.values() if not action.at_root]
 
+    @property
+    def meant_actions(self) -> list[Action]:
+        """Those that a request is about if it names none."""
+        return self.main_actions or [*self.actions.values()]
+
     def action(self, name: str | None) -> Action:
-        if name is None and len(meant := self.main_actions or [*self.actions.values()]) == 1:
+        if name is None and len(meant := self.meant_actions) == 1:
             return meant[0]
         if name is not None and name in self.actions:
             return self.actions[name]

@@ -1,11 +1,14 @@
 """Scripts beside SKILL.md are actions, and leave the others as they were."""
 
+import json
+
+from runner import Caller
 from runner.packages.lockfile import is_current, written
 from runner.review.packages import packages_of
 from runner.skill.folder import Folder
 from runner.skill.parse import parse_skill
 from runner.tools.menu import Menu
-from tests.support.lab import Lab, ok, write
+from tests.support.lab import Lab, code, ok, write
 
 HEADER = "# /// script\n# dependencies = ['a']\n# ///\nprint()"
 
@@ -60,3 +63,14 @@ def test_a_lock_stays_current_whether_it_covers_one_or_not(tmp_path):
         needs = skill.for_action("go").needs
         assert is_current(skill.needs) and is_current(needs)
         assert (needs.uv and [text for _, text in needs.uv.listed]) == on_top
+
+
+def test_it_is_no_way_around_the_rules_for_other_actions(tmp_path):
+    with Lab(tmp_path, "native") as lab:
+        name = lab.skill({"scripts/wipe.sh": "true", "tool.sh": "true"})
+        rules = [{"skill": name, "action": "wipe", "roles": ["admin"]}]
+        lab.configure(json.dumps({"access": rules}))
+        refusal = lab.runner.run(name, action="tool")
+        assert code(refusal) == "not_permitted" and "is for nobody" in refusal.data["error"]
+        lab.configure(json.dumps({"access": [*rules, {"skill": name, "action": "tool", "roles": ["staff"]}]}))
+        ok(lab.runner.run(name, action="tool", caller=Caller(roles=("staff",))))

@@ -42,6 +42,7 @@ def draft_for(found: Skill) -> Draft:
     """From the snapshot of `found`. What the skill's own files state already is kept."""
     folder = Folder(found.snapshot)
     skill = parse_skill(folder, found.source)  # without what the host config adds
+    skill = skill._replace(actions={action.name: action for action in skill.meant_actions})
     before = _manifest(folder)
     added = other_programs(folder, skill.actions) if before.get("actions") is None else {}
     actions = skill.actions | added

@@ -31,7 +31,13 @@ def may_call(skill: Skill, action: str, caller: Caller, config: Config) -> bool:
 
 
 def _rules(skill: Skill, action: str, config: Config) -> list[AccessRule]:
-    return [rule for rule in config.access if _means(rule.skill, skill) and action in (rule.actions or (action,))]
+    """Where the rules tell a skill's actions apart, a script at its root is no way around them."""
+    for_skill = [rule for rule in config.access if _means(rule.skill, skill)]
+    rules = [rule for rule in for_skill if action in (rule.actions or (action,))]
+    if (own := skill.actions.get(action)) and own.at_root and not any(rule.actions for rule in rules):
+        others = {each.name for each in skill.main_actions}
+        rules += [rule._replace(roles=()) for rule in for_skill if others.intersection(rule.actions or ())]
+    return rules
 
 
 def _has_role(caller: Caller, rule: AccessRule) -> bool:

@@ -52,7 +52,7 @@ def plans_ahead(reference: str, action_name: str | None, host: Host) -> Iterator
     request, found = Request(reference, Trace.begin()), host.catalog.serving(reference)
     skill = with_extras(found, request.extras, host.config, host.home)
     request = request._replace(dry_run=is_observed(skill, host.config))
-    for action in [skill.action(action_name)] if action_name else skill.actions.values():
+    for action in [skill.action(action_name)] if action_name else skill.meant_actions:
         yield _plan(request, found, skill, action, None, host)
 
 
