@@ -20,6 +20,8 @@ from typing import Any, ParamSpec, Protocol, TypeVar
 
 IMPORT_SECONDS = 30
 """The longest that a fork waits for an import, which may itself be waiting for the thread that forks."""
+_GENERATOR = 0x20
+"""`inspect.CO_GENERATOR`, without the cost of that import."""
 
 
 class _HasDescriptor(Protocol):
@@ -182,6 +184,8 @@ def _imports_for_the_runner(frame: FrameType | None) -> bool:
     while frame:
         is_importing |= frame.f_code.co_filename == "<frozen importlib._bootstrap>"
         if is_importing and str(frame.f_globals.get("__name__")).partition(".")[0] == "runner":
+            return True
+        if frame.f_code.co_flags & _GENERATOR and not frame.f_back:  # it has yielded since, so its callers are unknown
             return True
         frame = frame.f_back
     return False

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args
 import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
+from runner.base.forks import no_fork
 from runner.base.words import clipped, did_you_mean
 
 MAX_BYTES = 2**20
@@ -44,6 +45,12 @@ class Section(BaseModel):
     """A mapping in one of our files. Unknown keys are errors, and a key with no value counts as absent."""
 
     model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    @classmethod
+    def model_rebuild(cls, **options: Any) -> bool | None:
+        """At its first use. pydantic holds locks of the whole process meanwhile, which a child would inherit."""
+        with no_fork:
+            return super().model_rebuild(**options)
 
     @model_validator(mode="before")
     @classmethod

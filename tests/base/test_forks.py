@@ -22,7 +22,7 @@ from tests.support.lab import eventually, write
 on_every_engine = pytest.mark.only_on("native", "docker", "kubernetes")
 
 PRELUDE = """
-import os, signal, sys, threading, time, traceback
+import faulthandler, os, signal, sys, threading, time, traceback
 from concurrent.futures import ThreadPoolExecutor
 from runner import Runner
 
@@ -37,6 +37,8 @@ def echo(value, **options):
 def fork(work, leave=sys.exit):
     if pid := os.fork():
         return pid
+    faulthandler.enable()
+    faulthandler.register(signal.SIGALRM, chain=True)
     signal.alarm(300)
     try:
         work()
@@ -46,7 +48,8 @@ def fork(work, leave=sys.exit):
     leave(0)
 
 def join(*children):
-    assert [os.waitpid(child, 0)[1] for child in children] == [0] * len(children)
+    codes = [os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) for child in children]
+    assert not any(codes), codes
 
 def held_call(value, at="paused", **options):
     '''Starts a call, which stays at that line of progress. Returns what lets it finish.'''
@@ -189,6 +192,27 @@ def test_a_fork_waits_for_the_runners_imports(desk, host):
         first = ThreadPoolExecutor().submit(echo, "parent")
         importing.wait()
         import logging
+        join(fork(lambda: echo("child")))
+        first.result()
+        """,
+    )
+
+
+def test_a_fork_waits_while_the_model_of_a_file_is_built(desk, host):
+    """pydantic does that at a model's first use, under one lock for the whole process."""
+    host(
+        desk,
+        """
+        import runner.config.file as config_file
+        building = threading.Event()
+        def slowly(_, source, handler):
+            if not building.is_set():
+                building.set()
+                time.sleep(0.3)
+            return handler(source)
+        config_file.Section.__get_pydantic_core_schema__ = classmethod(slowly)
+        first = ThreadPoolExecutor().submit(echo, "parent")
+        assert building.wait(300)
         join(fork(lambda: echo("child")))
         first.result()
         """,
