@@ -71,6 +71,16 @@ def close_parked() -> None:
             os.close(descriptor)
 
 
+def _forget_parked() -> None:
+    """A forked child has no locks to lose yet, and would share each descriptor's position with its parent."""
+    while _parked:
+        os.close(_parked.popitem()[0])
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_forget_parked)
+
+
 def _claim(descriptor: int, inode: _Inode) -> bool:
     if (found := _parked.pop(descriptor, None)) not in (None, inode):  # the number has become another file's
         _parked[descriptor] = found

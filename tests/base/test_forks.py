@@ -219,6 +219,25 @@ def test_a_fork_waits_while_the_model_of_a_file_is_built(desk, host):
     )
 
 
+def test_a_child_does_not_move_its_parents_place_in_a_database(desk, host):
+    desk.write("a.db", bytes(512))
+    host(
+        desk,
+        """
+        from runner.base.nofollow import open_regular
+        path = os.path.realpath("a.db")
+        ours = open(path)
+        open_regular(path).close()  # its descriptor is kept, for the sake of our locks
+        wait, go = os.pipe()
+        child = fork(lambda: (os.read(wait, 1), open_regular(path).read()))
+        with open_regular(path) as file:
+            os.write(go, b".")
+            join(child)
+            assert len(file.read()) == 512
+        """,
+    )
+
+
 def test_a_childs_exit_leaves_an_install_alone(desk, host, index):
     index.add(wheel("forked-meanwhile"))
     host(
