@@ -45,6 +45,10 @@ class Grant:
     def can_write(self, path: str) -> bool:
         return path in self._writable and not self.sensitive.protects(path)
 
+    def by_real_workspace(self, path: str) -> str:
+        is_respelt = self.named_as != self.workspace and within(path, self.named_as)
+        return self.workspace + path.removeprefix(self.named_as) if is_respelt else path
+
     def writes_near(self, path: str) -> bool:
         """Whether anything may be written at `path` or below it."""
         written = (access.path for access in self.accesses if access.writable)

@@ -36,6 +36,8 @@ def review(changes: ChangeSet, grant: Grant, view: View) -> Review:
     stale: list[str] = []
     for change in with_permissions(changes.changes, grant):
         path = change.path
+        if _is_temporary(path, view) and change.seen is None and not grant.writes_near(path):
+            continue
         if change.is_stale and not _is_stray(change, grant):
             stale.append(path)
         elif change.seen is None and change.kind == "deleted":  # the sandbox's own frame, which the host never had
@@ -111,7 +113,7 @@ def _stays_inside(link: Change, links: Links, grant: Grant) -> bool:
         return False
     try:
         spelled = os.path.normpath(os.path.join(os.path.dirname(link.path), link.target))
-        ends = (spelled, links.end_of(spelled))
+        ends = (grant.by_real_workspace(spelled), links.end_of(spelled))
     except (ValueError, OSError):
         return False
     return all(map(grant.can_write, ends)) and not grant.sensitive.leads_to_protected(link.path)

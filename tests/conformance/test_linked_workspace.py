@@ -2,6 +2,7 @@
 
 import json
 import os
+from pathlib import Path
 
 import pytest
 
@@ -68,6 +69,27 @@ def test_the_link_itself_is_never_changed(lab, real):
     body = f"link = Path('{lab.workspace}'); link.unlink(); link.mkdir(); (link / 'a').write_text('changed')"
     assert code(lab.run(body, "write: [.]")) == "path_denied"
     assert (tree(lab.workspace.parent), tree(real)) == before
+
+
+@on_the_host
+def test_a_new_link_may_use_the_callers_spelling_and_still_not_lead_out(lab, real):
+    (real / "out").symlink_to(lab.folder)
+    link = lab.callable("os.symlink(os.environ['PWD'] + params['to'], params['name'])", "write: [.]")
+    ok(link({"to": "/a", "name": "good"}))
+    assert (real / "good").read_text() == "text"
+    assert code(link({"to": "/out/config.yaml", "name": "bad"})) == "path_denied"
+
+
+@cold_only
+def test_a_link_directly_in_tmp_leaves_the_skill_its_own_tmp(lab, real):
+    lab.workspace = Path(f"/tmp/link-{os.urandom(8).hex()}")
+    lab.workspace.symlink_to(real)
+    try:
+        body = f"os.makedirs('/tmp/clone/.git'); Path('/tmp/clone/.git/config').touch(); {COPY}"
+        result = lab.run(body, "write: [.]", {"of": str(lab.workspace / "a"), "to": str(lab.workspace / "b")})
+    finally:
+        lab.workspace.unlink()
+    assert (result.files, result.denied) == (CREATED, [])
 
 
 @on_the_host
