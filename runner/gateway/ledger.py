@@ -51,7 +51,9 @@ class Ledger:
 
     def explain(self, failure: Failure, domains: tuple[DomainRule, ...], params: object) -> Failure:
         """To the skill, a refusal and an outage look alike, so its own words would mislead."""
-        if failure.code not in _THE_SKILLS_OWN or not (found := self._of("domain") or self._of("dry_run", "outage")):
+        unwanted = {host for host in _CHROMIUMS_OWN if host not in failure.error}
+        refused = [each for each in self._of("domain") if each.host not in unwanted]
+        if failure.code not in _THE_SKILLS_OWN or not (found := refused or self._of("dry_run", "outage")):
             return failure
         first, options = found[0], dict[str, Any](details=failure.details)
         if first.kind == "outage":
@@ -78,3 +80,8 @@ class Ledger:
 
 _VERDICTS = {"domain": "refused", "dry_run": "held back", "outage": "unreachable"}
 _THE_SKILLS_OWN = ("skill_error", "service_unavailable", "not_found", "invalid_params")
+_CHROMIUMS_OWN = (
+    *("clients2.google.com", "android.clients.google.com", "redirector.gvt1.com"),
+    *("update.googleapis.com", "optimizationguide-pa.googleapis.com", "content-autofill.googleapis.com"),
+)
+"""It asks for these by itself and goes on without them, so they are not why a skill failed."""

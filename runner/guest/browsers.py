@@ -72,7 +72,9 @@ def _stand_in(lists: list[str], chromium: str, path: str) -> None:
     """Marked as complete, so that a script's own `playwright install chromium` has nothing to download."""
     from shutil import which
 
-    for name, revision in {build for each in lists for build in _builds_in(each)}:
+    builds = {build for each in lists for build in _builds_in(each)}
+    unlisted = {("chromium_headless_shell", revision) for name, revision in builds if name == "chromium"}
+    for name, revision in builds | unlisted:
         if name not in _PROGRAMS or os.path.exists(folder := f"{_PLACE}/{name}-{revision}"):
             continue
         os.mkdir(folder)

@@ -207,5 +207,8 @@ def _require_programs(container: BuildContainer, skill: Skill) -> None:
     script = "import shutil, sys; print(*(name for name in sys.argv[2:] if not shutil.which(name, path=sys.argv[1])))"
     if missing := container.run([*PYTHON, "-Xutf8", "-c", script, layout.PATH, *skill.programs]).output.split():
         error = f"{skill.name} needs {listed(missing)}, which its image does not have."
-        remedy = "Ask the skill's owner to name the Debian package that has it under needs.apt in skill.yaml."
+        remedy = (
+            "Ask the skill's owner to name the Debian package that has it under needs.apt in skill.yaml. "
+            "The native engine can use this host's own, if `programs` in the host config names it."
+        )
         raise Failure("engine_unavailable", error, remedy, fix_by="author")

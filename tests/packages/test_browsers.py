@@ -57,7 +57,7 @@ def test_a_browser_is_downloaded_in_a_sandbox_from_the_operators_host_alone(desk
         other = f"other.test:{servers.http.port}"
         policy = f"{{domains: ['{other}'], env: {{PLAYWRIGHT_DOWNLOAD_HOST: 'http://{other}'}}}}"
         found = ok(desk.run(LOOK, policy, files=needing(playwright)))
-        assert found == {"chromium-7": "[200, 'refused', 'refused'] in /.runner/home"}
+        assert found["chromium-7"] == "[200, 'refused', 'refused'] in /.runner/home"
         assert servers.lines() == ["GET /chromium.zip"]
 
 
@@ -90,7 +90,7 @@ def test_the_persons_own_downloads_are_lent_without_their_profiles(desk, playwri
     top = desk.folder / "cache/ms-playwright"
     write(top / "chromium-7/INSTALLATION_COMPLETE", "theirs"), write(top / "firefox-1/half-done")
     write(top / "mcp-chromium-1/INSTALLATION_COMPLETE"), (top / "webkit-1").symlink_to("mcp-chromium-1")
-    assert ok(desk.run(LOOK, files=needing(playwright, "[]"))) == {"chromium-7": "theirs"}
+    assert ok(desk.run(LOOK, files=needing(playwright, "[]")))["chromium-7"] == "theirs"
     seen = f"return os.path.exists('{top}') and os.listdir('{top}')"
     assert ok(desk.run(seen, files=needing(playwright, "[]"))) == ["chromium-7"]
     assert ok(desk.run(seen)) is False
@@ -99,6 +99,12 @@ def test_the_persons_own_downloads_are_lent_without_their_profiles(desk, playwri
 def test_the_systems_chromium_stands_in_unless_the_policy_has_a_place(desk, playwright, monkeypatch):
     write(chromium := desk.folder / ".cargo/bin/chromium", '#!/bin/sh\necho "$@"').chmod(0o755)
     monkeypatch.setenv("PATH", str(chromium.parent), prepend=":")
-    start = "return subprocess.getoutput('$PLAYWRIGHT_BROWSERS_PATH/chromium-7/chrome-linux/chrome --headless=old a')"
+    start = "return subprocess.getoutput('$PLAYWRIGHT_BROWSERS_PATH/chromium_*-7/*/headless_shell --headless=old a')"
     assert ok(desk.run(start, files=needing(playwright, "[]"))) == "--no-sandbox --headless a"
     assert "/own/" in ok(desk.run(start, "env: {PLAYWRIGHT_BROWSERS_PATH: /own}", files=needing(playwright, "[]")))
+
+
+def test_a_failure_is_not_blamed_on_what_chromium_asks_for_by_itself(desk):
+    body = "fails(socket.gethostbyname, 'update.googleapis.com'); raise ValueError(params['words'])"
+    assert code(desk.run(body, params={"words": "my own fault"})) == "skill_error"
+    assert code(desk.run(body, params={"words": "no update.googleapis.com"})) == "domain_denied"
