@@ -1,5 +1,6 @@
 """Small pieces of the runner's messages."""
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 
@@ -31,6 +32,13 @@ def listed(items: Sequence[str], most: int = 8) -> str:
     if len(items) > most:
         shown.append(f"{len(items) - most} more")
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def yaml_line(key: str, items: Sequence[str]) -> str:
+    """A line for a policy or the host config, to be copied as it is."""
+    plain = r"(?!(?i:true|false|yes|no|on|off|null|\.inf|\.nan)$)(?:[^\W\d]|\.[^\W\d]|/)[\w./-]*"
+    names = (clipped(f"./{item}" if item.startswith("~") else item, 300) for item in items[:8])
+    return f"`{key}: [{', '.join(name if re.fullmatch(plain, name) else json.dumps(name) for name in names)}]`"
 
 
 def counted(count: int, noun: str) -> str:

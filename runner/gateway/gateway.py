@@ -17,7 +17,7 @@ from runner.base.words import clipped
 from runner.gateway.access import Access
 from runner.gateway.connection import Connection, Shared
 from runner.gateway.dial import Dialler
-from runner.gateway.ledger import Incident, Ledger
+from runner.gateway.ledger import UNNAMED, Incident, Ledger
 from runner.gateway.rules import Refusal, rules_for
 from runner.gateway.streams import GuestStream
 from runner.guest.frames import BadFrame
@@ -77,7 +77,7 @@ class Gateway:
         return sorted({80, 443, *(port for rule in rules_for(self._access.domains, host) for port in rule.ports)})
 
     def _allowed(self, name: str, is_noted: bool) -> str | None:
-        reason = "the policy does not name that host"
+        reason = UNNAMED
         with suppress(ValueError):
             if rules_for(self._access.domains, name := normalise_host(name)):
                 if name in self._addresses:

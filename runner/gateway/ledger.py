@@ -1,15 +1,17 @@
 """What became of a call's look-ups and connections, within bounds."""
 
 import json
+import re
 import threading
 from typing import Any, NamedTuple
 
 from runner.base.failure import Failure
-from runner.base.words import clipped, listed
+from runner.base.words import clipped, listed, yaml_line
 from runner.policy.model import DomainRule
 from runner.policy.sentences import in_words
 
 MOST_ENTRIES = 200
+UNNAMED = "the policy does not name that host"
 
 
 class Incident(NamedTuple):
@@ -75,6 +77,8 @@ class Ledger:
             options["fix_by"], advice = "caller", f"Change the parameters. This skill may reach {allowed}."
         else:
             advice = f"Calling again will not help. Ask the skill's owner, whose policy allows {allowed or 'no host'}."
+            if first.reason == UNNAMED and re.fullmatch(r"([a-z0-9-]+\.)+[a-z][a-z0-9-]*", first.host):
+                advice += f" The line that would allow it is {yaml_line('domains', [first.host])}."
         return Failure("domain_denied", f"{error} {clipped(failure.error, 500)}", advice, **options)
 
 

@@ -158,6 +158,11 @@ class Sensitive:
         holds = any(places.lie_below(folded_names(path)) for places in (HIDDEN, PROTECTED))
         return holds or any(within(top, folded_path(path)) for top in self._fixed + self._private)
 
+    def is_for_lifting(self, path: str) -> bool:
+        """Whether a message may propose `unprotect`. Never for Git's folder, or for what the runner itself obeys."""
+        is_the_runners = any(within(folded_path(path), top) for top in self._fixed + self._private)
+        return not is_the_runners and ".git" not in folded_names(path)
+
     def is_lifted(self, path: str) -> bool:
         return any(within(path, top) for top in self._lifted)
 

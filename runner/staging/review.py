@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from runner.base.failure import Failure
 from runner.base.nofollow import entries_of
 from runner.base.paths import shown, within
-from runner.base.words import listed
+from runner.base.words import listed, yaml_line
 from runner.policy.grant import Grant
 from runner.policy.sensitive import makes_a_repository
 from runner.staging.changes import Change, ChangeSet, conflict
@@ -134,16 +134,31 @@ def _listed(change: Change, grant: Grant) -> dict[str, Any]:
     return {"path": shown(change.path, grant.workspace), "change": how, "bytes": change.size}
 
 
+def _topmost(names: list[str]) -> list[str]:
+    """As rules, in which a folder stands for all below it."""
+    known, folders = set(names), set(map(os.path.dirname, names))
+    return [name + "/" * (name in folders) for name in names if os.path.dirname(name) not in known]
+
+
 def _refusal(refused: dict[str, str], grant: Grant) -> Failure:
     first, objection = next(iter(refused.items()))
     others = f" So were {len(refused) - 1} more." if len(refused) > 1 else ""
     writable = [shown(access.path, grant.workspace) for access in grant.accesses if access.writable]
-    if objection != _UNGRANTED:
+    alike = _topmost([name for name, why in refused.items() if why == objection])
+    path = os.path.join(grant.workspace, first)
+    if grant.sensitive.protects(path) and grant.sensitive.is_for_lifting(path):
+        suggestion = (
+            "If a parameter chose that path, choose another. "
+            f"Only the operator can allow it, with {yaml_line('unprotect', alike[:1])} in the host config."
+        )
+    elif objection != _UNGRANTED:
         suggestion = "If a parameter chose that path, choose another. Otherwise ask the skill's owner."
     elif writable:
         suggestion = f"This call may write only {listed(writable)}. If a parameter chooses the path, point it there."
+        suggestion += f" If none does, the skill's owner can add {yaml_line('write', alike)}."
     else:
-        suggestion = "This call may write no file. If it should, its policy needs `write`, or the operator's --write."
+        suggestion = f"This call may write no file. If it should, its policy needs {yaml_line('write', alike)}, "
+        suggestion += "or the operator's --write."
     error = f"The change to {first[:300]} was refused: it {objection}.{others}"
     fix_by: Any = "caller" if writable else "author"
     return Failure("path_denied", error, suggestion, fix_by=fix_by, denied_paths=list(refused)[:100])

@@ -16,7 +16,8 @@ _WORDS = {
 def past_limit(skill: str, key: str, limits: Limits) -> Failure:
     code, what, advice = _WORDS[key]
     error = f"{skill} {what.format(limit_text(key, getattr(limits, key)))} (limits.{key}) and was stopped."
-    return Failure(code, error, f"{advice}, or ask the skill's owner to raise limits.{key}.")
+    line = f"limits: {{{key}: {limit_text(key, 4 * getattr(limits, key)).replace(' ', '')}}}"
+    return Failure(code, error, f"{advice}, or ask the skill's owner to raise limits.{key}, as in `{line}`.")
 
 
 def slow_start(skill: str, key: str, seconds: float) -> Failure:

@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from runner.base.failure import Failure
 from runner.base.jsontext import parse_json, texts_in
 from runner.base.paths import shown, within
-from runner.base.words import clipped, listed, sentence
+from runner.base.words import clipped, listed, sentence, yaml_line
 from runner.call.run import missing_dependency as missing
 from runner.call.run.missing_dependency import Diagnosed, failure_for, observed, with_own_file
 from runner.call.run.transcript import Transcript
@@ -168,22 +168,41 @@ def with_ungranted(failure: Failure, params: dict[str, Any], grant: Grant) -> No
     """To the skill such a file was simply absent, so its own message would mislead."""
     if failure.code not in ("skill_error", "not_found", "invalid_params") or isinstance(failure, Diagnosed):
         return
-    workspace = grant.workspace
-    named = (os.path.realpath(os.path.join(workspace, text)) for text in texts_in(params))
-    present = (path for path in named if path != workspace and within(path, workspace) and os.path.exists(path))
-    granted = [access.path for access in grant.accesses]
+    workspace, granted = grant.workspace, [access.path for access in grant.accesses]
+    missed = _present(_said_to_be_absent(failure.error), workspace)
     unseen = [
         shown(path, workspace)
-        for path in dict.fromkeys(present)
+        for path in dict.fromkeys([*missed, *_present(texts_in(params), workspace)])
         if not (grant.can_read(path) or grant.sensitive.hides(path) or any(within(other, path) for other in granted))
     ]
-    if unseen:
+    liftable = filter(grant.sensitive.is_for_lifting, missed)
+    if hidden := [shown(path, workspace) for path in liftable if grant.sensitive.hides(path)]:
+        failure.suggestion = (
+            f"{listed(hidden)} is hidden from skills because it may hold credentials. "
+            f"Only the operator can lift that, with {yaml_line('unprotect', hidden)} in the host config."
+        )
+    elif unseen:
         readable = [shown(path, workspace) for path in granted]
+        rules = [name + "/" * os.path.isdir(os.path.join(workspace, name)) for name in unseen]
         failure.suggestion = (
             f"{listed(unseen)} exists in the workspace but was not granted, so the skill could not see it. "
             + (f"It can read {listed(readable)}. " if readable else "")
-            + f"If it needs that, its policy must grant it, or the operator can pass --read {unseen[0]}."
+            + f"If it needs that, its policy must have {yaml_line('read', rules)}, "
+            + f"or the operator can pass --read {unseen[0]}."
         )
+
+
+def _said_to_be_absent(error: str) -> list[str]:
+    """What looks like a path, after the runner's own words."""
+    if not re.search(_UNSEEN_FILE, said := error.partition(": ")[2]):
+        return []
+    words = [*re.findall(r"['\"‘]([^'\"’]+)", said), *re.findall(r"[^\s'\"`‘’:,()]+", said)]
+    return [word for each in words[:100] if re.search(r"[./]", word := each.rstrip("."))]
+
+
+def _present(names: Iterable[str], workspace: str) -> list[str]:
+    paths = (os.path.realpath(path) for name in names if os.path.exists(path := os.path.join(workspace, name)))
+    return [path for path in dict.fromkeys(paths) if path != workspace and within(path, workspace)]
 
 
 def with_loopback(failure: Failure, domains: tuple[DomainRule, ...]) -> None:

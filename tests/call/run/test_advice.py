@@ -3,7 +3,9 @@
 import json
 
 import pytest
+import yaml
 
+from runner.base.words import yaml_line
 from tests.support.lab import code, ok
 from tests.support.programs import required
 
@@ -79,3 +81,27 @@ def test_a_policy_with_localhost_still_runs_and_a_failed_connection_has_the_reme
     assert "hosts: {app.example.test" in desk.cli("policy", "explain", call.args[0]).stdout
     assert "hosts: {app.example.test: 127.0.0.1}" in call({}).data["suggestion"]
     assert desk.runner.describe(desk.function("pass", "domains: [localhost.example.test]"))["warnings"] == []
+
+
+@pytest.mark.parametrize(
+    ("script", "policy", "line"),
+    [
+        ("cat a.csv", "", "`read: [a.csv]`"),
+        ("cat .env", "extends: workspace", "`unprotect: [.env]`"),
+        ("echo > 'b, c'", "read: [a.csv]", '`write: ["b, c"]`'),
+        ("mkdir .vscode; echo > .vscode/tasks.json", "extends: workspace", "`unprotect: [.vscode/]`"),
+        ("seq 9000", "limits: {output: 10KB}", "`limits: {output: 40KB}`"),
+        ("getent hosts a.example.test", "domains: [b.example.test]", "`domains: [a.example.test]`"),
+        ("cat absent.csv .env.absent", "", None),
+        ("echo > .git/config", "extends: workspace", None),
+    ],
+)
+def test_a_refusal_gives_the_line_that_would_allow_it(desk, script, policy, line):
+    desk.write("a.csv"), desk.write(".env"), desk.write(".git/config")
+    suggestion = desk.runner.run(desk.skill({"scripts/a.sh": script, "policy.yaml": policy})).data["suggestion"]
+    assert line in suggestion if line else "`" not in suggestion
+
+
+@pytest.mark.parametrize("name", ["a.txt", "no", "1.5", ".5", ".inf", "a], read: [/", "é #x", "a\nb", "2020-01-01"])
+def test_a_name_in_such_a_line_stays_a_name(name):
+    assert yaml.safe_load(yaml_line("write", [name]).strip("`")) == {"write": [name]}
