@@ -1,5 +1,6 @@
 """All that a sandbox is given before its grant. Calls with equal recipes can use each other's spares."""
 
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -48,7 +49,7 @@ def recipe_for(plan: Plan, view: View) -> Recipe:
     with_template = limits._replace(processes=limits.processes + reuse)
     snapshot, inner = skill.mounted
     blueprint = Blueprint(plan.runtime, snapshot, with_template, view.workspace, roots, room, mounts, inner, plan.loan)
-    env, certificates, posing_as = _usual_env(limits) | _own_folders(skill) | _borrowed_env(plan), "", None
+    env, certificates, posing_as = _usual_env(limits, engine.name) | _own_folders(skill) | _borrowed_env(plan), "", None
     if access.domains:
         from runner.gateway import trust
 
@@ -82,9 +83,10 @@ def _own_folders(skill: Skill) -> dict[str, str]:
     return {"SKILL_DIR": skill.place, "CLAUDE_SKILL_DIR": skill.place, **plugin}
 
 
-def _usual_env(limits: Limits) -> dict[str, str]:
+def _usual_env(limits: Limits, engine: str) -> dict[str, str]:
     # Numerical libraries start a thread for each core, which on a large machine is more than `processes`.
-    threads = str(max(1, min(4, limits.processes // 16)))
+    cores = len(os.sched_getaffinity(0)) if engine == "native" else 4  # `nproc` repeats what it is told here
+    threads = str(max(1, min(4, cores, limits.processes // 16)))
     return {
         "PATH": layout.PATH,
         "HOME": layout.HOME,
@@ -92,6 +94,7 @@ def _usual_env(limits: Limits) -> dict[str, str]:
         "PYTHONUTF8": "1",
         "PYTHONUSERBASE": layout.PACKAGES,
         "PYTHONDONTWRITEBYTECODE": "1",
+        "TAR_OPTIONS": "--no-same-owner",  # under a root runner, tar would try to give files away, and fail
         "GIT_OPTIONAL_LOCKS": "0",  # or `git status` would write to a folder that may only be read
         **dict.fromkeys(
             ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS", "RAYON_NUM_THREADS"), threads
