@@ -16,6 +16,7 @@ class Outcome(NamedTuple):
     connections: Sequence[dict[str, Any]] = ()
     logs: dict[str, str] | None = None
     traceback: str | None = None
+    had_overlay: bool = False
 
     error: Exception | None = None
     data: Any = None

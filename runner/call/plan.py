@@ -1,6 +1,7 @@
 """What has been decided about a call."""
 
 import json
+import os
 from typing import Any, NamedTuple
 
 from runner.call.request import Request
@@ -35,6 +36,10 @@ class Plan(NamedTuple):
     zone: Zone = Zone()
     runtime: str = ""
     """What the engine made of the skill's needs, once `prepare` has had them installed."""
+    may_overlay: bool = True
+
+    def can_mount(self, path: str, status: os.stat_result, for_writing: bool) -> bool:
+        return (self.may_overlay or not for_writing) and self.engine.can_mount(path, status, for_writing)
 
     @property
     def params_text(self) -> str:

@@ -43,7 +43,7 @@ def attempt(
         monitor.check()
         places, spool = places_for(skill.policy.state, skill.snapshot), home.state_folder("spool")
         state = plan_state(places, skill.snapshot, (skill.source, caller.user), plan.scope, home)
-        view = plan_view(plan.grant, plan.engine.can_mount, home, texts := texts_in(plan.params))
+        view = plan_view(plan.grant, plan.can_mount, home, texts := texts_in(plan.params))
         view = companions.added_to(view, texts, plan.engine.attaches_later)
         view = with_state(view, state, skill.place)
         recipe, message = recipe_for(plan, view), _message(plan, view)

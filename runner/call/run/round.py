@@ -227,4 +227,4 @@ class Round:
         network = (self.ledger.denied() + denied_to_children[:200], self.ledger.connections())
         said = (self.transcript.logs(), traceback_in(self.transcript))
         notes = [*filter(None, [self.transcript.unbuilt]), *left_running_note(self._left_running)]
-        return Outcome(self._start, self.usage, self._run_use, *network, *said, notes=notes)
+        return Outcome(self._start, self.usage, self._run_use, *network, *said, bool(self._uppers), notes=notes)
