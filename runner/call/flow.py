@@ -61,7 +61,8 @@ def _admit_and_run(plan: Plan, report: Report, host: Host, monitor: Monitor) -> 
                 again = _attempt(plan._replace(may_overlay=False), host, monitor)
                 if again.start or not isinstance(again.error, Failure) or again.error.code != "disk_limit":
                     report = report.noting(attempts=2)._replace(outcome=again)  # else it is too large to copy
-            failure = with_renaming_advice(report.outcome).error
+            report = report._replace(outcome=with_renaming_advice(report.outcome))
+            failure = report.outcome.error
             if action.retry and action.effect == "read" and isinstance(failure, Failure) and failure.retryable:
                 monitor.pause(RETRY_SECONDS)
                 report = report.noting(attempts=2)._replace(outcome=_attempt(plan, host, monitor))

@@ -77,8 +77,16 @@ def _notes(accepted: list[Change], left: list[str], workspace: str) -> Iterator[
     if names := [shown(change.path, workspace) for change in accepted if change.withheld and change.kind != "link"]:
         rule = "more open than it was, set-id, or closed to its owner"
         yield f"So that nothing becomes {rule}, the mode of {listed(names)} is not the one that the skill gave."
+    if names := [shown(change.path, workspace) for change in accepted if _parts_hard_links(change)]:
+        yield f"Other hard links to {listed(names)} keep the old content."
     if accepted and not any(map(_is_about_a_file, accepted)):
         yield f"The changes are to folders alone: {listed([shown(change.path, workspace) for change in accepted])}."
+
+
+def _parts_hard_links(change: Change) -> bool:
+    with suppress(OSError):
+        return change.kind == "file" and change.replaces_a_file and os.lstat(change.path).st_nlink > 1
+    return False
 
 
 def _is_about_a_file(change: Change) -> bool:
@@ -86,6 +94,7 @@ def _is_about_a_file(change: Change) -> bool:
 
 
 _UNGRANTED = "is outside what this call may write"
+_LEADS_OUT = "is a link that leads out of what this call may write"
 
 
 def _objection(change: Change, links: Links, grant: Grant) -> str | None:
@@ -101,7 +110,7 @@ def _objection(change: Change, links: Links, grant: Grant) -> str | None:
     if change.kind == "special":
         return "is a device, a FIFO or a socket"
     if change.kind == "link" and not _stays_inside(change, links, grant):
-        return "is a link that leads out of what this call may write"
+        return _LEADS_OUT
     return None
 
 
@@ -151,6 +160,8 @@ def _refusal(refused: dict[str, str], grant: Grant) -> Failure:
             "If a parameter chose that path, choose another. "
             f"Only the operator can allow it, with {yaml_line('unprotect', alike[:1])} in the host config."
         )
+    elif objection == _LEADS_OUT:
+        suggestion = "The skill must copy the file, or keep what needs the link, such as a Python environment, in /tmp."
     elif objection != _UNGRANTED:
         suggestion = "If a parameter chose that path, choose another. Otherwise ask the skill's owner."
     elif writable:

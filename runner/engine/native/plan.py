@@ -51,6 +51,8 @@ def root_entries(blueprint: Blueprint, owner: tuple[int, int], etc: Etc) -> list
     taken = [entry.path for entry in entries]
     in_var = (path for path in etc.empty_folders if not any(within(path, other) for other in taken))
     entries += [*_around(taken, "/etc", etc.folder), *(Entry("empty", path) for path in in_var)]
+    if not any(within(entry.path, "/var/tmp") or within("/var/tmp", entry.path) for entry in entries):
+        entries.append(Entry("link", "/var/tmp", "/tmp"))
     return sorted(entries, key=lambda entry: (entry.path.count("/"), entry.kind != "writable"))
 
 

@@ -105,3 +105,10 @@ def test_a_refusal_gives_the_line_that_would_allow_it(desk, script, policy, line
 @pytest.mark.parametrize("name", ["a.txt", "no", "1.5", ".5", ".inf", "a], read: [/", "é #x", "a\nb", "2020-01-01"])
 def test_a_name_in_such_a_line_stays_a_name(name):
     assert yaml.safe_load(yaml_line("write", [name]).strip("`")) == {"write": [name]}
+
+
+def test_hard_links_that_an_edit_parts_are_told_of(desk):
+    (desk.workspace / "twin").hardlink_to(desk.write("a.txt", "old"))
+    call = desk.callable("open('a.txt', 'a').write('new')", "extends: workspace")
+    assert "Other hard links to a.txt keep the old content" in call().summary
+    assert "hard links" not in call().summary

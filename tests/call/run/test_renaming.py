@@ -47,3 +47,9 @@ def test_not_if_it_made_a_connection(large):
 def test_a_folder_that_is_too_large_to_copy_gets_advice(large, monkeypatch):
     monkeypatch.setattr(view, "MAX_FILES", 10)
     assert_ran_once(large.run(RENAMES, "extends: workspace"))
+
+
+def test_a_script_that_went_on_is_not_taken_at_its_word(large):
+    script = "perl -e 'rename q(docs), q(manual) or warn $!'"
+    result = large.runner.run(large.skill({"scripts/a.sh": script, "policy.yaml": "extends: workspace"}))
+    assert ok(result) and "a renaming failed" in result.summary

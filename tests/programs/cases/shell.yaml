@@ -63,3 +63,12 @@ cases:
     run: seq 200000
     refused: {cause: 1 MB of output, line: "limits: {output: 4MB}"}
     prints: "200000"
+  temporary-files:
+    engines: [native]
+    run: for place in /tmp /var/tmp /dev/shm; do file=$(mktemp -p $place) && rm "$file" && echo $place; done
+    prints: /var/tmp
+  times-and-modes-alone:
+    large: true
+    run: touch -d 2005-01-01Z docs/words.txt && chmod 600 docs/old/note.txt
+  odd-names:
+    run: echo > $'\xff.txt' && echo > $'two\nlines' && echo > -dash
