@@ -2,6 +2,7 @@
 format: 1
 read: [.]
 write: [.]
+git: write # none, read or write
 domains: any # any public host that a policy names
 secrets: any # any that the operator has bound to the skill
 env: any

@@ -2,6 +2,7 @@
 format: 1
 read: [.]
 write: []
+git: read
 domains: []
 secrets: []
 state: []

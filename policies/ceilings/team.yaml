@@ -2,6 +2,7 @@
 format: 1
 read: [.]
 write: [out/]
+git: none
 domains:
   - {host: api.example.test, methods: [GET]}
 secrets: []

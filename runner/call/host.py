@@ -91,7 +91,7 @@ class Host:
     def sensitive(self, skill: Skill, named_as: str, policy: str | None = None) -> Sensitive:
         """What no grant may touch: also the skill and a `policy` file, by whichever links the call named them."""
         config, fixed = self.config, [*self._fixed, skill.source]
-        if skill.policy.write:  # else nothing can be written in any case
+        if skill.policy.writes_files:  # else nothing can be written in any case
             named = [named_as] if os.path.realpath(named_as) == skill.source else []
             named += [policy] if policy and os.path.isfile(policy) else []
             fixed += [*self.catalog.places(), *(each for path in named for each in with_links_on_the_way(path))]

@@ -10,6 +10,7 @@ from runner.gateway.access import Access
 from runner.policy.grant import Grant
 from runner.policy.model import Limits
 from runner.skill.model import Action, Skill
+from runner.staging.git.identity import Identity
 from runner.staging.quota import Quota
 from runner.surroundings.model import Loan, Zone
 
@@ -34,6 +35,8 @@ class Plan(NamedTuple):
     quota: Quota | None = None
     loan: Loan = Loan()
     zone: Zone = Zone()
+    identity: Identity = ()
+    """The person's, for Git."""
     runtime: str = ""
     """What the engine made of the skill's needs, once `prepare` has had them installed."""
     may_overlay: bool = True

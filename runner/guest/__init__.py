@@ -11,6 +11,7 @@ The conversation, with the runner on the left:
            ←  worker          "ready" once the imports are done, with what the packages lack
     idle   →                  a spare need not be watched closely
     stage, entry (many), staged →     granted folders, files and links
+    known  →                  ahead of staged: the copies that Git's index should take for unchanged
     run    →                  the request, for the worker; from here on there is a network
     send   →                  for the worker: the result of a call that it has made
     net    ⇄  net             name look-ups and connections

@@ -12,6 +12,7 @@ SKILL = f"{PREFIX}/skill"
 PLUGIN = f"{PREFIX}/plugin"
 """For a skill that brings its plugin. SKILL is then a link to a folder in here."""
 HOME = f"{PREFIX}/home"
+GIT_SETTINGS = f"{HOME}/.config/git/config"
 PRIVATE = ("/tmp", "/dev/shm", HOME)
 """Writable, and thrown away."""
 

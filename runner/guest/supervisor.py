@@ -11,7 +11,7 @@ import signal
 import sys
 import time
 
-from . import layout, worker
+from . import git_index, layout, worker
 from .browsers import place_browsers
 from .egress import Egress
 from .files import StagedFiles
@@ -184,6 +184,8 @@ class Supervisor:
             self._scratch.pause()
         elif message["kind"] == "entry":
             self._files.put(message, body)
+        elif message["kind"] == "known":
+            git_index.recognise(message["index"], body, message["files"])
         elif message["kind"] == "staged":
             self._files.seal(message["roots"], message["mounts"])
             self._scratch.resume()

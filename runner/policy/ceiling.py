@@ -32,6 +32,8 @@ def beyond(policy: Policy, ceiling: Ceiling) -> list[str]:
         if (allowed := getattr(ceiling, key)) is not None:
             names = dict(policy.env) if key == "env" else getattr(policy, key)
             excess += [f"{key}: {name}" for name in names if name not in allowed]
+    if ceiling.git is not None:
+        excess += [f"git: {access}" for access in policy.git if access not in ceiling.git]
     return excess
 
 

@@ -14,10 +14,11 @@ from runner.base.units import MB, parse_duration, parse_size, size_text
 from runner.base.words import did_you_mean
 from runner.base.yamlfile import BadFile, Document, Section, Several, Versioned, decode, read_yaml, shaped
 from runner.policy.hostnames import parse_host_pattern
-from runner.policy.model import Ceiling, DomainRule, Limits, PathRule, Policy
+from runner.policy.model import Ceiling, DomainRule, GitAccess, Limits, PathRule, Policy
 from runner.policy.presets import preset_names, preset_path
 
 LEAST_MEMORY = 16 * MB
+_GIT_UP_TO: dict[str, tuple[GitAccess, ...]] = {"none": (), "read": ("read",), "write": ("read", "write")}
 
 T = TypeVar("T")
 
@@ -143,6 +144,7 @@ class PolicyFile(Versioned):
     state: Several[StateFolder] = []
     host_facts: Several[HostFact] = []
     calls: Several[Callee] = []
+    git: GitAccess | None = None
     limits: LimitsSection = LimitsSection.model_construct()
 
 
@@ -155,6 +157,7 @@ class CeilingSection(Versioned):
     state: OrAny[StateFolder] = []
     host_facts: OrAny[HostFact] = []
     calls: OrAny[str] = []
+    git: Literal["none"] | GitAccess = "none"
     limits: LimitsSection = LimitsSection.model_construct()
 
     @model_validator(mode="before")
@@ -163,13 +166,15 @@ class CeilingSection(Versioned):
         """Here a key with no value is an empty list, because the default may be wider."""
         if not isinstance(given, dict):
             return given
-        return {key: value if value is not None else {} if key == "limits" else [] for key, value in given.items()}
+        blanks = {"limits": {}, "git": "none"}
+        return {key: blanks.get(key, []) if value is None else value for key, value in given.items()}
 
     def ceiling(self) -> Ceiling:
         """This section, with the default for each key that it leaves out."""
         path = bundled("policies") / "ceilings" / "default.yaml"
         default = read_yaml(path.name, path.read_text("utf-8")).check(CeilingSection)
         whole = default.model_copy(update={key: getattr(self, key) for key in self.model_fields_set})
+        goes_by_paths = "git" not in self.model_fields_set and bool({"read", "write"} & self.model_fields_set)
         return Ceiling(
             read=tuple(map(os.path.expanduser, whole.read)),
             write=tuple(map(os.path.expanduser, whole.write)),
@@ -180,6 +185,7 @@ class CeilingSection(Versioned):
             host_facts=_frozen(whole.host_facts),
             calls=_frozen(whole.calls),
             limits=Limits(**default.limits.model_dump() | self.limits.model_dump(exclude_none=True)),
+            git=None if goes_by_paths else _GIT_UP_TO[whole.git],
         )
 
 
@@ -204,7 +210,7 @@ class Layer(NamedTuple):
 def parse_policy(name: str, content: bytes, presets: Path | None = None) -> Policy:
     """Raises BadFile."""
     first, *others = (layer.policy for layer in policy_layers(name, content, presets))
-    return functools.reduce(Policy.plus, others, first)
+    return functools.reduce(lambda base, own: base.plus(own)._replace(git=own.git or base.git), others, first)
 
 
 def policy_layers(name: str, content: bytes, presets: Path | None = None) -> list[Layer]:
@@ -221,6 +227,7 @@ def policy_layers(name: str, content: bytes, presets: Path | None = None) -> lis
         host_facts=tuple(file.host_facts),
         calls=tuple(file.calls),
         limits=tuple(file.limits.model_dump(exclude_none=True).items()),
+        git=(file.git,) if file.git else (),
     )
     unruled = {(rule.host, port) for rule in policy.domains if rule[2:] == (None, None) for port in rule.ports}
     for index, rule in enumerate(policy.domains):

@@ -12,6 +12,7 @@ from runner.base.nofollow import reach
 from runner.base.paths import shown, within
 from runner.base.words import clipped, did_you_mean, listed
 from runner.policy.ceiling import limits_within, refusal
+from runner.policy.git_files import Repository
 from runner.policy.model import Ceiling, PathRule, Policy
 from runner.policy.sensitive import Sensitive
 
@@ -30,12 +31,21 @@ class Access(NamedTuple):
 
 
 class Grant:
-    def __init__(self, workspace: str, accesses: list[Access], sensitive: Sensitive, named_as: str = "") -> None:
+    def __init__(
+        self,
+        workspace: str,
+        accesses: list[Access],
+        sensitive: Sensitive,
+        named_as: str = "",
+        repository: Repository | None = None,
+    ) -> None:
+        """`repository` is the one that the policy's `git` stands for."""
         self.workspace = workspace
         self.named_as = named_as or workspace
         """The workspace as the caller spells it."""
         self.accesses = accesses
         self.sensitive = sensitive
+        self.repository = repository
         self._readable = _Reach(accesses)
         self._writable = _Reach([access for access in accesses if access.writable])
 
@@ -72,7 +82,13 @@ class _Reach:
 
 
 def work_out_grant(
-    policy: Policy, ceiling: Ceiling, params: dict[str, Any], workspace: str, sensitive: Sensitive, named_as: str = ""
+    policy: Policy,
+    ceiling: Ceiling,
+    params: dict[str, Any],
+    workspace: str,
+    sensitive: Sensitive,
+    named_as: str = "",
+    repository: Repository | None = None,
 ) -> Grant:
     accesses: list[Access] = []
     written = {rule.param for rule in policy.write}
@@ -84,7 +100,9 @@ def work_out_grant(
             choices = [rule for rule in rules if rule.param == param]
             named = (judge.named(choices, text, param in written) for text in _paths_in(param, params.get(param)))
             accesses += filter(None, named)
-    return Grant(workspace, [_not_too_broad(access, workspace) for access in accesses], sensitive, named_as)
+        if repository and judge.verb in policy.git:
+            accesses += judge.of_git(repository, goes_by_paths=ceiling.git is None)
+    return Grant(workspace, [_not_too_broad(access, workspace) for access in accesses], sensitive, named_as, repository)
 
 
 def why_it_cannot_run(policy: Policy, ceiling: Ceiling) -> str | None:
@@ -141,6 +159,18 @@ class _Judge(NamedTuple):
         spelled = os.path.abspath(os.path.join(self.workspace, os.path.expanduser(rule.path)))
         kind: Any = found or ("folder" if rule.folder else "either")
         return Access(path, kind, self.writable, spelled)
+
+    def of_git(self, repository: Repository, goes_by_paths: bool) -> list[Access]:
+        top, folder, common = repository
+        if goes_by_paths and not self._under_ceiling(common):
+            raise refusal([f"git: {self.verb}, for {shown(common, self.workspace)}"], (common,))
+        if objection := self._objection(os.path.join(folder, "index")):
+            error = f"The policy asks to {self.verb} the repository in {common}, which {objection}."
+            raise Failure("path_denied", error, "Call from another workspace.", denied_paths=[common])
+        pointer = os.path.join(top, ".git")
+        if os.path.isdir(pointer):  # perhaps a link
+            return [Access(common, "folder", self.writable, pointer if folder == common else common)]
+        return [Access(common, "folder", self.writable, common), Access(pointer, "file", False, pointer)]
 
     def named(self, rules: list[PathRule], text: str, may_be_missing: bool) -> Access | None:
         """The access that `text` gets from those of a parameter's rules that it fits."""
@@ -219,14 +249,17 @@ def _kind_of(path: str) -> Literal["file", "folder", "special", "blocked"] | Non
     return "file" if stat.S_ISREG(mode) else "folder" if stat.S_ISDIR(mode) else "special"
 
 
+def is_too_broad(folder: str) -> bool:
+    return folder == os.path.realpath("/tmp") or within(os.path.realpath(os.path.expanduser("~")), folder)
+
+
 def _not_too_broad(access: Access, workspace: str) -> Access:
     """Where no folder may be granted, a name that does not exist yet stands for a file."""
     if access.kind == "file":
         return access
     folder = access.path
-    home, shared = os.path.realpath(os.path.expanduser("~")), os.path.realpath("/tmp")
     for place in (folder, workspace) if within(folder, workspace) else (folder,):
-        if place == shared or within(home, place):
+        if is_too_broad(place):
             if access.kind == "either":
                 return access._replace(kind="file")
             raise Failure(

@@ -7,6 +7,7 @@ from runner.base.units import MB, duration_text, size_text
 
 Severity = Literal["low", "medium", "high"]
 SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high")
+GitAccess = Literal["read", "write"]
 
 
 class Limits(NamedTuple):
@@ -91,15 +92,18 @@ class Policy(NamedTuple):
     calls: tuple[str, ...] = ()
     limits: tuple[tuple[str, float], ...] = ()
     """Only those that it states: a default gives way to a lower ceiling, and a stated limit is refused."""
+    git: tuple[GitAccess, ...] = ()
+    """At most one."""
 
     @staticmethod
     def of_one(key: str, rule: Any) -> "Policy":
         return Policy._make((rule,) if field == key else () for field in Policy._fields)
 
     def plus(self, other: "Policy") -> "Policy":
-        """Lists add up, and `other`'s single values replace."""
+        """Lists add up, the wider `git` holds, and `other`'s single values replace."""
         both = Policy._make(tuple(dict.fromkeys(mine + theirs)) for mine, theirs in zip(self, other, strict=True))
-        return both._replace(env=tuple(dict(both.env).items()), limits=tuple(dict(self.limits + other.limits).items()))
+        env, limits = tuple(dict(both.env).items()), tuple(dict(self.limits + other.limits).items())
+        return both._replace(env=env, limits=limits, git=("write",) if "write" in both.git else both.git)
 
     def as_written(self) -> dict[str, Any]:
         """In the form of policy.yaml, but for the limits, which people and files want in different units."""
@@ -107,12 +111,17 @@ class Policy(NamedTuple):
             **{key: [rule.as_written() for rule in getattr(self, key)] for key in ("read", "write", "domains")},
             "env": dict(self.env),
             **{key: list(getattr(self, key)) for key in ("secrets", "state", "host_facts", "calls")},
+            **({"git": self.git[0]} if self.git else {}),
         }
+
+    @property
+    def writes_files(self) -> bool:
+        return bool(self.write) or "write" in self.git
 
     @property
     def changes_things(self) -> bool:
         sends = any(rule.methods is None or set(rule.methods) - {"GET", "HEAD"} for rule in self.domains)
-        return bool(self.write or self.state or self.calls or sends)
+        return bool(self.writes_files or self.state or self.calls or sends)
 
 
 class Ceiling(NamedTuple):
@@ -127,3 +136,5 @@ class Ceiling(NamedTuple):
     host_facts: tuple[str, ...] | None
     calls: tuple[str, ...] | None
     limits: Limits
+    git: tuple[GitAccess, ...] | None = None
+    """Here None leaves it to `read` and `write`, which must cover the Git folder."""

@@ -2,13 +2,13 @@
 
 import functools
 import os
-import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from runner.base.paths import within
 from runner.policy.agent_files import CREDENTIALS, SETTINGS, below, of_apps
+from runner.policy.git_files import steers_git
 
 _MOST_NAMES = 8
 """In one of the paths below."""
@@ -65,9 +65,6 @@ PROTECTED = Places(
     *(".local/bin", "library/launchagents"),
     *SETTINGS,
 )
-# Git reads settings and programs from many files in its folder, so those that are plain data are the ones listed.
-_GIT_DATA = r"(objects|refs|logs)(/.*)?|index|packed-refs|(orig_|fetch_|merge_)?head|commit_editmsg|merge_msg"
-_BARE_SETTINGS = ("hooks", "config", "commondir")  # in NAME.git, which may also be a folder of worktrees
 
 
 def fold(name: str) -> str:
@@ -98,12 +95,6 @@ def _on_the_way(names: list[str]) -> Iterator[list[str]]:
     return (names[max(0, end - _MOST_NAMES) : end] for end in range(1, len(names) + 1))
 
 
-def makes_a_repository(file: str) -> bool:
-    """Git takes any folder with a HEAD for a repository of its own, and obeys the `config` beside it."""
-    *folders, name = folded_names(file)
-    return name == "head" and ".git" not in folders
-
-
 def folded_names(path: str) -> list[str]:
     return [fold(name) for name in path.split(os.sep)]
 
@@ -132,7 +123,7 @@ class Sensitive:
         self._checkout = _checkout_holding(workspace)
         self._private = [folded_path(path) for path in self.private]
         self._fixed = [folded_path(path) for path in fixed]
-        self._lifted = tuple(lifted)
+        self.lifted = tuple(lifted)
 
     def hides(self, path: str) -> bool:
         names = folded_names(path)
@@ -145,11 +136,7 @@ class Sensitive:
         if self.is_lifted(path):
             return False
         names = folded_names(path[len(self._checkout) :] if self._checkout and within(path, self._checkout) else path)
-        if ".git" in names and not re.fullmatch(_GIT_DATA, "/".join(names[names.index(".git") + 1 :])):
-            return True
-        if any(parent.endswith(".git") and name in _BARE_SETTINGS for parent, name in pairwise(names)):
-            return True
-        if any(map(_is_protected, _on_the_way(names))):
+        if steers_git(path, names) or any(map(_is_protected, _on_the_way(names))):
             return True
         return self.hides(path) or any(within(folded_path(path), top) for top in self._fixed)
 
@@ -164,7 +151,7 @@ class Sensitive:
         return not is_the_runners and ".git" not in folded_names(path)
 
     def is_lifted(self, path: str) -> bool:
-        return any(within(path, top) for top in self._lifted)
+        return any(within(path, top) for top in self.lifted)
 
     def is_lifted_below(self, folder: str) -> bool:
-        return any(within(top, folder) for top in self._lifted)
+        return any(within(top, folder) for top in self.lifted)

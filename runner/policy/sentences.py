@@ -8,7 +8,7 @@ from runner.base.words import listed
 from runner.policy.hostnames import LOOPBACK_REMEDY
 from runner.policy.model import DomainRule, PathRule, Policy, limit_text
 
-LISTS = ("read", "write", "domains", "secrets", "state", "host_facts", "calls", "env")
+LISTS = ("read", "write", "git", "domains", "secrets", "state", "host_facts", "calls", "env")
 _FACTS = {
     "processes": "the names, users and sizes of the host's processes",
     "disks": "the host's disks and how full they are",
@@ -26,6 +26,9 @@ def in_words(key: str, rule: Any) -> str:
             return f"read {path_in_words(rule)}"
         case "write":
             return f"write and delete {path_in_words(rule)}"
+        case "git":
+            verb = "read" if rule == "read" else "read and change"
+            return f"{verb} the Git repository that the workspace belongs to, with all its history"
         case "domains":
             return _domain(rule)
         case "secrets":

@@ -36,6 +36,7 @@ class Origins:
             located: dict[tuple[str, Any], Location] = {
                 (key, rule): (key, at) for key in LISTS for at, rule in enumerate(getattr(layer.policy, key))
             }
+            located |= {("git", access): ("git",) for access in layer.policy.git}
             located |= {("env", pair): ("env", pair[0]) for pair in layer.policy.env}
             located |= {("limits", name): ("limits", name) for name, _ in layer.policy.limits}
             preset = None if layer.document is own else layer.document.name.removesuffix(".yaml")

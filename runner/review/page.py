@@ -106,7 +106,7 @@ def _skill(verdict: Verdict, number: int, ceiling: Ceiling) -> _Markup:
     about = [_tag("p", skill.description), _tag("p", f"Actions: {', '.join(skill.actions) or 'none'}")] if skill else []
     name = _tag("summary", verdict.name, _tag("small", skill.version or "") if skill else "")
     more = [_tag("code", secret) for secret in policy.secrets]
-    more += [_tag("span", in_words(key, each)) for key in ("calls", "state") for each in getattr(policy, key)]
+    more += [_tag("span", in_words(key, each)) for key in ("git", "calls", "state") for each in getattr(policy, key)]
     more += [_tag("span", f"see the host's {fact}") for fact in policy.host_facts]
     more += [_tag("span", f"{len(policy.env)} in env", title=", ".join(dict(policy.env)))] if policy.env else []
     row = _tag(

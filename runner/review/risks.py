@@ -26,6 +26,7 @@ KINDS = {
     "writes-workspace": Kind(
         "high", "Writes the whole workspace", "Name an output folder, or grant {param: NAME, match: PATTERN}."
     ),
+    "writes-repository": Kind("high", "Changes the Git repository", "Use `git: read` unless it has to commit."),
     "open-wildcard": Kind("high", "A wildcard covers strangers' hosts", "Name the exact hosts."),
     "exposed-secret": Kind(
         "high", "Holds a secret's real value", "Bind the secret with `hosts`, and without `expose`."
@@ -52,6 +53,9 @@ KINDS = {
         "medium", "Reaches more through calls", "Check that it needs each skill under `calls`."
     ),
     "unknown-callee": Kind("medium", "Calls a skill that is not there", "Add that skill, or take it from `calls`."),
+    "reads-repository": Kind(
+        "medium", "Reads the Git repository", "Check that it may see every file that was ever committed."
+    ),
     "reads-workspace": Kind("low", "Reads the whole workspace", "Name a folder, or grant {param: NAME}."),
     "writes-any-file": Kind("low", "Writes any file that a parameter names", "Narrow it with `under` or `match`."),
 }
@@ -108,6 +112,9 @@ def _in_policy(policy: Policy, exposed: set[str]) -> Iterator[Risk]:
             # What stands at a fixed path is granted whole, and only the workspace knows whether that is a folder.
             kind = "data-can-leave" if rule.folder or not rule.param else "input-can-leave"
             yield Risk(kind, f"It can read {path_in_words(rule)}, and send that to {hosts}.", key, rule)
+        for access in policy.git:
+            message = f"It can {in_words('git', 'read')}, and send that to {hosts}."
+            yield Risk("data-can-leave", message, "git", access)
         for fact in policy.host_facts:
             message = f"It can {in_words('host_facts', fact)}, and send that to {hosts}."
             yield Risk("input-can-leave", message, "host_facts", fact)
@@ -116,6 +123,8 @@ def _in_policy(policy: Policy, exposed: set[str]) -> Iterator[Risk]:
             yield Risk(f"{key}s-workspace", f"It can {in_words(key, rule)}.", key, rule)
         elif key == "write" and rule.param and _is_everything(rule._replace(folder=True)) and not rule.match:
             yield Risk("writes-any-file", f"It can {in_words(key, rule)}.", key, rule)
+    for access in policy.git:
+        yield Risk(f"{access}s-repository", f"It can {in_words('git', access)}.", "git", access)
     for domain in policy.domains:
         can = f"It can {in_words('domains', domain)}"
         if domain.host.startswith("*.") and is_open_below(domain.host[2:]):

@@ -82,6 +82,8 @@ def _is_covered(key: str, rule: Any, policy: Policy, other: Policy, ceiling: Cei
         return _path_is_covered(key, rule, policy, other, ceiling)
     if key == "domains":
         return _domain_is_covered(rule, other.domains)
+    if key == "git":
+        return rule in other.git or "write" in other.git
     return key == "env" or any(lies_in(rule, each) if key == "state" else rule == each for each in getattr(other, key))
 
 

@@ -121,12 +121,13 @@ def _local(policy: Policy) -> tuple[str, ...]:
 
 
 def _without_effect(policy: Policy, actions: dict[str, Action]) -> tuple[str, ...]:
+    keeps_or_calls = policy.writes_files or policy.state or policy.calls
     return tuple(
         f"`{key}` has no effect on {action.name}: it needs `effect: read`{also}."
         for action in actions.values()
         for key, also, is_barred in (
             ("retry", "", False),
-            ("cache", ", and a policy with no write, state or calls", policy.write or policy.state or policy.calls),
+            ("cache", ", and a policy with no write, state or calls", keeps_or_calls),
         )
         if getattr(action, key) and (action.effect != "read" or is_barred)
     )

@@ -45,6 +45,8 @@ class Change(NamedTuple):
     """The database that it is or belongs to, which no program may have open."""
     logs: tuple[tuple[str, Stamp | None], ...] = ()
     """A database's, which must still be as they were found."""
+    is_vetted: bool = False
+    """It is to a protected file of Git's, and has been found harmless."""
 
     @property
     def replaces_a_file(self) -> bool:
@@ -132,6 +134,10 @@ class ChangeSet:
 
     def content_of(self, change: Change) -> Iterable[bytes]:
         return (self.read(change, start, 2**20) for start in range(0, change.size, 2**20))
+
+    def whole(self, change: Change, most: int) -> bytes:
+        """Of a larger file, one byte more than `most`."""
+        return self.read(change, 0, most + 1)
 
     def read(self, change: Change, start: int, size: int) -> bytes:
         spool = self._open_spool()

@@ -14,6 +14,7 @@ from runner.policy.grant import Grant
 from runner.staging import formats
 from runner.staging.changes import Change, ChangeSet
 from runner.staging.review import Review, review
+from runner.staging.stand_ins import StandIns
 from runner.staging.view import View
 
 if TYPE_CHECKING:
@@ -23,8 +24,8 @@ _BESIDE_A_DATABASE = (*formats.LOG_ENDINGS, "-shm", "-lock", "lock.mdb")
 
 
 class Companions:
-    def __init__(self, grant: Grant, home: Home) -> None:
-        self._grant, self._home = grant, home
+    def __init__(self, grant: Grant, home: Home, stand_ins: StandIns) -> None:
+        self._grant, self._home, self._stand_ins = grant, home, stand_ins
         self._began = time.time_ns()
         self._databases: Databases | None = None
 
@@ -32,7 +33,7 @@ class Companions:
         if self._databases is None:
             from runner.staging.databases import Databases
 
-            self._databases = Databases(self._grant, self._home.state_folder("spool"), self._began)
+            self._databases = Databases(self._grant, self._stand_ins, self._home.state, self._began)
         return self._databases
 
     def added_to(self, view: View, texts: list[str], can_write_overlays: bool) -> View:
@@ -43,7 +44,7 @@ class Companions:
             named |= {os.path.realpath(os.path.join(view.workspace, text)) for text in texts if text.isprintable()}
             paths += sorted(path for path in named if any(within(path, mount.path) for mount in view.mounts))
             paths += [mount.path for mount in view.mounts if not mount.is_folder]
-            paths += (path.removesuffix("-wal").removesuffix("-journal") for path in view.databases)
+            paths += (path.removesuffix("-wal").removesuffix("-journal") for path in view.found.databases)
         kinds = {path: kind for path in dict.fromkeys(paths) if (kind := self._kind_of(path))}
         for path, kind in kinds.items():
             is_left_out = kind is not formats.SQLITE and not self._grant.can_read(path + kind.log)
@@ -95,8 +96,6 @@ class Companions:
             error.suggestion = " ".join([*self._of_ungranted(), error.suggestion])
 
     def close(self) -> None:
-        if self._databases:
-            self._databases.close()
         close_parked()
 
 

@@ -21,6 +21,9 @@ Seen = dict[str, Stamp | None]
 def send_copies(channel: Channel, view: View, also_mounted: list[str]) -> Seen:
     """Returns how each file was when it was read. The engine has things of its own at `also_mounted`."""
     seen: Seen = {}
+    for path, content in view.own_files:
+        channel.send("entry", type="folder", path=path.rpartition("/")[0])
+        channel.send("entry", content, type="file", path=path)
     for copy in view.copies:
         if any(within(copy.path, mounted) for mounted in also_mounted):
             continue
@@ -39,6 +42,9 @@ def send_copies(channel: Channel, view: View, also_mounted: list[str]) -> Seen:
             raise Failure("conflict", error, "Call again.") from None
     for name, target in view.aliases:
         channel.send("entry", type="link", path=in_sandbox(name), target=in_sandbox(target))
+    for index, checksum, known in view.known_to_git:
+        files = [(at, in_sandbox(path)) for at, path, stamp in known if seen.get(path) == stamp]
+        channel.send("known", checksum, index=in_sandbox(index), files=files)
     mounts = [in_sandbox(mount.path) for mount in view.mounts] + also_mounted
     channel.send("staged", roots=list(view.places.values()), mounts=mounts)
     return seen

@@ -1,10 +1,7 @@
 """A call's databases. Each goes in as a consistent snapshot with its logs, and comes back as one whole file."""
 
 import os
-import shutil
 import stat
-import tempfile
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,20 +18,18 @@ from runner.staging.formats import look
 from runner.staging.snapshot import Given, never_still, snapshot, stamps_of
 from runner.staging.sqlite_format import INDEX, JOURNAL, LOGS, WAL, Content
 from runner.staging.stamps import Stamp, stamp_of
+from runner.staging.stand_ins import StandIns
 from runner.staging.view import MAX_BYTES, SMALL_BYTES, Copy, Mount, View
 
 UNNAMED_BYTES = 32 * MB
 """For snapshots of those under an overlay that the call does not name, and may well not use."""
 PATIENCE_SECONDS, UNNAMED_SECONDS = 3, 0.1
 RECENT_NS = 60 * 10**9
-LEFT_OVER_SECONDS = 24 * 3600
-_PREFIX = "databases-"
 
 
 class Databases:
-    def __init__(self, grant: Grant, spool: Path, began: int) -> None:
-        self._grant, self._spool, self._began = grant, spool, began
-        self._folder = ""
+    def __init__(self, grant: Grant, stand_ins: StandIns, state: Path, began: int) -> None:
+        self._grant, self._stand_ins, self._state, self._began = grant, stand_ins, state, began
         self._given: dict[str, Given] = {}
         self._live: dict[str, Stamp | None] = {}
         """Those that the skill sees as they are at each moment."""
@@ -53,7 +48,7 @@ class Databases:
                     self._as_copies(path, copies, mounts)
             except OSError as error:
                 if error.errno in NO_ROOM:
-                    raise cannot_write_home(error, self._spool) from None
+                    raise cannot_write_home(error, self._state) from None
                 problem = f"{shown(path, view.workspace)} or its log cannot be read: {error.strerror}."
                 raise Failure("not_found", problem, "Check their permissions, or choose another path.") from None
         return view._replace(copies=tuple(copies.values()), mounts=tuple(mounts.values()))
@@ -124,23 +119,14 @@ class Databases:
             )
             remedy = "Close the programs that use it, or run `PRAGMA wal_checkpoint(TRUNCATE)` on it, and call again."
             raise Failure("disk_limit", error, remedy)
-        if given := snapshot(path, self._new_name(), self._grant, seconds):
+        if given := snapshot(path, self._stand_ins.new_name(), self._grant, seconds):
             self._given[path] = given
         return given
 
     def _empty_file(self) -> str:
-        (empty := Path(self._new_name())).touch()
+        (empty := Path(self._stand_ins.new_name())).touch()
         empty.chmod(0o644)
         return str(empty)
-
-    def _new_name(self) -> str:
-        if not self._folder:
-            for other in self._spool.glob(f"{_PREFIX}*"):  # of a runner that was killed
-                with suppress(OSError):
-                    if time.time() - other.stat().st_mtime > LEFT_OVER_SECONDS:
-                        shutil.rmtree(other)
-            self._folder = os.path.realpath(tempfile.mkdtemp(prefix=_PREFIX, dir=self._spool))
-        return os.path.join(self._folder, os.urandom(8).hex())
 
     def settle(self, changes: ChangeSet, view: View) -> tuple[list[Change], list[str]]:
         """Returns the removals of logs that the grant itself does not cover, and notes for the summary."""
@@ -154,10 +140,6 @@ class Databases:
             f"Another program wrote to {listed(names)} during the call. If the skill read that, its answer may be "
             f"wrong: name it in a parameter, or pass --read {names[0]}, and the skill gets a snapshot."
         ]
-
-    def close(self) -> None:
-        if self._folder:
-            shutil.rmtree(self._folder, ignore_errors=True)
 
 
 def _size(stamps: dict[str, Stamp | None]) -> int:

@@ -10,8 +10,9 @@ from runner.base.failure import Failure
 from runner.base.nofollow import entries_of
 from runner.base.paths import shown, within
 from runner.base.words import listed, yaml_line
+from runner.policy.git_files import makes_a_repository
 from runner.policy.grant import Grant
-from runner.policy.sensitive import makes_a_repository
+from runner.policy.sensitive import folded_names
 from runner.staging.changes import Change, ChangeSet, conflict
 from runner.staging.links import Links
 from runner.staging.permissions import with_permissions
@@ -98,15 +99,19 @@ _LEADS_OUT = "is a link that leads out of what this call may write"
 
 
 def _objection(change: Change, links: Links, grant: Grant) -> str | None:
+    if change.is_vetted:
+        return None
     if change.kind == "folder" and grant.sensitive.is_lifted_below(change.path) and change.seen is None:
         return None if grant.can_fill(change.path) else _UNGRANTED
     if grant.sensitive.protects(change.path):
         return "is protected, because writing there could run or widen something later"
     if not grant.can_write(change.path) or (change.kind in ("folder", "link") and not grant.can_fill(change.path)):
         return _UNGRANTED
-    is_head = change.kind in ("file", "link") and makes_a_repository(change.path)
-    if is_head and not grant.sensitive.is_lifted(change.path):
-        return "would make its folder a Git repository, whose settings could run something later"
+    if change.kind in ("file", "link") and not grant.sensitive.is_lifted(change.path):
+        if makes_a_repository(change.path, names := folded_names(change.path)):
+            return "would make its folder a Git repository, whose settings could run something later"
+        if change.kind == "link" and ".git" in names:
+            return "is a link in Git's folder, through which its settings could be changed"
     if change.kind == "special":
         return "is a device, a FIFO or a socket"
     if change.kind == "link" and not _stays_inside(change, links, grant):

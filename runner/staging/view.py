@@ -12,7 +12,7 @@ from runner.base.paths import outermost, shown, within
 from runner.base.units import GB, MB, size_text
 from runner.guest.layout import FILE_COST, PREFIX
 from runner.policy.grant import Grant
-from runner.staging.hiding import hidden_in
+from runner.staging.hiding import Search, search
 from runner.staging.spellings import can_be_linked, other_names
 from runner.staging.stamps import Stamp
 
@@ -57,6 +57,14 @@ class Mount(NamedTuple):
     """Names in it, each with a file of the runner's that is shown there."""
 
 
+class KnownCopies(NamedTuple):
+    """Files that Git knows to be unchanged, each with the place of its entry in the index."""
+
+    index_path: str
+    checksum: bytes
+    files: tuple[tuple[int, str, Stamp], ...]
+
+
 class View(NamedTuple):
     workspace: str
     roots: tuple[str, ...]
@@ -68,8 +76,11 @@ class View(NamedTuple):
     """Links from the name under which something was granted to where it is."""
     elsewhere: tuple[tuple[str, str], ...] = ()
     """More staged folders, each with a place in the sandbox that is not its own."""
-    databases: tuple[str, ...] = ()
-    """Files under the overlays that have the name of a database or of its log."""
+    found: Search = Search()
+    """Under the overlays."""
+    known_to_git: tuple[KnownCopies, ...] = ()
+    own_files: tuple[tuple[str, bytes], ...] = ()
+    """The runner's, at their paths in the sandbox."""
 
     @property
     def places(self) -> dict[str, str]:
@@ -79,6 +90,15 @@ class View(NamedTuple):
     def inside(self, path: str) -> str:
         moved = ((folder, place) for folder, place in self.elsewhere if within(path, folder))
         return next((place + path[len(folder) :].replace(os.sep, "/") for folder, place in moved), in_sandbox(path))
+
+    def with_stand_in(self, path: str, source: str, stamp: Stamp) -> "View":
+        """Shows `source` in place of a file that is shown already."""
+        if overlay := next((each for each in self.mounts if each.is_folder and within(path, each.path)), None):
+            laid = overlay._replace(laid=(*overlay.laid, (os.path.relpath(path, overlay.path), source)))
+            return self._replace(mounts=tuple(laid if each is overlay else each for each in self.mounts))
+        copy = Copy(path, "file", os.path.getsize(source), source, stamp)
+        copies = (*(each for each in self.copies if each.path != path), copy)
+        return self._replace(copies=copies, mounts=tuple(each for each in self.mounts if each.path != path))
 
     @property
     def copied_bytes(self) -> int:
@@ -100,7 +120,8 @@ def plan_view(grant: Grant, can_mount: CanMount, home: Home, texts: Iterable[str
     names = other_names(grant, texts)
     tops = outermost(access.path for access in grant.accesses)
     folders = {access.path for access in grant.accesses if access.kind == "folder"}
-    roots = _roots(grant, [top if top in folders else os.path.dirname(top) for top in tops], names)
+    checkout = [grant.repository.top] if grant.repository else []
+    roots = _roots(grant, [top if top in folders else os.path.dirname(top) for top in tops] + checkout, names)
     planner = _Planner(grant, can_mount, home)
     try:
         for top in tops:
@@ -124,9 +145,7 @@ def plan_view(grant: Grant, can_mount: CanMount, home: Home, texts: Iterable[str
     frame = {os.path.dirname(path) for path in (*tops, *written, *aliases)} | folders | {grant.workspace}
     copies = [Copy(folder, "folder") for folder in sorted(frame) if is_copied(folder)] + planner.copies
     mounts = (mount._replace(added=_lacking(mount.path, frame)) for mount in planner.mounts)
-    return View(
-        grant.workspace, roots, tuple(copies), tuple(mounts), tuple(aliases.items()), (), tuple(planner.databases)
-    )
+    return View(grant.workspace, roots, tuple(copies), tuple(mounts), tuple(aliases.items()), (), planner.found)
 
 
 def _lacking(top: str, folders: set[str]) -> tuple[str, ...]:
@@ -150,7 +169,7 @@ class _Planner:
     def __init__(self, grant: Grant, can_mount: CanMount, home: Home) -> None:
         self.copies: list[Copy] = []
         self.mounts: list[Mount] = []
-        self.databases: list[str] = []
+        self.found = Search()
         self._grant = grant
         self._can_mount = can_mount
         self._home = home
@@ -165,8 +184,9 @@ class _Planner:
             if (small := self._if_small(path, status)) is not None:
                 self._copy(small, top)
             elif self._can_mount(path, status, self._grant.writes_near(path)):
-                hidden = hidden_in(path, self._grant.sensitive, self._home, self.databases) if is_folder else ()
-                self.mounts.append(Mount(path, is_folder, hidden))
+                found = search(path, self._grant.sensitive, self._home) if is_folder else Search()
+                self.mounts.append(Mount(path, is_folder, found.hidden))
+                self.found = Search._make(old + new for old, new in zip(self.found, found, strict=True))
             else:
                 self._copy([_copy_of(path, status)], top)
                 pending += self._shown_in(path) if is_folder else ()

@@ -66,14 +66,14 @@ def test_a_link_to_a_granted_file_works_under_its_own_name(lab):
 
 @read_at_any_size
 def test_a_link_swapped_in_after_the_check_is_not_followed(lab, large, monkeypatch):
-    from runner.call.run import attempt as running
+    from runner.staging import stage
 
     write(lab.folder / "outside/a", "s3cret")
     (lab.workspace / "data").mkdir()
     if large:
         (lab.workspace / "padding").rename(lab.workspace / "data/padding")
     lab.write("data/a", "fine")
-    name, plan_view = lab.function("return Path('data/a').read_text()", "read: [data/]"), running.plan_view
+    name, plan_view = lab.function("return Path('data/a').read_text()", "read: [data/]"), stage.plan_view
     assert ok(lab.runner.run(name)) == "fine"
 
     def plan_then_swap(*arguments):
@@ -82,7 +82,7 @@ def test_a_link_swapped_in_after_the_check_is_not_followed(lab, large, monkeypat
         (lab.workspace / "data").symlink_to(lab.folder / "outside")
         return view
 
-    monkeypatch.setattr(running, "plan_view", plan_then_swap)
+    monkeypatch.setattr(stage, "plan_view", plan_then_swap)
     result = Runner.run(lab.runner, name)  # with no call ahead of it, however the lab starts sandboxes
     assert code(result) in ("conflict", "engine_unavailable") and "s3cret" not in result.to_json()
 

@@ -30,6 +30,7 @@ from runner.skill.folder import Folder
 from runner.skill.parse import parse_skill
 from runner.staging.changes import ChangeSet, DiskFull
 from runner.staging.copies import receive_changes
+from runner.staging.git import index as git_index
 from runner.staging.review import review
 from runner.staging.view import View
 
@@ -210,6 +211,20 @@ main()
 )
 
 
+def indexes(data):
+    """What is written means what was read, and is read the same."""
+    try:
+        index = git_index.parse(data, "sha1", lambda _: data)
+    except git_index.BadIndex:
+        return False
+    assert git_index.parse(git_index.written(index)[0], "sha1", None) == index
+    return True
+
+
+_ENTRIES = [git_index.Entry(name, bytes(40), bytes(20), 0, len(name) % 2 << 14) for name in (b"a/b", b"a/cd", b"e")]
+_INDEXES = [git_index.Index("sha1", _ENTRIES, flag, b"TREE\0\0\0\1x") for flag in (False, True)]
+
+
 class Target(NamedTuple):
     check: Callable[[bytes], bool]
     seeds: list[bytes]
@@ -229,5 +244,6 @@ TARGETS = {
         paths: ["v1/%2e%2E/a/./b/../c%2Fd", "a//..;/%41"],
         hellos: [_hello("a.example.test"), _in_two_records(_hello("b.test"))],
         scripts: _SCRIPTS,
+        indexes: [git_index.written(index)[0] for index in _INDEXES],
     }.items()
 }

@@ -17,6 +17,8 @@ from tests.support.lab import REPOSITORY, write
         ("domains: [api.example.test]\n\nread: {param: f}", {}, {"input-can-leave": 3}),
         ("# all of it\nextends: workspace", {}, {"writes-workspace": 2}),
         ("write:\n- out/\n- {param: f, kind: folder}", {}, {"writes-workspace": 3}),
+        ("\ngit: read", {}, {"reads-repository": 2}),
+        ("domains: [api.example.test]\ngit: write", {}, {"writes-repository": 2, "data-can-leave": 2}),
         ("write: [out/..]", {}, {"writes-workspace": 1}),
         ("domains:\n- '*.example.test'\n- '*.co.uk'", {}, {"open-wildcard": 3}),
         ("domains: ['*.github.io']", {}, {"open-wildcard": 1}),

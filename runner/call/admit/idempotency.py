@@ -43,7 +43,7 @@ def only_once(
 
 def _acts_beyond_files(plan: Plan) -> bool:
     """A call that failed has changed no file."""
-    return plan.skill.policy._replace(write=(), state=()).changes_things
+    return plan.skill.policy._replace(write=(), git=(), state=()).changes_things
 
 
 def _first_result(stored: str | None, is_same: bool) -> Result:

@@ -39,11 +39,12 @@ class ResultCache:
 
     def through(self, plan: Plan, report: Report, monitor: Monitor, act: Callable[[], Report]) -> Report:
         policy = plan.skill.policy
-        is_plain_read = plan.action.effect == "read" and not (policy.write or policy.state or policy.calls)
+        is_plain_read = plan.action.effect == "read" and not (policy.writes_files or policy.state or policy.calls)
         if not (plan.action.cache and self.size and is_plain_read) or (inputs := _inputs(plan.grant)) is None:
             return act()
         what = (plan.skill.source, plan.skill.digest, policy, plan.runtime, plan.action.name)
-        context = (plan.scope, plan.request.caller[:2], plan.request.dry_run, plan.settings, plan.loan, plan.zone)
+        lent = (plan.loan, plan.zone, plan.identity)
+        context = (plan.scope, plan.request.caller[:2], plan.request.dry_run, plan.settings, lent)
         key = key_of(what, plan.params_text, plan.access.env, context, inputs)
         while (leader := self._flights.setdefault(key, flight := _Flight())) is not flight:
             while not leader.landed.wait(0.02):

@@ -19,6 +19,7 @@ from runner.policy.grant import Grant, work_out_grant
 from runner.policy.model import Limits, Policy
 from runner.policy.sensitive import Sensitive
 from runner.skill.model import Action, Skill
+from runner.staging.git.identity import identity_in
 from runner.staging.recovery import recover_if_needed
 from runner.surroundings.zone import zone_for
 
@@ -61,7 +62,14 @@ def bounds_of(policy: Policy, params: dict[str, Any] | None, sensitive: Sensitiv
     limits, ceiling = limits_within(policy, host.config.ceiling), host.config.ceiling
     if params is None:
         return limits, Grant(host.workspace, [], sensitive, host.options.workspace)
-    return limits, work_out_grant(policy, ceiling, params, host.workspace, sensitive, host.options.workspace)
+    repository = None
+    if policy.git:
+        from runner.staging.git.belonging import repository_of
+
+        repository = repository_of(host.workspace, may_lie_outside=not host.options.scope)
+    return limits, work_out_grant(
+        policy, ceiling, params, host.workspace, sensitive, host.options.workspace, repository
+    )
 
 
 def _plan(
@@ -75,7 +83,9 @@ def _plan(
     engine, loan = host.engines.for_skill(skill, host.outside)
     rights = (limits, grant, access, engine, engine.enforcement(), host.scope, settings_for(skill, config))
     waits = not request.parent or may_wait(request.parent, skill, host.catalog)
-    given = (host.options.quota, loan, zone_for(skill.policy.env, host.outside.environment))
+    is_personal = skill.policy.git and params is not None and not host.options.scope  # a server has many callers
+    identity = identity_in(host.workspace, host.outside.environment) if is_personal else ()
+    given = (host.options.quota, loan, zone_for(skill.policy.env, host.outside.environment), identity)
     return Plan(request, skill, action, params or {}, *rights, may_reuse(skill, config), waits, *given)
 
 

@@ -80,9 +80,11 @@ def _can_touch(question: Question, skill: Skill, sensitive: Sensitive, host: Hos
         return grant.can_read(path) if question.verb == "read" else grant.can_write(path)
 
     rules = [(key, rule) for key in dict.fromkeys((question.verb, "write")) for rule in getattr(policy, key)]
+    rules += [("git", access) for access in policy.git]
     refusal = Answer(False, f"No rule under `{question.verb}` covers it." + _absent(question, path))
-    for key, rule in sorted(rules, key=lambda pair: bool(pair[1].param)):
-        for params in [{rule.param: named} for named in _ways_to_name(path, rule.folder)] if rule.param else [{}]:
+    for key, rule in sorted(rules, key=lambda pair: pair[0] != "git" and bool(pair[1].param)):
+        is_named = key != "git" and rule.param
+        for params in [{rule.param: named} for named in _ways_to_name(path, rule.folder)] if is_named else [{}]:
             try:
                 if allows(Policy.of_one(key, rule), params) and allows(policy, params):
                     return Answer(True, f"It can {in_words(key, rule)}.", key, rule)

@@ -81,7 +81,7 @@ class Report(NamedTuple):
 
     def failed(self, error: Exception) -> "Report":
         failure, skill = error.copy() if isinstance(error, Failure) else self._crash(error), self.decision.skill
-        could_write = self.outcome.start and skill and (skill.policy.write or skill.policy.state)
+        could_write = self.outcome.start and skill and (skill.policy.writes_files or skill.policy.state)
         if could_write and failure.code != "internal_error":
             failure.error = f"{sentence(failure.error)} No files were changed."
         for field in ("error", "suggestion", "details"):

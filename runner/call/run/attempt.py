@@ -22,10 +22,10 @@ from runner.call.run.watchdog import Watchdog
 from runner.skill.argv import params_for_guest
 from runner.skill.params import check_returned
 from runner.staging.changes import ChangeSet
-from runner.staging.companions import Companions
 from runner.staging.held import Held
+from runner.staging.stage import Stage
 from runner.staging.state import places_for, plan_state, with_state, with_state_remedy
-from runner.staging.view import View, in_sandbox, plan_view
+from runner.staging.view import View, in_sandbox
 
 
 def attempt(
@@ -38,13 +38,12 @@ def attempt(
 ) -> Outcome:
     """A failure is an outcome too."""
     skill, caller, outcome = plan.skill, plan.request.caller, Outcome()
-    companions = Companions(plan.grant, home)
+    stage = Stage(plan.grant, home)
     try:
         monitor.check()
         places, spool = places_for(skill.policy.state, skill.snapshot), home.state_folder("spool")
         state = plan_state(places, skill.snapshot, (skill.source, caller.user), plan.scope, home)
-        view = plan_view(plan.grant, plan.can_mount, home, texts := texts_in(plan.params))
-        view = companions.added_to(view, texts, plan.engine.attaches_later)
+        view = stage.view(plan.can_mount, plan.engine.attaches_later, texts_in(plan.params), plan.identity)
         view = with_state(view, state, skill.place)
         recipe, message = recipe_for(plan, view), _message(plan, view)
         with closing(ChangeSet(spool, plan.limits.disk)) as changes, closing(Held(spool, view.workspace)) as held:
@@ -56,13 +55,14 @@ def attempt(
             finally:
                 outcome = round.outcome(children.denied) if round else outcome
             check_returned(skill, plan.action, reply.data)
-            reviewed = settle(plan, changes, held, view, state, companions, home, monitor)
+            reviewed = settle(plan, changes, held, view, state, stage, monitor)
     except Exception as error:
-        companions.explain(error)
+        stage.explain(error)
+        _with_git_advice(error, plan)
         with_browser_advice(error, plan)
         return outcome._replace(error=error)
     finally:
-        companions.close()
+        stage.close()
     denied = [*({"kind": "path", "target": path} for path in reviewed.strays[:100]), *outcome.denied]
     notes = [*reviewed.notes, *outcome.notes, *loopback_note(plan.access.domains)]
     return outcome._replace(data=reply.data, summary=reply.summary, files=reviewed.files, notes=notes, denied=denied)
@@ -100,6 +100,15 @@ def _play(
     if has_run:
         round.collect(watchdog, view, changes, with_content=True)
     return reply
+
+
+def _with_git_advice(error: Exception, plan: Plan) -> None:
+    if isinstance(error, Failure) and error.code in ("skill_error", "path_denied"):
+        from runner.staging.git.advice import advice_for
+
+        if advice := advice_for(error, plan.skill.policy, plan.grant, plan.scope == plan.grant.workspace):
+            error.suggestion = advice if error.code == "path_denied" else f"{advice} {error.suggestion}"
+            error.fix_by = "author"
 
 
 def _message(plan: Plan, view: View) -> dict[str, Any]:

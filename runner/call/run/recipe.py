@@ -96,6 +96,7 @@ def _usual_env(limits: Limits, engine: str) -> dict[str, str]:
         "PYTHONDONTWRITEBYTECODE": "1",
         "TAR_OPTIONS": "--no-same-owner",  # under a root runner, tar would try to give files away, and fail
         "GIT_OPTIONAL_LOCKS": "0",  # or `git status` would write to a folder that may only be read
+        "GIT_DISCOVERY_ACROSS_FILESYSTEM": "1",  # parts of one repository may be mounts of their own
         **dict.fromkeys(
             ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS", "RAYON_NUM_THREADS"), threads
         ),

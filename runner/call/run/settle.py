@@ -2,33 +2,24 @@
 
 from contextlib import nullcontext
 
-from runner.base.home import Home
 from runner.base.progress_monitor import Monitor
 from runner.call.plan import Plan
 from runner.call.run.limit_failures import past_limit
-from runner.staging.apply import apply_changes
 from runner.staging.changes import ChangeSet, DiskFull
-from runner.staging.companions import Companions
 from runner.staging.held import Held
 from runner.staging.review import Review
+from runner.staging.stage import Stage
 from runner.staging.state import Kept, take_state_changes
 from runner.staging.view import View
 
 
 def settle(
-    plan: Plan,
-    changes: ChangeSet,
-    held: Held,
-    view: View,
-    state: tuple[Kept, ...],
-    companions: Companions,
-    home: Home,
-    monitor: Monitor,
+    plan: Plan, changes: ChangeSet, held: Held, view: View, state: tuple[Kept, ...], stage: Stage, monitor: Monitor
 ) -> Review:
     """`held` has the changes of the skills that it called."""
     try:
         kept = take_state_changes(changes, state, plan.limits.disk)
-        reviewed = companions.review(changes, view)
+        reviewed = stage.review(changes, view)
     except DiskFull:
         raise past_limit(plan.skill.name, "disk", plan.limits) from None
     accepted, source = reviewed.accepted + kept, changes
@@ -42,5 +33,5 @@ def settle(
             parent.held.add(accepted, source, reviewed.files)
         elif not is_dry_run:
             with plan.quota.room_for(accepted) if plan.quota else nullcontext():
-                apply_changes(accepted, source, view.workspace, home)
+                stage.apply(accepted, source)
     return reviewed

@@ -62,7 +62,9 @@ def explain(skill: Skill, host: Host) -> dict[str, Any]:
         for key, rule in rules_of(callee.policy)
         if key != "env"
     ]
-    keys = {key for key, _, _ in rules}
+    keys = {key for key, _, _ in rules} | set(policy.git)
+    if policy.git:
+        rules.append(("git", "It sees the name and address in your Git settings.", str(origins.of("git", *policy.git))))
     for name in policy.secrets:
         binding = host.config.secret_for(name, skill.source)
         hosts = ", ".join(rule.host for rule in binding.hosts) if binding else ""

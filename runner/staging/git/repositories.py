@@ -1,0 +1,154 @@
+"""Takes the repositories that a sandbox sees through one call. A call that sees none opens no file for this."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+from runner.base.failure import Failure
+from runner.base.home import Home
+from runner.base.nofollow import status_of
+from runner.base.paths import shown, within
+from runner.base.store import keep, recall
+from runner.guest.git_index import status_for
+from runner.guest.layout import GIT_SETTINGS
+from runner.policy.git_files import Repository
+from runner.policy.grant import Grant
+from runner.staging.apply import apply_changes
+from runner.staging.changes import Change, ChangeSet, cannot_write_home
+from runner.staging.git.folders import read, repository_at
+from runner.staging.git.identity import Identity, settings_with
+from runner.staging.git.shown import Shown, Sight
+from runner.staging.stamps import Stamp, stamp_of
+from runner.staging.stand_ins import StandIns
+from runner.staging.view import KnownCopies, View
+
+_GIT = os.sep + ".git"
+
+
+class Repositories:
+    def __init__(self, grant: Grant, home: Home, stand_ins: StandIns) -> None:
+        self._grant, self._home, self._stand_ins = grant, home, stand_ins
+        self._sight = Sight((), ())
+        self._shown: dict[Repository, Shown] = {}
+        self._scrubbed: list[str] = []
+        self._made: dict[Repository, str] = {}
+
+    def added_to(self, view: View, identity: Identity) -> View:
+        found = self._found_in(view)
+        if found or identity:
+            view = view._replace(own_files=((GIT_SETTINGS, settings_with(identity)),))
+        if found:
+            self._sight = Sight(tuple(self._unreadable_in(view)), tuple(mount.path for mount in view.mounts))
+        for repository in found:
+            view = self._with_index(view, repository)
+        for folder in {each.common for each in found} if self._grant.repository else ():
+            view = self._without_credentials(view, folder)
+        return view
+
+    def _found_in(self, view: View) -> list[Repository]:
+        paths = [each.path for each in view.copies] + [each.path for each in view.mounts] + [*view.found.git_names]
+        tops = sorted({os.path.dirname(path) for path in paths if path.endswith(_GIT)})
+        found = [self._grant.repository, *map(repository_at, tops)]
+        by_folder = {each.folder: each for each in reversed(found) if each}
+        return [each for each in by_folder.values() if self._grant.can_read(os.path.join(each.folder, "index"))]
+
+    def _unreadable_in(self, view: View) -> Iterator[str]:
+        yield from view.found.unsearched
+        if os.name == "posix" and os.geteuid() != 0:
+            yield from (each.path for each in view.copies if each.kind != "link" and _is_closed(each.path))
+
+    def _with_index(self, view: View, repository: Repository) -> View:
+        self._shown[repository] = given = self._index_of(repository)
+        path = os.path.join(repository.folder, "index")
+        if given.stand_in and given.stamp:
+            view = self._instead(view, path, given.stand_in, given.stamp)
+        if given.stamp and (files := tuple(_unchanged(given))):
+            view = view._replace(known_to_git=(*view.known_to_git, KnownCopies(path, given.checksum, files)))
+        return view
+
+    def _index_of(self, repository: Repository) -> Shown:
+        """It is worked out again only when it or the grant has changed."""
+        grant, stamp = self._grant, stamp_of(status_of(os.path.join(repository.folder, "index")))
+        granted = [(access.path, access.kind) for access in grant.accesses]
+        circumstances = (repository, granted, grant.sensitive.private, grant.sensitive.lifted, self._sight)
+        known: tuple[object, Shown] | None = recall(self._home, key := ("git index", repository.folder))
+        if known and stamp and (known[0], known[1].stamp) == (circumstances, stamp):
+            return known[1]
+        from runner.staging.git.masks import work_out
+
+        keep(self._home, key, (circumstances, given := work_out(repository, grant, self._sight)))
+        return given
+
+    def _without_credentials(self, view: View, folder: str) -> View:
+        from runner.staging.git.settings import without_credentials
+
+        stamp, config = stamp_of(status_of(path := os.path.join(folder, "config"))), read(folder, "config")
+        if not (stamp and self._grant.can_read(path)) or (content := without_credentials(config)) == config:
+            return view
+        self._scrubbed.append(path)
+        return self._instead(view, path, content, stamp)
+
+    def _instead(self, view: View, path: str, content: bytes, stamp: Stamp) -> View:
+        try:
+            (source := Path(self._stand_ins.new_name())).write_bytes(content)
+        except OSError as error:
+            raise cannot_write_home(error, self._home.state) from None
+        source.chmod(stat.S_IMODE(stamp.mode) & 0o777 | 0o400)
+        os.utime(source, ns=(stamp.modified, stamp.modified))
+        if os.name == "posix" and os.geteuid() == 0 and (status := status_of(path)):
+            with suppress(OSError):  # an owner that this namespace cannot name
+                os.chown(source, status.st_uid, status.st_gid)
+        return view.with_stand_in(path, str(source), stamp)
+
+    def settle(self, changes: ChangeSet) -> None:
+        """Ahead of the review."""
+        if not (self._shown or any(".git" in path for path in changes.changes)) or not changes.changes:
+            return
+        from runner.staging.git.vetting import vet
+
+        self._made = vet(changes, self._grant, self._scrubbed)
+        for repository, given in self._shown.items():
+            if os.path.join(repository.folder, "index") in changes.changes:
+                from runner.staging.git.returned import settle_index
+
+                settle_index(repository, given, changes, self._grant, self._sight)
+            objects = os.path.join(repository.common, "objects")
+            if given.has_masks and self._grant.can_write(objects) and any(within(x, objects) for x in changes.changes):
+                from runner.staging.git.commits import check_commits
+
+                scratch = Path(self._stand_ins.new_name())
+                check_commits(repository, given.hash_name, changes, self._grant, self._sight, scratch)
+
+    def refresh(self, applied: list[Change]) -> None:
+        """Git would do the same at its next `status`, so a failure here is none of the call's."""
+        hashes = {repository: given.hash_name for repository, given in self._shown.items()} | self._made
+        for repository, hash_name in hashes.items():
+            if any(each.path == os.path.join(repository.folder, "index") and each.size for each in applied):
+                from runner.staging.git.returned import refreshed
+
+                with suppress(Failure), closing(ChangeSet(self._home.state_folder("spool"), 2**62)) as changes:
+                    if fresh := refreshed(repository, hash_name, applied):
+                        changes.add(fresh[0], [fresh[1]])
+                        apply_changes(list(changes.changes.values()), changes, self._grant.workspace, self._home)
+
+    def problems(self) -> Iterator[str]:
+        for repository, given in self._shown.items():
+            if given.problem and given.stand_in:
+                name = shown(os.path.join(repository.folder, "index"), self._grant.workspace)
+                yield f"Git cannot work there, because the runner cannot read {name}: {given.problem}."
+
+
+def _is_closed(path: str) -> bool:
+    return not os.access(path, os.R_OK) and os.path.lexists(path)
+
+
+def _unchanged(given: Shown) -> Iterator[tuple[int, str, Stamp]]:
+    """The files that Git on the host would take for unchanged."""
+    for at, path, known in given.copied:
+        with suppress(OSError):
+            now = status_for(status := os.lstat(path), known)
+            # Not every Git notes nanoseconds or the device.
+            if (now[:4], now[8:12], now[20:]) == (known[:4], known[8:12], known[20:]) and (stamp := stamp_of(status)):
+                yield at, path, stamp

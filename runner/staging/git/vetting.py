@@ -1,0 +1,122 @@
+"""Git changes protected files in its everyday work. Such a change passes where it can make nothing run later."""
+
+import os
+import re
+from collections.abc import Collection
+from contextlib import suppress
+
+from runner.base.failure import Failure
+from runner.base.nofollow import entries_of, is_folder, open_regular, status_of
+from runner.base.paths import shown, within
+from runner.base.units import MB
+from runner.base.words import clipped
+from runner.policy.git_files import UNFINISHED, Repository, is_git_folder
+from runner.policy.grant import Grant
+from runner.policy.sensitive import folded_names
+from runner.staging.changes import Change, ChangeSet
+from runner.staging.git import settings
+from runner.staging.git.folders import hash_name_of, read
+
+MAX_CONFIG = MB
+_OF_A_NEW_ONE = {"folder": r"\.|hooks|branches", "file": r"HEAD|config|description|hooks/[\w-]+\.sample"}
+_OBJECT = re.compile(r"(.*)/objects/(?:\w\w/\w+|pack/[\w.-]+)")
+_STEPS = re.compile(rf"(.*?)/(?:{'|'.join(UNFINISHED)})(?:/.*)?")
+
+
+def vet(changes: ChangeSet, grant: Grant, scrubbed: Collection[str]) -> dict[Repository, str]:
+    """Returns the repositories that the skill has made, with the names of their hashes."""
+    made = {}
+    for path, change in list(changes.changes.items()):
+        (folder, name), slashed = os.path.split(path), path.replace(os.sep, "/")
+        if name == "HEAD" and change.kind == "file" and _may_be_made(folder, grant):
+            made[Repository(os.path.dirname(folder), folder, folder)] = _vet_new(folder, changes, grant)
+        elif name == "config" and change.kind == "file" and change.replaces_a_file and is_git_folder(folder):
+            _vet_config(change, changes, grant, path in scrubbed)
+        elif change.replaces_a_file and (found := _OBJECT.fullmatch(slashed)) and is_git_folder(found[1]):
+            _drop_if_the_same(change, changes, grant)  # Git touches an object that it would have written
+        elif (found := _STEPS.fullmatch(slashed)) and is_git_folder(found[1]):
+            _vet_steps(change, os.path.normpath(found[1]), changes, grant)
+    return made
+
+
+def _is_writable(folder: str, grant: Grant) -> bool:
+    return grant.can_fill(folder) and grant.can_write(os.path.join(folder, "index"))
+
+
+def _may_be_made(folder: str, grant: Grant) -> bool:
+    """Only under a name that kept its settings protected before, so that no other call has slipped one in."""
+    if not folder.endswith(".git") or ".git" in folded_names(os.path.dirname(folder)):
+        return False
+    status = status_of(folder)
+    return _is_writable(folder, grant) and (not status or (is_folder(status) and not any(entries_of(folder))))
+
+
+def _vet_new(folder: str, changes: ChangeSet, grant: Grant) -> str:
+    config = b""
+    for path, change in changes.changes.items():
+        name = os.path.relpath(path, folder).replace(os.sep, "/") if within(path, folder) else ""
+        if name == "config":
+            config = _config_in(change, changes, grant)
+            lines = settings.lines_of(config)
+            if harmful := next((x for x in lines if not settings.is_harmless(x, settings.HARMLESS_WHEN_NEW)), None):
+                raise _harmful(path, harmful.text, grant)
+        if name and re.fullmatch(_OF_A_NEW_ONE.get(change.kind, ""), name):
+            changes.changes[path] = change._replace(is_vetted=True)
+    return hash_name_of(config)
+
+
+def _vet_config(change: Change, changes: ChangeSet, grant: Grant, was_scrubbed: bool) -> None:
+    folder, name = os.path.split(change.path)
+    if not grant.can_read(change.path) or change.is_stale:
+        return
+    original = read(folder, name, MAX_CONFIG)
+    given = settings.without_credentials(original) if was_scrubbed else original
+    if change.size == len(given) <= MAX_CONFIG and changes.whole(change, MAX_CONFIG) == given:
+        changes.remove(change.path)
+        return
+    if grant.sensitive.is_lifted(change.path) and given == original:
+        return
+    changed = _config_in(change, changes, grant)
+    if (harmful := settings.first_harmful(given, changed)) is not None:
+        raise _harmful(change.path, harmful, grant)
+    if not (grant.repository and grant.repository.common == folder and _is_writable(folder, grant)):
+        error = f"The change to Git's settings, in {shown(change.path, grant.workspace)}, was refused."
+        raise _refusal(change.path, error, "For the workspace's own repository, its policy needs `git: write`.", grant)
+    content = settings.with_credentials(original, given, changed)
+    changes.remove(change.path)
+    changes.add(change._replace(size=len(content), is_vetted=True), [content])
+
+
+def _config_in(change: Change, changes: ChangeSet, grant: Grant) -> bytes:
+    if change.size > MAX_CONFIG:
+        error = f"{shown(change.path, grant.workspace)} would be larger than the 1 MB that Git's settings may take."
+        raise _refusal(change.path, error, "Ask the skill's owner why.", grant)
+    return changes.whole(change, MAX_CONFIG)
+
+
+def _drop_if_the_same(change: Change, changes: ChangeSet, grant: Grant) -> None:
+    if change.kind == "file" and change.seen and change.size == change.seen.size and grant.can_read(change.path):
+        with suppress(OSError), open_regular(change.path) as file:
+            if all(part == file.read(len(part)) for part in changes.content_of(change)):
+                changes.remove(change.path)
+
+
+def _vet_steps(change: Change, folder: str, changes: ChangeSet, grant: Grant) -> None:
+    if not _is_writable(folder, grant) or grant.sensitive.is_lifted(change.path):
+        return
+    if change.kind != "deleted":
+        error = (
+            "The skill left Git in the middle of a rebase or a series of picks, whose steps could run something later."
+        )
+        raise _refusal(change.path, error, "Have it finish or abort within the one call, or use a merge.", grant)
+    changes.changes[change.path] = change._replace(is_vetted=True)
+
+
+def _harmful(path: str, line: bytes, grant: Grant) -> Failure:
+    text, name = clipped(line.decode(errors="replace").strip()), shown(path, grant.workspace)
+    error = f"The change to {name} was refused: the line `{text}` is not known to be harmless."
+    return _refusal(path, error, "Pass the setting with `git -c`, or make it outside the skill.", grant)
+
+
+def _refusal(path: str, error: str, suggestion: str, grant: Grant) -> Failure:
+    return Failure("path_denied", error, suggestion, fix_by="author", denied_paths=[shown(path, grant.workspace)])
