@@ -46,7 +46,7 @@ cases:
     run: git archive -o main.tar main && git format-patch -1 side
     prints: 0001-Side.patch
   clone-for-scratch:
-    run: d=$(mktemp -d) && git clone -q . "$d" && git -C "$d" log --oneline origin/side
+    run: d=$(mktemp -d) && git clone -q . "$d" && git -C "$d" log --oneline origin/side && rm -rf "$d"
     prints: Side
   unknown-revision:
     run: git show absent

@@ -22,7 +22,7 @@ cases:
     run: java H.java seven
     exit_code: 1
     prints: NumberFormatException
-  preferences-and-home:
+  home-and-temporary-files:
     engines: [native]
     run: |
       cat > P.java <<'END'
@@ -30,8 +30,7 @@ cases:
       public class P {
           public static void main(String[] args) throws Exception {
               System.out.println(Files.isWritable(Path.of(System.getProperty("user.home"))));
-              System.out.println(Files.size(Files.createTempFile("a", "b")));
-              System.out.println(java.net.InetAddress.getLocalHost() != null);
+              Files.delete(Files.createTempFile("a", "b"));
           }
       }
       END

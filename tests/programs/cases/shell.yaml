@@ -36,10 +36,10 @@ cases:
   processes:
     engines: [native]
     run: |
-      sleep 9 & ps -o comm= -p $$ && kill $! && { wait $! || echo $?; }
+      { sleep 60 & ps -o comm= -p $$ && kill -KILL $! && { wait $! || echo $?; }; } 2> /dev/null
       test "$(nproc)" -le "$(getconf _NPROCESSORS_ONLN)"
       { free; uptime; top -bn1; } > /dev/null
-    prints: "143"
+    prints: "137"
   multiprocessing:
     run: python3 -c 'import multiprocessing as m; print(m.Pool(2).map(abs, [-1, -2]), m.Manager().list([3]))'
     prints: "[1, 2] [3]"
