@@ -34,7 +34,7 @@ cases:
     run: git mv src lib && git commit -m Third
     prints: rename {src => lib}/b.py
   branch-and-tag:
-    run: git switch -c topic && git tag -a v1 -m One && git branch && git describe
+    run: git switch -c topic && git tag -a v1 -m One && git branch -D side && git branch && git describe
     prints: "* topic"
   merge:
     run: git merge --no-edit side
@@ -52,3 +52,14 @@ cases:
     run: git show absent
     exit_code: 128
     prints: unknown revision
+  stash:
+    given: echo 5 >> a.txt
+    run: git stash && git stash list && git stash apply
+    prints: "stash@{0}"
+  merge-with-a-conflict:
+    given: git checkout -q side && echo other >> a.txt && git commit -qam Other && git checkout -q main
+    run: git merge side || git status --short
+    prints: UU a.txt
+  rebase:
+    run: git rebase -q main side && git log --oneline
+    prints: Side
