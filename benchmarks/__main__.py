@@ -21,6 +21,7 @@ NAMES = (
     "mcp_call",
     "server_exec",
     "isolation",
+    "against",
 )
 
 with tempfile.TemporaryDirectory(prefix="runner-bench-") as folder:
