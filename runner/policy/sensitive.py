@@ -124,11 +124,16 @@ class Sensitive:
         self._private = [folded_path(path) for path in self.private]
         self._fixed = [folded_path(path) for path in fixed]
         self.lifted = tuple(lifted)
+        self._latest_folder: tuple[str | None, list[str], bool] = (None, [], False)
 
     def hides(self, path: str) -> bool:
-        names = folded_names(path)
-        folded = os.sep.join(names)
-        hidden = any(map(is_credential, _on_the_way(names))) or any(within(folded, top) for top in self._private)
+        folder, _, name = path.rpartition(os.sep)
+        if (latest := self._latest_folder)[0] != folder:  # a folder's files are mostly asked about in a row
+            parents = folded_names(folder)
+            is_private = any(within(os.sep.join(parents), top) for top in self._private)
+            self._latest_folder = latest = folder, parents, is_private or any(map(is_credential, _on_the_way(parents)))
+        names = [*latest[1], fold(name)]
+        hidden = latest[2] or is_credential(names) or os.sep.join(names) in self._private
         return hidden and not self.is_lifted(path)
 
     def protects(self, path: str) -> bool:

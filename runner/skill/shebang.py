@@ -16,7 +16,7 @@ SHELLS = ("bash", "sh", "dash", "zsh", "ksh")
 JAVASCRIPT = ("node", "tsx", "bun", "deno")
 _SUPPLIED = {"tsx": "tsx@4", "bun": "bun@1", "deno": "deno@2"}
 _FETCHERS = ("npx", "bunx", "pnpx", "pnpm", "yarn", "npm")
-_TYPESCRIPT_LOADER = re.compile(r"\b(tsx|ts-node|esno|esbuild-register|strip-types|transform-types)\b")
+_TYPESCRIPT_LOADER = r"\b(tsx|ts-node|esno|esbuild-register|strip-types|transform-types)\b"
 
 
 class Launch(NamedTuple):
@@ -38,15 +38,15 @@ def launch_of(name: str, text: str) -> Launch | None:
         fetched = dropwhile(lambda word: word in (*_FETCHERS, "dlx", "exec") or word[0] == "-", words)
         package, *rest = list(fetched) or ["node"]
         words = [posixpath.basename(package).partition("@")[0], *rest]
-        if words[0] not in JAVASCRIPT and not _TYPESCRIPT_LOADER.match(words[0]):
+        if words[0] not in JAVASCRIPT and not re.match(_TYPESCRIPT_LOADER, words[0]):
             return Launch(tuple(words), npm=(package,))
     if re.fullmatch(r"(python|pypy)[\d.]*|uvx?|pipx", words[0]):
         options = [part for word in words for part in word.replace("--with=", "--with ").split()]
         return Launch(("python3",), python=tuple(b.strip("'\"") for a, b in pairwise(options) if a == "--with"))
     if words[0] in ("node", "nodejs"):
-        is_typescript = by_ending == "tsx" or _TYPESCRIPT_LOADER.search(" ".join(words))
+        is_typescript = by_ending == "tsx" or re.search(_TYPESCRIPT_LOADER, " ".join(words))
         return _launch(["tsx"] if is_typescript else ["node", *words[1:]])
-    return _launch(["tsx"] if _TYPESCRIPT_LOADER.match(words[0]) else words)
+    return _launch(["tsx"] if re.match(_TYPESCRIPT_LOADER, words[0]) else words)
 
 
 def _words(text: str) -> list[str]:

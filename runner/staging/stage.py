@@ -3,7 +3,6 @@
 from runner.base.failure import Failure
 from runner.base.home import Home
 from runner.policy.grant import Grant
-from runner.staging.apply import apply_changes
 from runner.staging.changes import Change, ChangeSet
 from runner.staging.companions import Companions
 from runner.staging.git.identity import Identity
@@ -31,6 +30,8 @@ class Stage:
         return reviewed._replace(notes=[*reviewed.notes, *self._repositories.problems()])
 
     def apply(self, accepted: list[Change], source: ChangeSet) -> None:
+        from runner.staging.apply import apply_changes
+
         apply_changes(accepted, source, self._grant.workspace, self._home)
         self._repositories.refresh(accepted)
 

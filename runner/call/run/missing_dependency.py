@@ -37,12 +37,12 @@ _UNKNOWN_PACKAGE = (
     "The runner does not know which package has it. If the skill's documents name one, add that to {}. "
     "Otherwise ask the skill's owner. Do not go by the module's name: a package of that name can be a stranger's."
 )
-_IN_OTHER_WORDS = re.compile(
+_IN_OTHER_WORDS = (
     r"(?i)\b(pip3?|npm|gem|apt|apt-get|uv) (install|add)\b|not installed|ImportError|cannot load such file|in @INC"
     r"|ClassNotFoundException|NoClassDefFoundError|cannot open shared object|there is no package called"
     r"|missing (dependenc|package|module)|(module|package|library) (is )?(required|not found|missing)"
 )
-_ABSENT = re.compile(r"(?i)no such file|not found|not exist|n't exist|ENOENT|cannot (open|find|read)|could not|missing")
+_ABSENT = r"(?i)no such file|not found|not exist|n't exist|ENOENT|cannot (open|find|read)|could not|missing"
 
 
 class Diagnosed(Failure):
@@ -75,7 +75,7 @@ def printed(stderr: str, last_words: str) -> Lack | None:
 
 def speaks_of_a_lack(last_words: str) -> bool:
     """In another language's words or the script's own, from which no name can be taken."""
-    return bool(_IN_OTHER_WORDS.search(last_words))
+    return bool(re.search(_IN_OTHER_WORDS, last_words))
 
 
 def _last_lines(text: str) -> list[str]:
@@ -111,7 +111,7 @@ def _for_module(skill: Skill, module: str) -> str:
 def with_own_file(failure: Failure, skill: Skill, action: Action, said: str) -> Failure:
     """For a file of the skill's own that was looked for in the workspace, or at its place on the host."""
     beside = posixpath.dirname(action.target) if action.kind == "script" else ""
-    lines = [line for line in _last_lines(said) if _ABSENT.search(line)][:5]
+    lines = [line for line in _last_lines(said) if re.search(_ABSENT, line)][:5]
     for word in (word for line in lines for word in re.findall(r"[^\s'\"`:,()]+", line)[:50]):
         path = posixpath.normpath(word.rstrip(".").removeprefix(skill.source + "/"))
         if path.startswith(("/", ".")) or "\0" in path or not re.search(r"[./]", path):

@@ -15,7 +15,6 @@ from runner.guest.git_index import status_for
 from runner.guest.layout import GIT_SETTINGS
 from runner.policy.git_files import Repository
 from runner.policy.grant import Grant
-from runner.staging.apply import apply_changes
 from runner.staging.changes import Change, ChangeSet, cannot_write_home
 from runner.staging.git.folders import read, repository_at
 from runner.staging.git.identity import Identity, settings_with
@@ -126,6 +125,7 @@ class Repositories:
         hashes = {repository: given.hash_name for repository, given in self._shown.items()} | self._made
         for repository, hash_name in hashes.items():
             if any(each.path == os.path.join(repository.folder, "index") and each.size for each in applied):
+                from runner.staging.apply import apply_changes
                 from runner.staging.git.returned import refreshed
 
                 with suppress(Failure), closing(ChangeSet(self._home.state_folder("spool"), 2**62)) as changes:
