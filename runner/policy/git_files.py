@@ -8,6 +8,7 @@ from typing import NamedTuple
 _DATA = (
     r"(objects|refs|logs|reftable|rr-cache|lfs)(/.*)?|info(/(refs|exclude))?|index|sharedindex\.\w+|packed-refs"
     r"|shallow|gc\.(log|pid)|([a-z_]+_)?head|[a-z]+_(edit)?msg|merge_(mode|rr|autostash)|auto_merge"
+    r"|bisect_(log|start|terms|expected_rev|ancestors_ok|first_parent|run)"
 )
 _WITH_A_HEAD = r"(logs/|(logs/)?refs/remotes/[^/]+/)"
 _DATA_IN_NAME_ONLY = (

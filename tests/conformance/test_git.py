@@ -242,6 +242,7 @@ RUNS_LATER = [
     "echo ../../other > .git/commondir",
     "echo ../../other/objects > .git/objects/info/alternates",
     "mkdir .git/rebase-merge; echo 'exec x' > .git/rebase-merge/git-rebase-todo",
+    "echo '$(x)' > .git/BISECT_NAMES",
     "mkdir -p .git/logs/objects; echo x > .git/logs/objects/a",
     "mkdir inner; echo 'gitdir: ../.git' > inner/.git",
     "git init -q --bare inner",

@@ -32,6 +32,9 @@ def vet(changes: ChangeSet, grant: Grant, scrubbed: Collection[str]) -> dict[Rep
             made[Repository(os.path.dirname(folder), folder, folder)] = _vet_new(folder, changes, grant)
         elif name == "config" and change.kind == "file" and change.replaces_a_file and is_git_folder(folder):
             _vet_config(change, changes, grant, path in scrubbed)
+        elif name == "BISECT_NAMES" and change.kind in ("file", "deleted") and _is_a_writable_one(folder, grant):
+            is_plain = change.size < 4096 and re.fullmatch(rb"[ '\w./-]*\n?", changes.whole(change, 4096))
+            changes.changes[path] = change._replace(is_vetted=bool(is_plain))  # older Gits give it to a shell
         elif change.replaces_a_file and (found := _OBJECT.fullmatch(slashed)) and is_git_folder(found[1]):
             _drop_if_the_same(change, changes, grant)  # Git touches an object that it would have written
         elif (found := _STEPS.fullmatch(slashed)) and is_git_folder(found[1]):
@@ -41,6 +44,10 @@ def vet(changes: ChangeSet, grant: Grant, scrubbed: Collection[str]) -> dict[Rep
 
 def _is_writable(folder: str, grant: Grant) -> bool:
     return grant.can_fill(folder) and grant.can_write(os.path.join(folder, "index"))
+
+
+def _is_a_writable_one(folder: str, grant: Grant) -> bool:
+    return is_git_folder(folder) and _is_writable(folder, grant)
 
 
 def _may_be_made(folder: str, grant: Grant) -> bool:

@@ -42,6 +42,10 @@ cases:
   cherry-pick-and-revert:
     run: git cherry-pick side && git revert --no-edit HEAD && git reset --hard HEAD~
     prints: Revert "Side"
+  bisect:
+    given: echo 5 >> a.txt && git commit -qam Third && echo 6 >> a.txt && git commit -qam Fourth
+    run: git bisect start HEAD HEAD~3 && git bisect run sh -c '! grep -q 5 a.txt'
+    prints: is the first bad commit
   archive-and-patch:
     run: git archive -o main.tar main && git format-patch -1 side
     prints: 0001-Side.patch
