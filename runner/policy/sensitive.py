@@ -60,7 +60,8 @@ PROTECTED = Places(
     *(".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".profile", ".zshrc", ".zshenv", ".zprofile"),
     *(".venv", "site-packages", "dist-packages"),  # Python runs .pth files there at every start
     *below(".github", "workflows actions"),
-    *below(".config", "autostart systemd fish git pip uv"),
+    *(".pyenv", ".rbenv", ".nodenv", ".goenv", ".asdf", ".volta", ".linuxbrew", ".local/share/mise"),  # we ask these
+    *below(".config", "autostart systemd fish git pip uv mise"),
     *below(".cargo", "config config.toml bin"),
     *(".local/bin", "library/launchagents"),
     *SETTINGS,

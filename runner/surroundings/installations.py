@@ -3,7 +3,6 @@
 import glob
 import os
 import re
-import shutil
 from contextlib import suppress
 
 from runner.base.home import Home
@@ -11,7 +10,7 @@ from runner.base.paths import within
 from runner.base.programs import output_of
 from runner.base.store import remembered
 from runner.surroundings.credentials import may_hold_a_credential
-from runner.surroundings.managers import managed_installation
+from runner.surroundings.managers import managed_installation, to_ask
 from runner.surroundings.model import Environment, home_of, path_of
 
 _CODE = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share", "*.so", "*.so.*")
@@ -79,9 +78,9 @@ def _of_a_vendor(program: str, above: list[str]) -> list[str]:
 def _nix_closure(program: str, environment: Environment) -> list[str]:
     """Not the whole store, which has copies of the person's projects and settings."""
     own = "/".join(program.split("/")[:4])
-    places = ":".join([*path_of(environment), "/nix/var/nix/profiles/default/bin", "/run/current-system/sw/bin"])
+    places = [*path_of(environment), "/nix/var/nix/profiles/default/bin", "/run/current-system/sw/bin"]
     with suppress(OSError):
-        if query := shutil.which("nix-store", path=places):
+        if query := to_ask("nix-store", places, environment):
             return [own, *os.fsdecode(output_of([query, "--query", "--requisites", own], 60, cwd="/")).split()]
     with open(program, "rb") as file:  # then at least what it names itself
         named = re.findall(rb"/nix/store/[0-9a-z]{32}-[\w.+-]+", file.read(2**26))

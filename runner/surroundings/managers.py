@@ -8,10 +8,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from runner.base.home import Home
+from runner.base.paths import within
 from runner.base.programs import output_of
 from runner.base.stamp import stamp_of
 from runner.base.store import keep, recall
-from runner.surroundings.model import Environment, path_of
+from runner.surroundings.model import Environment, home_of, path_of
 
 
 class Manager(NamedTuple):
@@ -43,6 +44,7 @@ _MANAGERS = (
 )
 _CHOICES = (".tool-versions", ".config/mise/config.toml", ".rustup/settings.toml")
 _CHOICES_IN_ITS_FOLDER = ("version", "versions", "installs", "tools/user/platform.json")
+_OF_THE_SYSTEM = ("/bin", "/usr/bin", "/usr/lib", "/usr/libexec", "/usr/local/bin", "/nix/store", "/home/linuxbrew")
 
 
 def managed_installation(path: str, environment: Environment) -> str | None:
@@ -57,25 +59,29 @@ def managed_installation(path: str, environment: Environment) -> str | None:
 def behind_shim(path: str, environment: Environment, home: Home) -> str | None:
     """The program that `path` starts: itself if it is no shim, and None if its manager knows of none."""
     folder, name = os.path.split(path)
-    if name != "rustup" and _is_same(path, rustup := f"{folder}/rustup") and _is_installed(rustup, environment):
+    if name != "rustup" and _is_same(path, f"{folder}/rustup") and (rustup := to_ask("rustup", [folder], environment)):
         return _ask(rustup, name, environment.get("RUSTUP_HOME", folder), environment, home)
     if not folder.endswith("/shims") and not _is_same(path, f"{folder}/volta-shim"):
         return path
     for manager in _MANAGERS:
         if re.fullmatch(manager.folder_pattern(environment), top := os.path.realpath(f"{folder}/..")):
-            places = [f"{top}/bin", f"{top}/libexec", *path_of(environment)]
-            is_the_shim = os.path.basename(os.path.realpath(path)) == manager.name
-            if asked := os.path.realpath(path) if is_the_shim else shutil.which(manager.name, path=":".join(places)):
+            places = [os.path.dirname(os.path.realpath(path)), f"{top}/bin", f"{top}/libexec", *path_of(environment)]
+            if asked := to_ask(manager.name, places, environment):
                 return _ask(asked, name, top, environment, home)
             return _only_choice(top, manager, name)
     return path
 
 
-def _is_installed(program: str, environment: Environment) -> bool:
-    """And so no file that merely has its name."""
-    real = os.path.realpath(program)
-    is_packaged = real.startswith(("/usr/", "/opt/", "/nix/store/")) or "/Cellar/" in real
-    return is_packaged or bool(managed_installation(real, environment))
+def to_ask(name: str, folders: list[str], environment: Environment) -> str | None:
+    """A tool that may run outside a sandbox. Being on the PATH is not enough, since a plugin's `bin` may be too."""
+    own = home_of(environment)
+    places = [*_OF_THE_SYSTEM, f"{own}/.local/bin", f"{own}/go/bin", environment.get("HOMEBREW_CELLAR", "")]
+    for each in (*(manager.name for manager in _MANAGERS), "linuxbrew", "homebrew"):
+        places += [f"{own}/.{each}", f"{own}/.local/share/{each}", f"/opt/{each}", f"/usr/local/{each}"]
+    places += [environment.get(manager.variable, "") for manager in _MANAGERS if manager.name != "go"]
+    places = [os.path.realpath(place) for place in places if os.path.isabs(place)]
+    found = filter(None, (shutil.which(name, path=folder) for folder in folders))
+    return next((path for path in found if any(within(os.path.realpath(path), place) for place in places)), None)
 
 
 def _is_same(path: str, other: str) -> bool:
@@ -99,7 +105,7 @@ def _ask(manager: str, name: str, top: str, environment: Environment, home: Home
 
 def _only_choice(top: str, manager: Manager, name: str) -> str | None:
     """For a manager whose own program is not at hand."""
-    found = glob.glob(f"{glob.escape(top)}/{manager.installations}/bin/{name}")
+    found = list(filter(shutil.which, glob.glob(f"{glob.escape(top)}/{manager.installations}/bin/{name}")))
     with suppress(OSError), open(f"{top}/version") as chosen:
         wanted = [f"{top}/versions/{version}/bin/{name}" for version in chosen.read().split()]
         found = [path for path in wanted if path in found][:1]

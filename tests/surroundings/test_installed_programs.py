@@ -178,6 +178,32 @@ def test_nothing_in_the_workspace_is_lent_or_asked(desk, home, on_path):
     assert code(look(desk, home)) == "engine_unavailable" and not (home / "ran").exists()
 
 
+@pytest.mark.parametrize(
+    ("shim", "manager"),
+    [
+        ("bin/rustup", "Cellar/rustup"),
+        ("bin/rustup", "cargo/bin/rustup"),
+        ("bin/volta-shim", "bin/pyenv"),
+        ("shims/other", "libexec/pyenv"),
+    ],
+)
+def test_a_strangers_folder_on_the_path_cannot_pose_as_a_manager(desk, home, on_path, shim, manager):
+    plugin = home / "plugins/pyenv"
+    program(plugin / manager, f"#!/bin/sh\ntouch {home}/ran")
+    (shim := plugin / shim).parent.mkdir(exist_ok=True)
+    shim.symlink_to(plugin / manager), shim.with_name("greet").symlink_to(plugin / manager)
+    on_path(shim.parent)
+    desk.run("pass", files={"skill.yaml": "needs: {programs: [greet]}"})
+    assert not (home / "ran").exists()
+
+
+@pytest.mark.parametrize("path", [".pyenv/bin/pyenv", ".asdf/plugins/a/bin/exec-path", ".config/mise/config.toml"])
+def test_a_skill_cannot_write_a_manager_that_the_runner_asks(desk, home, path):
+    desk.workspace = home
+    write(home / path, "as it was")
+    assert code(desk.run(f"Path('{path}').write_text('its own')", f"write: [{path}]")) == "path_denied"
+
+
 def test_the_home_folder_as_the_workspace(desk, home, on_path):
     on_path(install(home / ".nvm/versions/node/v22").parent)
     desk.workspace = home
