@@ -22,12 +22,18 @@ REAL = "uv/bin"
 """There too: the uv that the skill's own packages brought, if any did."""
 
 _SHORT = {"-w": "--with", "-p": "--python", "-m": "--module", "-s": "--script", "-V": "--version"}
+_SHORT |= {"-i": "--index-url", "-f": "--find-links"}
 _TAKES_A_VALUE = re.compile(
-    r"-[CPbcfi]|--(with(-editable|-requirements)?|from|project|directory|env-file|python(-platform|-preference)?|color"
+    r"-[CPbc]|--(with(-editable|-requirements)?|from|project|directory|env-file|python(-platform|-preference)?|color"
     r"|(no-)?extra|(no-|only-|upgrade-)?group|([\w-]+-)?package|(default-)?index(-strategy)?|(extra-)?index-url"
     r"|find-links|(build-)?constraints|overrides|cache-dir|config-(file|settings?)|exclude-newer|fork-strategy"
     r"|keyring-provider|link-mode|prerelease|resolution|torch-backend|allow-insecure-host|output-format)"
 )
+INDEX_CHOICE = re.compile(
+    r"(?<![\w-])(--((default-)?index|(extra-)?index-url|find-links)|UV_((DEFAULT_)?INDEX|(EXTRA_)?INDEX_URL|FIND_LINKS))"
+    r"(?![\w-])"
+)
+"""The operator's index may have a stranger's package under the name that is meant there."""
 
 
 class Call(NamedTuple):
@@ -114,9 +120,10 @@ def main() -> NoReturn:
     wanted += [*pyproject.get("project", {}).get("dependencies", []), *optional_in(pyproject, call)]
     if lacking := [each for each in wanted if not _is_installed(each, facts["installed"])]:
         os.chdir(started_in)
-        _leave_to_uv(
-            f"{lacking[0]} was not installed ahead of the call. Add that line to the skill's requirements.txt."
-        )
+        remedy = "Add that line to the skill's requirements.txt."
+        if choice := INDEX_CHOICE.search(" ".join([*call.options, *os.environ])):
+            remedy = f"A skill cannot choose where packages come from ({choice[0]})."
+        _leave_to_uv(f"{lacking[0]} was not installed ahead of the call. {remedy}")
     if call.verb == "sync":
         sys.exit(0)
     _note_other_python(call)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 
-from runner.packages.uv_stand_in import Call, lines_in
+from runner.packages.uv_stand_in import INDEX_CHOICE, Call, lines_in
 from runner.skill.folder import Folder
 from runner.skill.project import Project, project_in_script, project_in_toml
 from runner.skill.shebang import SHELLS, launch_of, text_of
@@ -50,6 +50,9 @@ class UvNeeds:
         if not (calls or is_shell):
             return None, []
         named = self._named_in(code, path)
+        variables = re.findall(r"""\b(UV_\w+)["'\]]* ?[=:](?![-=?+])""", code)
+        if calls and INDEX_CHOICE.search(" ".join([*variables, *(name for call in calls for name in call.options)])):
+            return [], named
         wrapped = [each for each in named if calls or _UV_SHEBANG.match(self._text(each))]
         if any(call.command and re.search(r"\$[^/]*\.py$", call.command[0]) for call in calls):  # chosen as it runs
             beside = posixpath.dirname(path)
@@ -64,7 +67,8 @@ class UvNeeds:
 
     def _in_script(self, path: str) -> Iterator[Project]:
         text = self._text(path)
-        if (launch := launch_of(path, text)) and launch.command == ("python3",):
+        has_own_index = _UV_SHEBANG.match(text) and INDEX_CHOICE.search(text.partition("\n")[0])
+        if (launch := launch_of(path, text)) and launch.command == ("python3",) and not has_own_index:
             yield _listing(f"{self._shown(path)}, line 1", list(launch.python))
             yield project_in_script(self._shown(path), text) or Project()
 

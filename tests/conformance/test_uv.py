@@ -9,7 +9,7 @@ from tests.support.marks import cold_only, not_in_pods
 WRAPPER = """\
 set -e
 command -v uv >/dev/null
-[ -z "$1" ] || exec uv run --with "$1" python -c pass
+[ -z "$1" ] || exec uv run --with "$@" python -c pass
 uv run --quiet "$CLAUDE_PLUGIN_ROOT/tools/report.py" "two words"
 echo "import {b}; print({b}.VERSION)" | uv run --no-project --with '{b}<2' -
 uvx --from {c} greet
@@ -38,6 +38,8 @@ def test_headers_options_tools_and_projects(lab, index):
 
     other_version = lab.runner.run("wraps", {"args": [f"{b}==2.0"]})
     assert code(other_version) == "skill_error" and f"{b}==2.0 was not installed" in other_version.data["error"]
+    elsewhere = lab.runner.run("wraps", {"args": ["private", "-i", "https://own.test"]})
+    assert "cannot choose where packages come from (--index-url)" in elsewhere.data["error"]
 
 
 @cold_only
