@@ -21,7 +21,8 @@ def get(url, data=None):
         return "refused"
 
 mirror = os.environ["PLAYWRIGHT_DOWNLOAD_HOST"]
-answers = [get(mirror + "/chromium.zip"), get(mirror, b"upload"), get(mirror.replace("mirror.", "other."))]
+answers = [get(mirror + "/chromium.zip"), get(mirror + "/a", b"upload"), get(mirror.replace("mirror.", "other."))]
+answers += [get(mirror.replace("/browsers", "/private")), os.environ.get("XDG_DATA_DIRS", "no fonts")]
 if answers[0] != 200:
     raise SystemExit("Error: getaddrinfo ENOTFOUND")
 (folder := pathlib.Path(os.environ["PLAYWRIGHT_BROWSERS_PATH"], "chromium-7")).mkdir()
@@ -52,13 +53,14 @@ def needing(requirement, browsers="[chromium]"):
 
 def test_a_browser_is_downloaded_in_a_sandbox_from_the_operators_host_alone(desk, playwright, monkeypatch):
     with Servers(desk.folder) as servers:
-        monkeypatch.setenv("PLAYWRIGHT_DOWNLOAD_HOST", f"http://mirror.test:{servers.http.port}/")
+        monkeypatch.setenv("PLAYWRIGHT_DOWNLOAD_HOST", f"http://mirror.test:{servers.http.port}/browsers/")
+        monkeypatch.setenv("XDG_DATA_HOME", str(write(desk.folder / "own/fonts/a.otf", "OTTO").parents[1]))
         desk.configure("hosts: {mirror.test: 127.0.0.1, other.test: 127.0.0.1}")
         other = f"other.test:{servers.http.port}"
         policy = f"{{domains: ['{other}'], env: {{PLAYWRIGHT_DOWNLOAD_HOST: 'http://{other}'}}}}"
         found = ok(desk.run(LOOK, policy, files=needing(playwright)))
-        assert found["chromium-7"] == "[200, 'refused', 'refused'] in /.runner/home"
-        assert servers.lines() == ["GET /chromium.zip"]
+        assert found["chromium-7"] == "[200, 'refused', 'refused', 'refused', 'no fonts'] in /.runner/home"
+        assert servers.lines() == ["GET /browsers/chromium.zip"]
 
 
 @pytest.mark.parametrize(

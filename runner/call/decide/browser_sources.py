@@ -33,13 +33,14 @@ def with_sources(fetcher: Skill, needs_node: bool, config: Config) -> Skill:
 
 
 def _rule_for(url: str, config: Config) -> DomainRule:
-    """The skill's packages run in that sandbox and see the URL, so it may hold no password."""
+    """The skill's packages run in that sandbox, so the URL may hold no password, and opens no other path."""
     try:
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or "@" in parts.netloc or parts.query or parts.fragment:
             raise ValueError(url)
         port = parts.port or (443 if parts.scheme == "https" else 80)
-        return DomainRule(normalise_host(parts.hostname or ""), (port,), ("GET",))
+        below = (f"{folder}/**",) if (folder := parts.path.rstrip("/")) else None
+        return DomainRule(normalise_host(parts.hostname or ""), (port,), ("GET",), below)
     except ValueError:
         where = _VARIABLE if config.browsers_from is None else "`dependencies.browsers_from`"
         error = f"{where} has something other than an HTTP URL with a host's name, and without a password or a query."

@@ -99,5 +99,5 @@ def builder_plan(folder: Path, workspace: Path, params: dict[str, Any], engine: 
     ceiling = config.ceiling._replace(read=(".",), write=(".",))
     grant = work_out_grant(skill.policy, ceiling, params, place, Sensitive(place, (), (), [place]))
     rights = (lowered_to(skill.policy, ceiling), grant, access_for(skill, config, False), engine, engine.enforcement())
-    request, loan = Request(skill.name, Trace.begin()), engine.lend(skill, host.outside)
+    request, loan = Request(skill.name, Trace.begin()), engine.lend(skill, host.outside)._replace(fonts="")
     return Plan(request, skill, skill.action(None), params, *rights, host.scope, {}, False, loan=loan)
