@@ -39,6 +39,7 @@ from runner.config.names import image_name, object_name, origin, registry_name, 
 from runner.policy.file import CeilingSection, Count, Duration, HostPattern, PathText, Size, VariableName
 from runner.policy.hostnames import normalise_host, parse_host_pattern
 from runner.policy.model import DomainRule
+from runner.policy.sensitive import folded_names, is_credential
 
 SizeOrZero = Annotated[int, BeforeValidator(lambda given: 0 if given == 0 else parse_size(given))]
 
@@ -243,7 +244,8 @@ def parse_config(path: str, content: bytes) -> Config:
         if "/" not in text and not text.startswith(("~", ".")):
             return text
         real = os.path.realpath(place(text))
-        if real in _MORE_THAN_PROGRAMS or within(os.path.realpath(os.path.expanduser("~")), real):
+        holds_the_home = within(os.path.realpath(os.path.expanduser("~")), real)
+        if real in _MORE_THAN_PROGRAMS or holds_the_home or is_credential(folded_names(real)):
             raise BadFile(f"{path}: {text} holds far more than programs. Under `programs`, name what is needed of it.")
         return place(text)
 

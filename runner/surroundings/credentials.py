@@ -13,8 +13,10 @@ from runner.policy.sensitive import ENV_TEMPLATES, HIDDEN
 _NAMES = {
     *("npmrc", "yarnrc", "yarnrc.yml", "bunfig.toml", "pip.conf", "pip.ini", "pypirc", "uv.toml", "gemrc", "netrc"),
     *("condarc", "condarc.d", "mambarc", "credentials.toml", "git-credentials", "auth.conf", "auth.conf.d"),
+    *("Renviron.site", "gradle.properties", "distutils.cfg", "go.env"),
 }
 _NAMES_AMONG_CODE = (".git", "settings.xml", "jmxremote.password", "auth.json", "credentials.json", "direct_url.json")
+_KEYS = (".key", "key.pem", ".p12", ".pfx", ".keystore")
 WATCHED_FOLDERS, TRUSTED_SECONDS = 200, 3600
 """A change to one of the topmost folders is seen at once, and one further down after that long."""
 
@@ -26,7 +28,8 @@ def is_named_like_a_credential(path: str) -> bool:
 def may_hold_a_credential(path: str) -> bool:
     names = path.lower().split("/")
     is_env = names[-1].startswith(".env.") and not names[-1].endswith(ENV_TEMPLATES)
-    return is_env or names[-1] in _NAMES_AMONG_CODE or is_named_like_a_credential(path) or HIDDEN.end_with(names)
+    is_among_code = names[-1] in _NAMES_AMONG_CODE or names[-1].endswith(_KEYS)
+    return is_env or is_among_code or is_named_like_a_credential(path) or HIDDEN.end_with(names)
 
 
 def credentials_in(parts: tuple[str, ...], is_public: bool, home: Home) -> tuple[tuple[str, ...], str]:

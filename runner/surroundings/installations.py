@@ -18,8 +18,11 @@ _PUBLIC = ("etc/fonts", "etc/ImageMagick-*", "etc/ca-certificates", "etc/openssl
 _OF_CONDA = (*_CODE, *_PUBLIC, "ssl/openssl.cnf", "*-conda*-linux-gnu", "fonts")
 _OF_HOMEBREW = (*_CODE, *_PUBLIC, "Cellar", "opt")
 _CONDA = r".*/\.?((ana|mini)conda\d?|miniforge\d?|mambaforge|micromamba|conda)(/envs/[^/]+)?"
-_SIGNS_OF_A_BUNDLE = ("lib/modules", "jre/lib", "pkg/tool", "program/versionrc", "resources.pak", "omni.ja")
-"""A JDK, Go, LibreOffice, Chrome or Firefox as its makers pack it, which needs all of its folder."""
+_SIGNS_OF_A_BUNDLE = (
+    *("lib/modules", "lib/tools.jar", "lib/rt.jar"),
+    *("pkg/include/textflag.h", "program/versionrc", "resources.pak", "omni.ja"),
+)
+"""Files of a JDK, Go, LibreOffice, Chrome or Firefox as its makers pack it, which needs all of its folder."""
 _NOT_CODE = ("etc", "var", "tmp", "log", "logs")
 _NIX_STORE = "/nix/store"
 
@@ -68,11 +71,11 @@ def _all_code_in(folder: str) -> list[str]:
 def _of_a_vendor(program: str, above: list[str]) -> list[str]:
     """A service keeps its data and settings beside its code there, so only what is named like code is shown."""
     for folder in above[:2]:
-        if any(os.path.exists(f"{folder}/{sign}") for sign in _SIGNS_OF_A_BUNDLE):
+        if any(os.path.isfile(f"{folder}/{sign}") for sign in _SIGNS_OF_A_BUNDLE):
             return _all_code_in(folder)
     has_bin = (os.path.dirname(folder) for folder in reversed(above) if os.path.basename(folder) in _CODE)
     top = next(has_bin, os.path.dirname(program))
-    return _matching(top, (*_CODE, "pyvenv.cfg", "boot"), program) if top in above else [program]
+    return _matching(top, (*_CODE, "pyvenv.cfg", "boot", "jre"), program) if top in above else [program]
 
 
 def _nix_closure(program: str, environment: Environment) -> list[str]:

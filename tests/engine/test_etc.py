@@ -55,6 +55,8 @@ def root(tmp_path):
         "etc/java-17/security/java.security": b"a=2\n# TOKEN\nproxyPassword=TOKEN\n",
         "etc/ssl/certs/ca-certificates.crt": b"certificates\n",
         "etc/ssl/certs/server.pem": b"-----BEGIN PRIVATE KEY-----\nTOKEN\n",
+        "etc/xml/docbook.xml": b"<catalog/>\n",
+        "etc/xml/app/accounts.xml": b"<a>TOKEN</a>\n",
         "etc/fonts/notes.txt": b"TOKEN\n",
         "var/lib/tool/cache/data": b"TOKEN\n",
     }
@@ -96,6 +98,7 @@ def test_with_no_package_manager_only_what_is_public_by_nature_is_shown(root):
         *own,
         "java-17/security/java.security",
         "ssl/certs/ca-certificates.crt",
+        "xml/docbook.xml",
     }
 
 

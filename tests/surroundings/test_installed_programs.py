@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from runner.base.home import Home
-from runner.surroundings.installations import usual_parts
+from runner.surroundings.installations import _of_a_vendor, usual_parts
 from tests.support.lab import code, ok, write
 from tests.support.programs import required
 
@@ -29,6 +29,8 @@ def program(path, text):
 def install(prefix, greeting="hello"):
     write(prefix / "share/greeting", greeting)
     for name in ("etc/npmrc", "pip.conf", ".condarc", "lib/node_modules/npm/npmrc", "share/a/.env", "var/data"):
+        write(prefix / name, "TOKEN")
+    for name in ("go.env", "lib/R/etc/Renviron.site", "share/tls/server.key", "share/tls/privkey.pem"):
         write(prefix / name, "TOKEN")
     return program(prefix / "bin/greet", GREET)
 
@@ -167,8 +169,9 @@ def test_a_named_folder_is_shown_without_credentials_closed_files_and_sockets(de
         server.bind("socket"), os.chmod("socket", 0o777), server.listen()
         assert ok(look(desk, home)) == ["hello", ""]
         assert ok(desk.run(f"return fails(socket.socket(socket.AF_UNIX).connect, '{home}/tools/socket')"))
-    desk.configure("programs: ['~']")
-    assert "far more than programs" in look(desk, home).data["error"]
+    for too_much in ("~", "~/.ssh"):
+        desk.configure(f"programs: ['{too_much}']")
+        assert "far more than programs" in look(desk, home).data["error"]
 
 
 def test_nothing_in_the_workspace_is_lent_or_asked(desk, home, on_path):
@@ -222,6 +225,16 @@ def test_explain_says_what_is_shown(desk, home, on_path):
     rules = json.loads(desk.cli("policy", "explain", name, "--json").stdout)["rules"]
     shown, hidden = (rule["text"] for rule in rules if rule["key"] == "programs")
     assert str(greet) in shown and f"{prefix}/share" in shown and f"{prefix}/share/a/.env" in hidden
+
+
+@pytest.mark.parametrize(
+    ("sign", "shown"),
+    [("lib/modules", "bin conf lib"), ("lib/modules/a.so", "bin lib"), ("jre/lib/modules", "bin jre")],
+)
+def test_a_service_with_modules_or_its_own_java_is_no_jdk(tmp_path, sign, shown):
+    write(tmp_path / sign), write(tmp_path / "conf/server.xml"), write(start := tmp_path / "bin/start")
+    parts = set(_of_a_vendor(str(start), [str(start.parent), str(tmp_path)])) - {str(start)}
+    assert sorted(map(os.path.basename, parts)) == shown.split()
 
 
 def test_a_home_folder_in_opt_is_no_vendors():

@@ -115,7 +115,8 @@ def _content_for(root: str, path: str, packages: list[Shipped]) -> bytes | None:
 
     if (content := _read(root + path)) is None or b"PRIVATE KEY-----" in content:
         return None
-    if _generated.match(path) or is_shipped(content):
+    is_other_xml = path.startswith("/etc/xml/") and b"<catalog" not in content
+    if (_generated.match(path) and not is_other_xml) or is_shipped(content):
         return content
     if _often_edited.match(path):
         return _LINE_WITH_A_CREDENTIAL.sub(b"", _COMMENT.sub(b"", content))
