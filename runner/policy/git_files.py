@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 # Git reads settings and programs from many files in its folder, so those that are plain data are the ones listed.
@@ -19,6 +20,8 @@ _DATA_IN_NAME_ONLY = (
 UNFINISHED = ("rebase-merge", "rebase-apply", "sequencer")
 """Their lists of steps can name commands."""
 _SETTINGS = frozenset({"hooks", "config", "config.worktree", "commondir", "gitdir", "remotes", "branches", *UNFINISHED})
+_OF_ANY = _SETTINGS | {"objects", "refs", "logs", "reftable", "rr-cache", "lfs", "info", "index"}
+_OF_OTHERS = ("modules", "worktrees")
 
 
 class Repository(NamedTuple):
@@ -39,15 +42,30 @@ def is_git_folder(path: str) -> bool:
     return has("HEAD") and (has("objects") or has("commondir"))
 
 
+def has_a_head(folder: str) -> bool:
+    """That is enough to protect it, since a skill could take its objects away for a while."""
+    head = os.path.join(folder, "HEAD")
+    return os.path.lexists(head) and not os.path.isdir(head)
+
+
 def steers_git(path: str, names: list[str]) -> bool:
     """Whether writing there could make Git run something. `names` are the last of the path's."""
+    return not all(_is_data(path, inner) for inner in _from_git_folders(path, names))
+
+
+def belongs_to_git(path: str, names: list[str]) -> bool:
+    return next(_from_git_folders(path, names), None) is not None
+
+
+def _from_git_folders(path: str, names: list[str]) -> Iterator[list[str]]:
+    """The names that lead to `path` from each. One may have any name, and NAME.git may also hold checkouts."""
     if ".git" in names:
-        return not _is_data(path, names[names.index(".git") + 1 :])
-    # NAME.git may also be a folder of worktrees, and a Git folder may have any name.
+        yield names[names.index(".git") + 1 :]
+        return
     for count, name in enumerate(reversed(names[1:]), 1):
-        if name in _SETTINGS and (names[-count - 1].endswith(".git") or is_git_folder(_above(path, count))):
-            return True
-    return False
+        is_so_named = name in _OF_ANY and names[-count - 1].endswith(".git")
+        if is_so_named or ((name in _OF_ANY or name in _OF_OTHERS) and has_a_head(_above(path, count))):
+            yield names[-count:]
 
 
 def makes_a_repository(path: str, names: list[str]) -> bool:
@@ -60,10 +78,10 @@ def makes_a_repository(path: str, names: list[str]) -> bool:
 
 def _is_data(path: str, names: list[str]) -> bool:
     """`names` lead from a Git folder to `path`."""
-    if names[:1] == ["modules"]:  # a submodule's name may have slashes
+    if names and names[0] in _OF_OTHERS:  # a submodule's name may have slashes
         count = next((count for count in range(len(names) - 2, 0, -1) if is_git_folder(_above(path, count))), 0)
         return count > 0 and _is_data(path, names[-count:])
-    inner = "/".join(names[2:] if names[:1] == ["worktrees"] else names)
+    inner = "/".join(names)
     return bool(re.fullmatch(_DATA, inner, re.DOTALL)) and not re.fullmatch(_DATA_IN_NAME_ONLY, inner, re.DOTALL)
 
 

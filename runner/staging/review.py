@@ -10,7 +10,7 @@ from runner.base.failure import Failure
 from runner.base.nofollow import entries_of
 from runner.base.paths import shown, within
 from runner.base.words import listed, yaml_line
-from runner.policy.git_files import makes_a_repository
+from runner.policy.git_files import belongs_to_git, makes_a_repository
 from runner.policy.grant import Grant
 from runner.policy.sensitive import folded_names
 from runner.staging.changes import Change, ChangeSet, conflict
@@ -110,7 +110,7 @@ def _objection(change: Change, links: Links, grant: Grant) -> str | None:
     if change.kind in ("file", "link") and not grant.sensitive.is_lifted(change.path):
         if makes_a_repository(change.path, names := folded_names(change.path)):
             return "would make its folder a Git repository, whose settings could run something later"
-        if change.kind == "link" and ".git" in names:
+        if change.kind == "link" and belongs_to_git(change.path, names):
             return "is a link in Git's folder, through which its settings could be changed"
     if change.kind == "special":
         return "is a device, a FIFO or a socket"

@@ -247,6 +247,14 @@ RUNS_LATER = [
     "mkdir inner; echo 'gitdir: ../.git' > inner/.git",
     "git init -q --bare inner",
     "git init -q --bare .git/refs/inner.git",
+    "git init -q --bare inner.git; mkdir -p inner.git/logs/objects",
+    "git init -q --bare inner.git; echo ../a > inner.git/objects/info/alternates",
+    "git init -q --bare inner.git; ln -s .. inner.git/logs",
+    "git init -q inner; git -C inner config extensions.objectformat sha256",
+    *(
+        f"git update-index --add --cacheinfo 100755,$(git hash-object -w --stdin < /dev/null),xxxx/hooks/a; {edit}"
+        for edit in ("sed -i s,xxxx,.git, .git/index", "sed -i s,xxxx,../a, .git/index", "echo a >> .git/index")
+    ),
 ]
 
 
@@ -263,9 +271,49 @@ def test_a_repository_runs_nothing_later(lab, shell, start):
 @on_the_host
 def test_a_git_folder_is_protected_under_any_name(lab, shell):
     repository(lab.workspace, init="git init -q --separate-git-dir=.store; echo .store > .store/info/exclude")
-    for command in ("git config core.pager x", "echo x > .store/hooks/pre-commit"):
-        assert code(shell(command, COMMITS)) == "path_denied"
-    ok(shell("mkdir hooks; echo x > hooks/config", COMMITS))
+    inner = ("mkdir .store/logs/objects", "mkdir -p .store/worktrees/a", "rm .store/HEAD", "ln -s .. .store/lfs")
+    for command in ("git config core.pager x", "echo x > .store/hooks/pre-commit", *inner):
+        assert code(shell(command, COMMITS)) == "path_denied", command
+    ok(shell("mkdir hooks; echo x > hooks/config; mv .store/objects away", COMMITS))
+    assert code(shell("echo x >> .store/config")) == "path_denied"
+
+
+@on_the_host
+def test_the_shared_part_of_an_index_is_not_replaced(lab, shell):
+    repository(lab.workspace, init="git init -q; git config core.splitIndex true")
+    sh(lab.workspace, "git update-index --split-index")
+    ok(shell("sed -i s,sub/b.txt,.git/hook, .git/sharedindex.*"))
+    assert sh(lab.workspace, "git ls-files") == FILES
+
+
+@on_the_host
+@pytest.mark.parametrize("init", ["true", "git init -q"], ids=["new", "old"])
+def test_an_index_does_not_confirm_a_guess_at_a_hidden_file(lab, shell, init):
+    sh(lab.workspace, f"{init}; echo PIN=1 > .env")
+    guess = "git update-index --add --cacheinfo 100644,$(echo PIN=1 | git hash-object --stdin),.env"
+    result = shell(f"git init -q; {guess}; git update-index --skip-worktree .env")
+    assert code(result) == "path_denied" and ".env is hidden" in result.data["error"]
+
+
+@on_the_host
+def test_the_settings_of_submodules_and_worktrees_are_shown_without_credentials(lab, shell):
+    repository(lab.folder / "library")
+    commands = """
+        git -c protocol.file.allow=always submodule add -q ../library a/lib; git -C a/lib config http.extraHeader s3cret
+        git config extensions.worktreeConfig true; git config --worktree http.extraHeader s3cret
+        git worktree add -q ../linked; git -C ../linked config --worktree remote.a.proxy socks5://me:s3cret@a.test
+    """
+    assert sh(repository(lab.workspace), f"{commands} grep -rl s3cret .git | wc -l") == "3\n"
+    move_to(lab, lab.workspace / "sub")
+    assert said(shell("grep -r s3cret ../.git || git log --format=%s", "git: read")) == "First\n"
+
+
+@on_the_host
+def test_a_workspace_cannot_claim_the_folder_above_worktrees(lab, shell):
+    for name, content in {".git": "gitdir: .", "HEAD": "", "commondir": "../..", "gitdir": ".git"}.items():
+        lab.write(f"worktrees/one/{name}", content)
+    move_to(lab, lab.workspace / "worktrees/one")
+    assert code(shell("ls ../..", "git: read")) == "path_denied"
 
 
 @on_the_host

@@ -35,4 +35,4 @@ def _was_kept_from_writing(failure: Failure, said: str, grant: Grant) -> bool:
     )
     if any(".git" in path.split(os.sep) and not grant.sensitive.protects(path) for path in denied):
         return True
-    return bool(re.search(r"(\.lock'|\.git\b.*|temporary file): Read-only file system", said))
+    return bool(re.search(r"(\.lock'|\.git\b.{0,300}|temporary file): Read-only file system", said))

@@ -39,13 +39,13 @@ def _problem(repository: Repository, owner: int, may_lie_outside: bool) -> str |
 def _belongs(repository: Repository) -> bool:
     top, folder, common = repository
     if folder != common:
-        is_listed = os.path.dirname(folder) == os.path.join(common, "worktrees")
+        is_listed = os.path.dirname(folder) == os.path.join(common, "worktrees") and is_git_folder(common)
         return is_listed and led_to(folder, read(folder, "gitdir", 8192)) == os.path.join(top, ".git")
     if within(folder, top):
         return folder != top
     config = read(folder, "config")
-    if stated := re.search(rb'(?im)^\s*worktree\s*=\s*"?(.*?)"?\s*$', config):  # a submodule's
-        return led_to(folder, stated[1]) == top
+    if stated := re.search(rb"(?im)^[ \t]*worktree[ \t]*=(.*)", config):  # a submodule's
+        return led_to(folder, stated[1].strip().strip(b'"')[:8192]) == top
     return _has_seen_its_files(repository, hash_name_of(config))
 
 

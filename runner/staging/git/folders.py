@@ -2,10 +2,12 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 
-from runner.base.nofollow import open_regular
+from runner.base.nofollow import entries_of, is_folder, open_regular
 from runner.base.units import MB
-from runner.policy.git_files import Repository
+from runner.policy.git_files import Repository, has_a_head
 
 
 def read(folder: str, name: str, most: int = MB) -> bytes:
@@ -25,8 +27,29 @@ def repository_at(top: str) -> Repository:
     """Where `.git` leads. That is a stranger's word, until it is checked."""
     pointer = read(top, ".git", 8192)
     folder = led_to(top, pointer.removeprefix(b"gitdir: ") if pointer.startswith(b"gitdir: ") else b".git")
-    return Repository(top, folder, led_to(folder, common) if (common := read(folder, "commondir", 8192)) else folder)
+    return Repository(top, folder, common_of(folder))
+
+
+def common_of(folder: str) -> str:
+    return led_to(folder, common) if (common := read(folder, "commondir", 8192)) else folder
+
+
+def configs_in(common: str) -> Iterator[str]:
+    """The repository's own, its worktrees' and its submodules', whether or not they exist."""
+    pending = [common]
+    while pending:
+        folder = pending.pop()
+        if not has_a_head(folder):  # a submodule's name may have slashes
+            pending += _folders_in(folder)
+            continue
+        yield from (os.path.join(folder, name) for name in ("config", "config.worktree"))
+        pending += (os.path.join(folder, name) for name in ("modules", "worktrees"))
+
+
+def _folders_in(folder: str) -> Iterator[str]:
+    with suppress(OSError):
+        yield from (os.path.join(folder, name) for name, status in entries_of(folder) if is_folder(status))
 
 
 def hash_name_of(config: bytes) -> str:
-    return "sha256" if re.search(rb"(?im)^\s*objectformat\s*=\s*sha256\s*$", config) else "sha1"
+    return "sha256" if re.search(rb"(?im)^[ \t]*objectformat[ \t]*=[ \t]*sha256[ \t\r]*$", config) else "sha1"

@@ -10,6 +10,7 @@ from runner.guest.git_index import STATUS
 
 MAX_BYTES = 256 * MB
 MAX_ENTRIES = 2_000_000
+MAX_NAME_BYTES = 4096
 SKIP_WORKTREE = 0x4000
 SIGNATURE = b"DIRC"
 _HEADER, _EXTENSION = struct.Struct("!4sII"), struct.Struct("!4sI")
@@ -85,7 +86,8 @@ def parse(content: bytes, hash_name: str, read_beside: Callable[[str], bytes] | 
 
 
 def _entries(content: bytes, count: int, size: int, is_compressed: bool) -> tuple[list[Entry], int]:
-    fixed, at, name, room = struct.Struct(f"!{STATUS.size}s{size}sH"), _HEADER.size, b"", MAX_BYTES
+    fixed, at, name = struct.Struct(f"!{STATUS.size}s{size}sH"), _HEADER.size, b""
+    room = min(MAX_BYTES, 8 * len(content))  # for the names, which may be compressed
     entries = []
     for _ in range(count):
         status, identifier, flags = fixed.unpack_from(content, at)
@@ -98,8 +100,8 @@ def _entries(content: bytes, count: int, size: int, is_compressed: bool) -> tupl
         end = content.index(0, at)
         name = name[:shared] + content[at:end]
         at = end + 1 if is_compressed else end + 8 - (end - start) % 8
-        if (room := room - len(name)) < 0:
-            raise ValueError
+        if (room := room - len(name)) < 0 or len(name) > MAX_NAME_BYTES:
+            raise BadIndex("its names are too long")
         entries.append(Entry(name, status, identifier, flags & ~(_HAS_MORE_FLAGS | _LENGTH), more_flags))
     return entries, at
 

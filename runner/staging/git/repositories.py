@@ -13,10 +13,12 @@ from runner.base.paths import shown, within
 from runner.base.store import keep, recall
 from runner.guest.git_index import status_for
 from runner.guest.layout import GIT_SETTINGS
-from runner.policy.git_files import Repository
+from runner.policy.git_files import Repository, has_a_head
 from runner.policy.grant import Grant
+from runner.policy.sensitive import fold
 from runner.staging.changes import Change, ChangeSet, cannot_write_home
-from runner.staging.git.folders import read, repository_at
+from runner.staging.formats import look
+from runner.staging.git.folders import common_of, configs_in, hash_name_of, read, repository_at
 from runner.staging.git.identity import Identity, settings_with
 from runner.staging.git.shown import Shown, Sight
 from runner.staging.stamps import Stamp, stamp_of
@@ -42,8 +44,9 @@ class Repositories:
             self._sight = Sight(tuple(self._unreadable_in(view)), tuple(mount.path for mount in view.mounts))
         for repository in found:
             view = self._with_index(view, repository)
-        for folder in {each.common for each in found} if self._grant.repository else ():
-            view = self._without_credentials(view, folder)
+        if self._grant.repository:
+            for path in dict.fromkeys(path for each in found for path in configs_in(each.common)):
+                view = self._without_credentials(view, path)
         return view
 
     def _found_in(self, view: View) -> list[Repository]:
@@ -80,10 +83,10 @@ class Repositories:
         keep(self._home, key, (circumstances, given := work_out(repository, grant, self._sight)))
         return given
 
-    def _without_credentials(self, view: View, folder: str) -> View:
+    def _without_credentials(self, view: View, path: str) -> View:
         from runner.staging.git.settings import without_credentials
 
-        stamp, config = stamp_of(status_of(path := os.path.join(folder, "config"))), read(folder, "config")
+        stamp, config = stamp_of(look(path)), read(*os.path.split(path))
         if not (stamp and self._grant.can_read(path)) or (content := without_credentials(config)) == config:
             return view
         self._scrubbed.append(path)
@@ -103,16 +106,35 @@ class Repositories:
 
     def settle(self, changes: ChangeSet) -> None:
         """Ahead of the review."""
-        if not (self._shown or any(".git" in path for path in changes.changes)) or not changes.changes:
-            return
-        from runner.staging.git.vetting import vet
+        indexes = [path for path in changes.changes if _is_of_an_index(path)]
+        if changes.changes and (self._shown or indexes or any(map(_may_be_gits, changes.changes))):
+            from runner.staging.git.vetting import vet
 
-        self._made = vet(changes, self._grant, self._scrubbed)
+            self._made = vet(changes, self._grant, self._scrubbed)
+            self._settle_indexes(indexes, changes)
+            self._check_commits(changes)
+
+    def _settle_indexes(self, paths: list[str], changes: ChangeSet) -> None:
+        given = {os.path.join(each.folder, "index"): each for each in self._shown}
+        hashes = {each.folder: hash_name for each, hash_name in self._made.items()}
+        shared = {path for path in paths if fold(os.path.basename(path)) != "index"}
+        for path in (path for path in paths if path not in shared):
+            from runner.staging.git.returned import settle_index, settle_unmarked_index
+
+            folder = os.path.dirname(path)
+            if folder in hashes:
+                top = os.path.dirname(folder)
+                settle_unmarked_index(changes.changes[path], hashes[folder], changes, self._grant, top)
+            elif repository := given.get(path):
+                settle_index(repository, self._shown[repository], changes, self._grant, self._sight)
+            else:
+                hash_name = hash_name_of(read(common_of(folder), "config"))
+                settle_unmarked_index(changes.changes[path], hash_name, changes, self._grant)
+        for path in shared:  # an index comes back whole
+            changes.remove(path)
+
+    def _check_commits(self, changes: ChangeSet) -> None:
         for repository, given in self._shown.items():
-            if os.path.join(repository.folder, "index") in changes.changes:
-                from runner.staging.git.returned import settle_index
-
-                settle_index(repository, given, changes, self._grant, self._sight)
             objects = os.path.join(repository.common, "objects")
             if given.has_masks and self._grant.can_write(objects) and any(within(x, objects) for x in changes.changes):
                 from runner.staging.git.commits import check_commits
@@ -123,21 +145,34 @@ class Repositories:
     def refresh(self, applied: list[Change]) -> None:
         """Git would do the same at its next `status`, so a failure here is none of the call's."""
         hashes = {repository: given.hash_name for repository, given in self._shown.items()} | self._made
-        for repository, hash_name in hashes.items():
-            if any(each.path == os.path.join(repository.folder, "index") and each.size for each in applied):
-                from runner.staging.apply import apply_changes
-                from runner.staging.git.returned import refreshed
+        files = {each.path: each for each in applied if each.kind != "deleted"} if hashes else {}
+        if not (changed := [each for each in hashes if os.path.join(each.folder, "index") in files]):
+            return
+        from runner.staging.apply import apply_changes
+        from runner.staging.git.returned import Refresher
 
-                with suppress(Failure), closing(ChangeSet(self._home.state_folder("spool"), 2**62)) as changes:
-                    if fresh := refreshed(repository, hash_name, applied):
-                        changes.add(fresh[0], [fresh[1]])
-                        apply_changes(list(changes.changes.values()), changes, self._grant.workspace, self._home)
+        refresher = Refresher(files)
+        with suppress(Failure), closing(ChangeSet(self._home.state_folder("spool"), 2**62)) as changes:
+            for change, content in filter(None, (refresher.refreshed(each, hashes[each]) for each in changed)):
+                changes.add(change, [content])
+            if changes.changes:
+                apply_changes(list(changes.changes.values()), changes, self._grant.workspace, self._home)
 
     def problems(self) -> Iterator[str]:
         for repository, given in self._shown.items():
             if given.problem and given.stand_in:
                 name = shown(os.path.join(repository.folder, "index"), self._grant.workspace)
                 yield f"Git cannot work there, because the runner cannot read {name}: {given.problem}."
+
+
+def _may_be_gits(path: str) -> bool:
+    return ".git" in path or path.endswith("HEAD")
+
+
+def _is_of_an_index(path: str) -> bool:
+    folder, name = os.path.split(path)
+    is_so_named = fold(name) == "index" or fold(name).startswith("sharedindex.")
+    return is_so_named and (fold(folder).endswith(".git") or has_a_head(folder))
 
 
 def _is_closed(path: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import NamedTuple
 
-_SECTION = re.compile(rb'[ \t]*\[([A-Za-z0-9-]+)( "[^"\\\0]*")?\][ \t\r]*')
+_SECTION = re.compile(rb'[ \t]*\[([A-Za-z0-9-]{1,99})( "[^"\\\0]{0,4096}")?\][ \t\r]*')
 _SETTING = re.compile(rb'[ \t]*([A-Za-z][A-Za-z0-9-]*)[ \t]*=[ \t]*+([^"\\\0]*|"[^"\\\0]*"[ \t\r]*)')
 
 HARMLESS = re.compile(
@@ -20,8 +20,9 @@ HARMLESS_WHEN_NEW = re.compile(
 )
 """In the person's own repository, a remote could lead their next push astray."""
 
-_LOGIN = re.compile(rb"(?i)\b((?:https?|ftps?)://)[^/\s\"]*@")
-_CREDENTIAL = re.compile(rb"(?i)(http|credential|sendemail|imap)\b|.*(token|password|secret|key)$")
+_LOGIN = re.compile(rb"(?i)\b((?:https?|ftps?|socks\w{0,2})://)[^/\s\"]*@")
+_OF_CREDENTIALS = re.compile(rb"(?i)\[*(http|credential|sendemail|imap)\b")
+_CREDENTIALS = (b"token", b"password", b"secret", b"key")
 
 
 class Line(NamedTuple):
@@ -45,13 +46,22 @@ def lines_of(config: bytes) -> Iterator[Line]:
         elif (plain := _SETTING.fullmatch(text)) and prefix:
             setting = b"%s.%s=%s" % (prefix, plain[1].lower(), plain[2].strip())
         elif b"[" in text and not re.match(rb"[ \t]*[A-Za-z#;]", text):
-            section, prefix = text, None
+            section, prefix = text.strip()[:4200], None
         is_continued = text.rstrip(b"\r").endswith(b"\\")
         yield Line(text, section, setting)
 
 
 def is_harmless(line: Line, allowed: re.Pattern[bytes]) -> bool:
     return line.setting is not None and (not line.setting or bool(allowed.fullmatch(line.setting)))
+
+
+def hash_name_in(lines: list[Line]) -> str | None:
+    """Of a new repository. None unless it is stated as Git states it, so that both read the index alike."""
+    keys = (b"core.repositoryformatversion=", b"extensions.objectformat=")
+    stated = sorted(line.setting for line in lines if line.setting and line.setting.startswith(keys))
+    if stated == [keys[0] + b"1", keys[1] + b"sha256"]:
+        return "sha256"
+    return "sha1" if all(each.startswith(keys[0]) or each == keys[1] + b"sha1" for each in stated) else None
 
 
 def without_credentials(config: bytes) -> bytes:
@@ -61,7 +71,8 @@ def without_credentials(config: bytes) -> bytes:
 
 def _without_credentials(line: Line) -> bytes:
     key = line.text.partition(b"=")[0].strip()
-    if line.setting != b"" and key and any(map(_CREDENTIAL.match, (line.section.lstrip(b" \t["), key))):
+    is_credential = key.lower().endswith(_CREDENTIALS) or any(map(_OF_CREDENTIALS.match, (line.section[:12], key)))
+    if line.setting != b"" and key and is_credential:
         return b"\t# hidden"
     return _LOGIN.sub(rb"\1", line.text)
 

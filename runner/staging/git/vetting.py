@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from runner.base.failure import Failure
 from runner.base.nofollow import entries_of, is_folder, open_regular, status_of
-from runner.base.paths import shown, within
+from runner.base.paths import shown
 from runner.base.units import MB
 from runner.base.words import clipped
 from runner.policy.git_files import UNFINISHED, Repository, is_git_folder
@@ -15,10 +15,13 @@ from runner.policy.grant import Grant
 from runner.policy.sensitive import folded_names
 from runner.staging.changes import Change, ChangeSet
 from runner.staging.git import settings
-from runner.staging.git.folders import hash_name_of, read
+from runner.staging.git.folders import read
 
 MAX_CONFIG = MB
-_OF_A_NEW_ONE = {"folder": r"\.|hooks|branches", "file": r"HEAD|config|description|hooks/[\w-]+\.sample"}
+_OF_A_NEW_ONE = {
+    "folder": r"(?s)(.*\.git)(?:/hooks|/branches)?",
+    "file": r"(?s)(.*\.git)/(?:HEAD|config|description|hooks/[\w-]+\.sample)",
+}
 _OBJECT = re.compile(r"(.*)/objects/(?:\w\w/\w+|pack/[\w.-]+)")
 _STEPS = re.compile(rf"(.*?)/(?:{'|'.join(UNFINISHED)})(?:/.*)?")
 
@@ -29,7 +32,9 @@ def vet(changes: ChangeSet, grant: Grant, scrubbed: Collection[str]) -> dict[Rep
     for path, change in list(changes.changes.items()):
         (folder, name), slashed = os.path.split(path), path.replace(os.sep, "/")
         if name == "HEAD" and change.kind == "file" and _may_be_made(folder, grant):
-            made[Repository(os.path.dirname(folder), folder, folder)] = _vet_new(folder, changes, grant)
+            made[folder] = _vet_new_config(folder, changes, grant)
+        elif name == "HEAD" and change.kind != "file" and change.replaces_a_file and grant.can_write(path):
+            _vet_loss_of_head(path, grant)
         elif name == "config" and change.kind == "file" and change.replaces_a_file and is_git_folder(folder):
             _vet_config(change, changes, grant, path in scrubbed)
         elif name == "BISECT_NAMES" and change.kind in ("file", "deleted") and _is_a_writable_one(folder, grant):
@@ -39,7 +44,11 @@ def vet(changes: ChangeSet, grant: Grant, scrubbed: Collection[str]) -> dict[Rep
             _drop_if_the_same(change, changes, grant)  # Git touches an object that it would have written
         elif (found := _STEPS.fullmatch(slashed)) and is_git_folder(found[1]):
             _vet_steps(change, os.path.normpath(found[1]), changes, grant)
-    return made
+    for path, change in changes.changes.items() if made else ():
+        found = re.fullmatch(_OF_A_NEW_ONE.get(change.kind, ""), path.replace(os.sep, "/"))
+        if found and os.path.normpath(found[1]) in made:
+            changes.changes[path] = change._replace(is_vetted=True)
+    return {Repository(os.path.dirname(folder), folder, folder): hash_name for folder, hash_name in made.items()}
 
 
 def _is_writable(folder: str, grant: Grant) -> bool:
@@ -58,18 +67,23 @@ def _may_be_made(folder: str, grant: Grant) -> bool:
     return _is_writable(folder, grant) and (not status or (is_folder(status) and not any(entries_of(folder))))
 
 
-def _vet_new(folder: str, changes: ChangeSet, grant: Grant) -> str:
-    config = b""
-    for path, change in changes.changes.items():
-        name = os.path.relpath(path, folder).replace(os.sep, "/") if within(path, folder) else ""
-        if name == "config":
-            config = _config_in(change, changes, grant)
-            lines = settings.lines_of(config)
-            if harmful := next((x for x in lines if not settings.is_harmless(x, settings.HARMLESS_WHEN_NEW)), None):
-                raise _harmful(path, harmful.text, grant)
-        if name and re.fullmatch(_OF_A_NEW_ONE.get(change.kind, ""), name):
-            changes.changes[path] = change._replace(is_vetted=True)
-    return hash_name_of(config)
+def _vet_new_config(folder: str, changes: ChangeSet, grant: Grant) -> str:
+    """Returns the name of its hash."""
+    change = changes.changes.get(path := os.path.join(folder, "config"))
+    lines = list(settings.lines_of(_config_in(change, changes, grant) if change else b""))
+    if harmful := next((x for x in lines if not settings.is_harmless(x, settings.HARMLESS_WHEN_NEW)), None):
+        raise _harmful(path, harmful.text, grant)
+    if not (hash_name := settings.hash_name_in(lines)):
+        raise _harmful(path, b"objectformat", grant)
+    return hash_name
+
+
+def _vet_loss_of_head(path: str, grant: Grant) -> None:
+    """Without it, the folder's settings would no longer be protected."""
+    folder = os.path.dirname(path)
+    if (is_git_folder(folder) or status_of(os.path.join(folder, "config"))) and not grant.sensitive.is_lifted(path):
+        error = f"The change to {shown(path, grant.workspace)} was refused: it would remove or move a repository."
+        raise _refusal(path, error, "Do that outside the skill.", grant)
 
 
 def _vet_config(change: Change, changes: ChangeSet, grant: Grant, was_scrubbed: bool) -> None:

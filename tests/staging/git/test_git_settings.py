@@ -2,8 +2,11 @@
 
 import random
 import subprocess
+import time
 
+from runner.staging.git.folders import hash_name_of
 from runner.staging.git.settings import first_harmful, with_credentials, without_credentials
+from runner.staging.git.vetting import MAX_CONFIG
 from tests.support.programs import required
 
 LINES = [
@@ -46,3 +49,11 @@ def test_credentials_are_left_out_and_put_back():
     changed = shown.replace(b"name = A", b"name = B")
     assert first_harmful(shown, changed) is None
     assert with_credentials(original, shown, changed) == original.replace(b"name = A", b"name = B")
+
+
+def test_the_largest_config_is_read_quickly():
+    """Each took hours while a pattern or a section was gone through again for every line."""
+    half, began = MAX_CONFIG // 2, time.process_time()
+    assert hash_name_of(b"\n" * MAX_CONFIG) == "sha1"
+    config = b'[branch "%s"]\n%s' % (b"a" * half, b"merge = a\n" * (half // 10))
+    assert without_credentials(config) == config and time.process_time() - began < 20
