@@ -21,6 +21,9 @@ from runner.staging.sqlite_format import INDEX, JOURNAL, LOGS, WAL, Content, com
 from runner.staging.stamps import stamp_of
 from runner.staging.view import View
 
+_SLACK = 2**16
+"""By which SQLite lets a database outgrow its file and its log: the page that it keeps for locks."""
+
 
 def changed_meanwhile(path: str, grant: Grant) -> Failure:
     name = shown(path, grant.workspace)
@@ -113,7 +116,8 @@ class _Sqlite:
         is_untouched = self._made.keys() <= {INDEX}  # which spares going through a long log
         after = Content() if is_untouched else _committed(self._after)
         is_same = not main or self._looks_the_same(main)
-        is_only_read = is_untouched or (is_same and after.equals(_committed(self._before)))
+        is_real = after.size <= sum(part.size for part in self._after.values()) + _SLACK  # a log can state any size
+        is_only_read = is_untouched or (is_same and is_real and after.equals(_committed(self._before)))
         if self._is_live and not self._has_been_still():
             raise changed_meanwhile(path, self._grant)
         if is_only_read and not (main and self._is_free()):

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import struct
 import subprocess
 import sys
 from contextlib import closing
@@ -9,6 +10,7 @@ from contextlib import closing
 import pytest
 
 from runner.staging import databases, in_use
+from runner.staging.sqlite_format import _checksum
 from runner.staging.view import SMALL_BYTES, SMALL_FILES
 from tests.support.databases import SPILL, crash, held, insert, make, numbers
 from tests.support.lab import code, ok, tree
@@ -201,3 +203,12 @@ def test_a_document_that_is_open_in_an_office_program_is_named(lab, lock):
     lab.write("report.docx"), lab.write(lock)
     result = lab.run("Path('report.docx').write_text('new')", "write: [report.docx]")
     assert result.status == "success" and f"open in an office program ({lock})" in result.summary
+
+
+def test_a_log_that_states_a_vast_size_does_not_stall_the_host(lab):
+    page = make(lab.workspace / "a.db").read_bytes()[:4096]
+    header, frame = struct.pack(">6I", 0x377F0683, 3007000, 4096, 0, 1, 2), struct.pack(">II", 1, 1_000_000)
+    sums = _checksum(header, ">", (0, 0))
+    stated = (struct.pack(">II", *each) for each in (sums, _checksum(frame + page, ">", sums)))
+    lab.write("a.db-wal", header + next(stated) + frame + header[16:] + next(stated) + page)
+    assert code(lab.run("open('a.db-wal', 'ab').write(b'0')", "write: [.]")) == "disk_limit"
