@@ -95,6 +95,8 @@ def test_files_outside_the_grant_do_not_look_deleted(lab, shell):
         "rm .git/index",
         "export GIT_INDEX_FILE=/tmp/index; git add -A; git commit -qm Next",
         "export GIT_INDEX_FILE=/tmp/index; git add -A; git commit -qm Next; unset GIT_INDEX_FILE; git gc -q",
+        "export GIT_INDEX_FILE=/tmp/index; git add -A; git commit -qm Next; git fetch -q . main",
+        "export GIT_INDEX_FILE=/tmp/index; git add -A; git commit -qm Next; git fetch -q . main; git pack-refs --all",
         "git checkout -q without",
     ],
 )
@@ -103,6 +105,14 @@ def test_a_hidden_file_is_never_recorded_as_deleted(lab, shell, command):
     before, result = tree(lab.workspace), shell(command, COMMITS)
     assert code(result) == "path_denied" and tree(lab.workspace) == before
     assert "index" in result.data["error"] or "unprotect: [." in result.data["suggestion"]
+
+
+@on_the_host
+def test_nor_in_a_repository_that_has_lost_its_index(lab, shell):
+    sh(repository(lab.workspace), "rm .git/index")
+    assert "commit the deletion of .env.test" in shell("git add -A; git commit -qm Next", COMMITS).data["error"]
+    ok(shell("git init -q fresh"))
+    ok(shell("cd fresh; touch a; git add a; git commit -qm First", COMMITS))
 
 
 @on_the_host
@@ -276,6 +286,24 @@ def test_a_git_folder_is_protected_under_any_name(lab, shell):
         assert code(shell(command, COMMITS)) == "path_denied", command
     ok(shell("mkdir hooks; echo x > hooks/config; mv .store/objects away", COMMITS))
     assert code(shell("echo x >> .store/config")) == "path_denied"
+
+
+@on_the_host
+@pytest.mark.parametrize(
+    ("given", "command"),
+    [
+        ("git config core.hooksPath sub", "echo x > sub/pre-commit"),
+        ("git config core.hooksPath tools/hooks", "ln -s sub tools"),
+        ("git config include.path ../more; git config -f more include.path sub/last", "echo x > sub/last"),
+        ("ln -s ../../a.txt .git/hooks/commit-msg", "echo x > a.txt"),
+        ("rm -r .git/hooks; ln -s ../sub .git/hooks", "echo x > sub/post-merge"),
+    ],
+)
+def test_hooks_and_settings_in_the_checkout_are_protected(lab, shell, given, command):
+    sh(repository(lab.workspace), given)
+    result = shell(command)
+    assert code(result) == "path_denied" and "hooks or settings" in result.data["error"]
+    ok(shell("echo x > sub/b.txt"))
 
 
 @on_the_host

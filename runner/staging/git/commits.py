@@ -19,10 +19,11 @@ from runner.staging.changes import ChangeSet
 from runner.staging.git.identity import host_git
 from runner.staging.git.index import SKIP_WORKTREE, BadIndex
 from runner.staging.git.masks import path_of, read_index, seeing
-from runner.staging.git.returned import out_of_step
+from runner.staging.git.returned import content_after, out_of_step
 from runner.staging.git.shown import Sight
 
 MAX_SECONDS, MAX_MEMORY, MAX_OUTPUT = 60, 2 * GB, 256 * MB
+_ID = rb"(?m)^[0-9a-f]{40,64}"
 _END = b"the end\n"
 """`diff-tree` repeats a line that names no object, which shows that it got that far."""
 
@@ -40,20 +41,40 @@ def check_commits(
         copy.parent.mkdir(exist_ok=True)
         with copy.open("wb") as file:
             file.writelines(changes.content_of(change))
-    fetched = changes.changes.get(os.path.join(repository.folder, "FETCH_HEAD"))
-    if not (commits := git.new_commits(objects, changes.whole(fetched, MB) if fetched else b"")):
+    if not (commits := git.new_commits(objects, _fetched(repository, changes))):
         return
     said = git("diff-tree --stdin -r -z -c --no-commit-id --name-only --diff-filter=D", [*commits, _END[:-1]], objects)
     try:
-        tracked = read_index(repository.folder, hash_name)[0].entries
+        index, stamp = read_index(repository.folder, hash_name)
     except BadIndex:
         raise _unchecked() from None
     if not said.endswith(_END):
         raise _unchecked()
     deleted, is_seen = set(said.split(b"\0")), seeing(repository.top, grant, sight)
-    names = (each.name for each in tracked if each.name in deleted and not each.more_flags & SKIP_WORKTREE)
+    if stamp:
+        names = [each.name for each in index.entries if each.name in deleted and not each.more_flags & SKIP_WORKTREE]
+    else:
+        names = [name for name in deleted if name and os.path.lexists(path_of(repository.top, name))]
     if unseen := [path_of(repository.top, name) for name in names if not is_seen(name)]:
         raise out_of_step("commit the deletion of", unseen, grant)
+
+
+def _fetched(repository: Repository, changes: ChangeSet) -> list[bytes]:
+    """For `rev-list`. What is checked out does not count as another's, since a skill can fetch from itself."""
+    if os.path.join(repository.folder, "FETCH_HEAD") not in changes.changes:
+        return []
+    tips = re.findall(_ID, content_after(repository.folder, "FETCH_HEAD", changes, MB))
+    head = content_after(repository.folder, "HEAD", changes, 4096).strip()
+    if head.startswith(b"ref:"):
+        branch = head.removeprefix(b"ref:").strip()
+        loose = content_after(repository.common, os.fsdecode(branch), changes, 4096)
+        head = loose or _packed(branch, content_after(repository.common, "packed-refs", changes, MAX_OUTPUT))
+    return [*tips, *(b"^" + own for own in re.findall(_ID, head))] if tips else []
+
+
+def _packed(branch: bytes, packed_refs: bytes) -> bytes:
+    before, found, _ = packed_refs.partition(b" %s\n" % branch)
+    return before.rpartition(b"\n")[2] if found else b""
 
 
 def _unchecked() -> Failure:
@@ -70,7 +91,7 @@ class _Git:
         newer = f"repositoryformatversion = 1\n[extensions]\nobjectformat = {hash_name}\n" * (hash_name != "sha1")
         (folder / "config").write_text(f"[core]\nbare = true\n{newer}")
 
-    def new_commits(self, objects: str, fetch_head: bytes) -> list[bytes]:
+    def new_commits(self, objects: str, fetched: list[bytes]) -> list[bytes]:
         """Not those that were only packed anew, or fetched from others."""
         if not (listed := self("cat-file --batch-all-objects --batch-check", []).splitlines()):
             raise _unchecked()
@@ -80,8 +101,8 @@ class _Git:
         if len(answers) != len(commits):
             raise _unchecked()
         new = [line.split()[0] for line in answers if line.endswith(b" missing")]
-        if new and (tips := re.findall(rb"(?m)^[0-9a-f]{40,64}", fetch_head)):
-            theirs = set(self("rev-list --stdin", tips, objects).split())
+        if new and fetched:
+            theirs = set(self("rev-list --stdin", fetched, objects).split())
             return [commit for commit in new if commit not in theirs]
         return new
 

@@ -9,6 +9,9 @@ from runner.base.nofollow import entries_of, is_folder, open_regular
 from runner.base.units import MB
 from runner.policy.git_files import Repository, has_a_head
 
+MOST_INCLUDED = 100
+_NAMES_A_PLACE = re.compile(rb'(?im)^[ \t]*(hookspath|path)[ \t]*=[ \t]*+"?([^"#;\n\0]{1,4096})')
+
 
 def read(folder: str, name: str, most: int = MB) -> bytes:
     """Empty if it cannot be read. Of a larger file, one byte more than `most`."""
@@ -53,3 +56,26 @@ def _folders_in(folder: str) -> Iterator[str]:
 
 def hash_name_of(config: bytes) -> str:
     return "sha256" if re.search(rb"(?im)^[ \t]*objectformat[ \t]*=[ \t]*sha256[ \t\r]*$", config) else "sha1"
+
+
+def obeyed_by(repository: Repository) -> tuple[set[str], set[str]]:
+    """The folders of its hooks, and the files that its settings include or that its hooks are links to."""
+    top, folder, common = repository
+    hooks, files = {os.path.join(common, "hooks")}, set[str]()
+    pending = {os.path.join(common, "config"), os.path.join(folder, "config.worktree")}
+    while pending and len(files) < MOST_INCLUDED:
+        files.add(path := pending.pop())
+        for key, value in _NAMES_A_PLACE.findall(read(*os.path.split(os.path.realpath(path))))[:MOST_INCLUDED]:
+            place = os.path.expanduser(os.fsdecode(value.strip()))
+            if key.lower() == b"hookspath":
+                hooks.add(os.path.join(top, place))
+            elif (included := os.path.join(os.path.dirname(path), place)) not in files:
+                pending.add(included)
+    for each in hooks:
+        with suppress(OSError), os.scandir(each) as entries:
+            files.update(entry.path for entry in entries if entry.is_symlink())
+    return _either_way(hooks), _either_way(files)
+
+
+def _either_way(paths: set[str]) -> set[str]:
+    return {spelling(path) for path in paths for spelling in (os.path.normpath, os.path.realpath)}

@@ -108,8 +108,9 @@ class Repositories:
         """Ahead of the review."""
         indexes = [path for path in changes.changes if _is_of_an_index(path)]
         if changes.changes and (self._shown or indexes or any(map(_may_be_gits, changes.changes))):
-            from runner.staging.git.vetting import vet
+            from runner.staging.git.vetting import refuse_what_git_obeys, vet
 
+            refuse_what_git_obeys(self._shown, changes, self._grant)
             self._made = vet(changes, self._grant, self._scrubbed)
             self._settle_indexes(indexes, changes)
             self._check_commits(changes)
@@ -136,7 +137,8 @@ class Repositories:
     def _check_commits(self, changes: ChangeSet) -> None:
         for repository, given in self._shown.items():
             objects = os.path.join(repository.common, "objects")
-            if given.has_masks and self._grant.can_write(objects) and any(within(x, objects) for x in changes.changes):
+            may_mislead = given.has_masks or not given.stamp  # without an index, nothing can be marked
+            if may_mislead and self._grant.can_write(objects) and any(within(x, objects) for x in changes.changes):
                 from runner.staging.git.commits import check_commits
 
                 scratch = Path(self._stand_ins.new_name())

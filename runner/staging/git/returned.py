@@ -6,6 +6,7 @@ import re
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 from runner.base.failure import Failure
 from runner.base.nofollow import open_regular, status_of
@@ -32,7 +33,7 @@ def settle_index(repository: Repository, given: Shown, changes: ChangeSet, grant
     try:
         if given.problem or change.kind != "file":
             raise BadIndex(given.problem or "it is gone")
-        index = parse(changes.whole(change, MAX_BYTES), given.hash_name, lambda name: _beside(folder, name, changes))
+        index = _parsed(change, given.hash_name, changes)
         original, stamp = read_index(folder, given.hash_name)
     except BadIndex as error:
         if given.has_masks:
@@ -72,9 +73,8 @@ def settle_unmarked_index(change: Change, hash_name: str, changes: ChangeSet, gr
     """It is written anew, so that Git finds in it only what the runner has found. `top` is a new repository's."""
     if changes.read(change, 0, len(SIGNATURE)) != SIGNATURE:
         return
-    folder = os.path.dirname(change.path)
     try:
-        index = parse(changes.whole(change, MAX_BYTES), hash_name, lambda name: _beside(folder, name, changes))
+        index = _parsed(change, hash_name, changes)
     except BadIndex as error:
         raise unreadable(shown(change.path, grant.workspace), str(error)) from None
     _check_names(index.entries, change.path, grant)
@@ -96,9 +96,14 @@ def _check_names(entries: list[Entry], path: str, grant: Grant) -> None:
             raise unreadable(shown(path, grant.workspace), why)
 
 
-def _beside(folder: str, name: str, changes: ChangeSet) -> bytes:
+def content_after(folder: str, name: str, changes: ChangeSet, most: int) -> bytes:
     change = changes.changes.get(os.path.join(folder, name))
-    return changes.whole(change, MAX_BYTES) if change else read(folder, name, MAX_BYTES)
+    return changes.whole(change, most) if change else read(folder, name, most)
+
+
+def _parsed(change: Change, hash_name: str, changes: ChangeSet) -> Index:
+    beside = partial(content_after, os.path.dirname(change.path), changes=changes, most=MAX_BYTES)
+    return parse(changes.whole(change, MAX_BYTES), hash_name, beside)
 
 
 def unreadable(name: str, why: str) -> Failure:

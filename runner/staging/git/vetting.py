@@ -2,26 +2,28 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
+from pathlib import Path
 
 from runner.base.failure import Failure
 from runner.base.nofollow import entries_of, is_folder, open_regular, status_of
 from runner.base.paths import shown
 from runner.base.units import MB
-from runner.base.words import clipped
+from runner.base.words import clipped, yaml_line
 from runner.policy.git_files import UNFINISHED, Repository, is_git_folder
 from runner.policy.grant import Grant
-from runner.policy.sensitive import folded_names
+from runner.policy.sensitive import folded_names, folded_path
 from runner.staging.changes import Change, ChangeSet
 from runner.staging.git import settings
-from runner.staging.git.folders import read
+from runner.staging.git.folders import obeyed_by, read
 
 MAX_CONFIG = MB
 _OF_A_NEW_ONE = {
     "folder": r"(?s)(.*\.git)(?:/hooks|/branches)?",
     "file": r"(?s)(.*\.git)/(?:HEAD|config|description|hooks/[\w-]+\.sample)",
 }
+_HOOK = re.compile(r"(pre|post|p4|push|proc|reference|sendemail|fsmonitor)-[a-z0-9-]+|[a-z-]+-msg|update")
 _OBJECT = re.compile(r"(.*)/objects/(?:\w\w/\w+|pack/[\w.-]+)")
 _STEPS = re.compile(rf"(.*?)/(?:{'|'.join(UNFINISHED)})(?:/.*)?")
 
@@ -49,6 +51,22 @@ def vet(changes: ChangeSet, grant: Grant, scrubbed: Collection[str]) -> dict[Rep
         if found and os.path.normpath(found[1]) in made:
             changes.changes[path] = change._replace(is_vetted=True)
     return {Repository(os.path.dirname(folder), folder, folder): hash_name for folder, hash_name in made.items()}
+
+
+def refuse_what_git_obeys(repositories: Iterable[Repository], changes: ChangeSet, grant: Grant) -> None:
+    """The person may keep hooks and settings among the files of the checkout."""
+    found = [obeyed_by(repository) for repository in repositories]
+    hooks, files = ({folded_path(path) for each in found for path in each[part]} for part in (0, 1))
+    ways = hooks | {str(parent) for path in hooks | files for parent in Path(path).parents}
+    for path, change in changes.changes.items() if found else ():
+        folder, name = os.path.split(folded := folded_path(path))
+        is_obeyed = folded in files or (folder in hooks and _HOOK.fullmatch(name))
+        is_in_the_way = change.kind == "link" and folded in ways
+        if (is_obeyed or is_in_the_way) and grant.can_write(path) and not grant.sensitive.is_lifted(path):
+            name = shown(path, grant.workspace)
+            error = f"The change to {name} was refused: the repository takes its hooks or settings from there."
+            remedy = f"Only the operator can allow it, with {yaml_line('unprotect', [name])} in the host config."
+            raise _refusal(path, error, remedy, grant)
 
 
 def _is_writable(folder: str, grant: Grant) -> bool:
