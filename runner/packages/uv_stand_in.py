@@ -93,11 +93,14 @@ def optional_in(pyproject: dict[str, Any], call: Call) -> list[Any]:
         pyproject.get("project", {}).get("optional-dependencies", {}),
         pyproject.get("dependency-groups", {}),
     )
-    lists = [extras.get(name, []) for name in (extras if "--all-extras" in call.options else call.values("--extra"))]
+    chosen = extras if "--all-extras" in call.options else dict.fromkeys(call.values("--extra"))
+    lists = [extras.get(name, []) for name in chosen]
     names = list(groups) if "--all-groups" in call.options else call.values("--group", "--only-group")
+    names, seen = list(dict.fromkeys(names)), set(names)
     for name in names:
-        included = (item.get("include-group") for item in groups.get(name, []) if isinstance(item, dict))
-        names += [each for each in included if each not in names]
+        included = dict.fromkeys(item.get("include-group") for item in groups.get(name, []) if isinstance(item, dict))
+        names += [each for each in included if each not in seen]
+        seen.update(included)
         lists.append([item for item in groups.get(name, []) if not isinstance(item, dict)])
     return [item for each in lists for item in each]
 

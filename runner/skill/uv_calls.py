@@ -4,11 +4,14 @@ import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 
 from runner.packages.uv_stand_in import Call, parse
 
 MAX_CALLS = 200
 MAX_COMMAND = 4000
+MAX_VARIABLES = 100
+"""In one call."""
 
 _NO_CODE = re.compile(r"(?m)^[ \t]*#.*")
 _HERE_DOCUMENT = re.compile(r"(?<!<)<<-?[ \t]?['\"\\]?([A-Za-z_]\w*)")
@@ -47,12 +50,13 @@ def calls_in_shell(code: str) -> Iterator[Call]:
         value = values.get(variable[1] or variable[2] or variable[3], variable[0])
         return value[1:-1].replace("\n", " ") if value[0] in "\"'(" and value != variable[0] else value
 
+    code = "\n".join(line[:MAX_COMMAND] for line in code.split("\n") if "uv" in line.lower())
     for _, start in zip(range(MAX_CALLS), _IN_A_SHELL.finditer(code), strict=False):
         line = code[start.end() : start.end() + MAX_COMMAND].partition("\n")[0]
         if quote := next((each for each in "\"'" if f"={each}{start[1]}" in start[0]), None):  # kept in a variable
             line = line.partition(quote)[0]
         program = "uvx" if "uvx" in start[1].lower() else "uv"
-        yield parse(program, _words(_VARIABLE.sub(filled_in, line)[:MAX_COMMAND]))
+        yield parse(program, _words(_VARIABLE.sub(filled_in, line, MAX_VARIABLES)[:MAX_COMMAND]))
 
 
 def calls_in_program(text: str) -> Iterator[Call]:
@@ -62,8 +66,9 @@ def calls_in_program(text: str) -> Iterator[Call]:
         yield parse(program, [word if quote else "$unknown" for quote, word in items])
 
 
+@lru_cache(1)
 def assignments_in(code: str) -> dict[str, str]:
-    return dict(_ASSIGNMENT.findall(code))
+    return {name: value for name, value in _ASSIGNMENT.findall(code) if len(value) <= MAX_COMMAND}
 
 
 def _words(line: str) -> list[str]:

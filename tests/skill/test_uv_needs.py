@@ -3,6 +3,7 @@
 import pytest
 
 from runner.review.packages import unlocked
+from runner.skill import uv_needs
 from runner.skill.folder import Folder
 from runner.skill.parse import parse_skill
 from tests.support.lab import write
@@ -78,3 +79,19 @@ def test_the_host_need_not_have_the_program(tmp_path):
 def test_a_review_says_that_no_lock_has_them(tmp_path):
     skill = parsed(tmp_path, {"scripts/wrap.sh": "uv run --with a x"})
     assert [problem for problem, _ in unlocked(skill)] == ["No lock has a"]
+
+
+@pytest.mark.parametrize(
+    ("code", "files"),
+    [
+        (" ".join(f"{n}/x.txt" for n in range(100)), {f"{n}/x.txt": "" for n in range(50)}),
+        ("A=" + "a" * 1000 + "\nuv run $A $A $A" * 50, {}),
+        ("uv run --project app x\n" * 50, {"app/pyproject.toml": "#" * 2000}),
+    ],
+    ids=["files of one name", "variables", "projects"],
+)
+def test_the_work_that_a_short_script_causes_is_bounded(tmp_path, monkeypatch, code, files):
+    monkeypatch.setattr(uv_needs, "MAX_WORK", 50_000)
+    files = files | {"scripts/z.sh": "uvx last"}
+    assert parsed(tmp_path, files).needs.uv.listed
+    assert not parsed(tmp_path, files | {"scripts/a.sh": code}).for_action("z").needs.uv
