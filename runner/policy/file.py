@@ -157,7 +157,7 @@ class CeilingSection(Versioned):
     state: OrAny[StateFolder] = []
     host_facts: OrAny[HostFact] = []
     calls: OrAny[str] = []
-    git: Literal["none"] | GitAccess = "none"
+    git: Literal["none", "read", "write"] = "none"
     limits: LimitsSection = LimitsSection.model_construct()
 
     @model_validator(mode="before")
