@@ -35,6 +35,8 @@ class Options(NamedTuple):
     quota: Quota | None = None
     environment: Environment | None = None
     """Of a caller in another process, for its time zone, fonts and programs."""
+    served_from: str | None = None
+    """A server's own workspace, if the call has one that was made for it. No plugin shows that."""
 
 
 class Host:
@@ -53,7 +55,7 @@ class Host:
         if self.config.restricted and not options.scope and not within(self.workspace, os.path.realpath(".")):
             raise restricted("a workspace outside the current folder")
         roots = search_path(options.skill_paths, self.config, self.workspace, home)
-        self.catalog = Catalog(roots, self.config, home, self.workspace)
+        self.catalog = Catalog(roots, self.config, home, options.served_from or self.workspace)
         if options.keeps_last_good:
             self.catalog.falling_back = self.services.last_good.load
         self.scope = options.scope or self.workspace

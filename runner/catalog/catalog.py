@@ -214,7 +214,8 @@ class Catalog:
         if not self.may_bring_plugin(alone):
             return _without_plugin(alone, found.root, _NOT_APPROVED)
         try:
-            left_out = [*map(os.path.realpath, self._operators), *filter(None, [workspace])]
+            temporary = os.environ.get("TMPDIR") or "/tmp"  # where a server has its callers' workspaces
+            left_out = [*map(os.path.realpath, [*self._operators, temporary]), *filter(None, [workspace])]
             skill = self._with_plugin(alone, found, folder, left_out)
         except OSError as error:
             return _without_plugin(alone, found.root, f"it cannot be copied ({str(error).rstrip('.')})")

@@ -8,6 +8,7 @@ from runner import Runner
 from runner.catalog import plugins
 from runner.catalog.plugin_root import plugin_root
 from tests.support.lab import Lab, code, ok, write
+from tests.support.serving import in_process
 
 MAIN = """\
 import os
@@ -89,6 +90,13 @@ def test_a_plugin_is_no_way_to_read_the_workspace(lab, plugin):
         assert ok(run_in(plugin, lab)) is None
         assert lab.cli("release", "member").returncode == 0
     assert "would show it the workspace" in explained(lab, cwd=plugin)
+
+
+def test_nor_that_of_a_server_whose_callers_have_their_own(lab, plugin, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(write(plugin / "tmp/upload").parent))
+    lab.workspace = write(plugin / "work/private.txt").parent
+    with in_process(lab) as server:
+        assert server.call("member").json()["data"] == BROUGHT
 
 
 def test_a_skill_can_neither_edit_its_plugin_nor_make_a_folder_one(lab, plugin):

@@ -37,8 +37,9 @@ class Service:
 
     def runner_in(self, workspace: Path, quota: Quota | None = None) -> Runner:
         """It has the server's own search path, as that is now."""
-        roots = self.host().catalog.roots
-        return self.runner.sibling(workspace=str(workspace), skill_paths=roots, scope=REMOTE_SCOPE, quota=quota)
+        host = self.host()
+        remote = {"scope": REMOTE_SCOPE, "quota": quota, "served_from": host.workspace}
+        return self.runner.sibling(workspace=str(workspace), skill_paths=host.catalog.roots, **remote)
 
     def has_current_skills(self, runner: Runner) -> bool:
         return runner._options.skill_paths == self.host().catalog.roots
