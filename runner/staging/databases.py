@@ -98,8 +98,8 @@ class Databases:
             lacking = (part for part in (WAL, INDEX) if part not in laid and (given or not look(path + part)))
             laid |= dict.fromkeys(lacking, self._empty_file())
         absent = (name + part for part in LOGS if given and not given.stamps[part] and part not in laid)
-        files = ((name + part, source) for part, source in laid.items())
-        return overlay._replace(hidden=(*overlay.hidden, *absent), laid=(*overlay.laid, *files))
+        files = ((name + part, source) for part, source in laid.items() if _can_exist(name + part))
+        return overlay._replace(hidden=(*overlay.hidden, *filter(_can_exist, absent)), laid=(*overlay.laid, *files))
 
     def _mode_of(self, path: str, part: str, stamp: Stamp) -> int:
         """A large one that may only be read is read-only, as if mounted, or SQLite would write all of it on closing."""
@@ -140,6 +140,10 @@ class Databases:
             f"Another program wrote to {listed(names)} during the call. If the skill read that, its answer may be "
             f"wrong: name it in a parameter, or pass --read {names[0]}, and the skill gets a snapshot."
         ]
+
+
+def _can_exist(path: str) -> bool:
+    return len(os.fsencode(os.path.basename(path))) <= 255
 
 
 def _size(stamps: dict[str, Stamp | None]) -> int:

@@ -212,3 +212,9 @@ def test_a_log_that_states_a_vast_size_does_not_stall_the_host(lab):
     stated = (struct.pack(">II", *each) for each in (sums, _checksum(frame + page, ">", sums)))
     lab.write("a.db-wal", header + next(stated) + frame + header[16:] + next(stated) + page)
     assert code(lab.run("open('a.db-wal', 'ab').write(b'0')", "write: [.]")) == "disk_limit"
+
+
+def test_a_database_whose_name_leaves_no_room_for_a_log(lab):
+    pad(lab)
+    make(lab.workspace / "a.db", mode="delete").rename(lab.workspace / f"{'a' * 252}.db")
+    assert ok(lab.run("return 1", "write: [.]")) == 1

@@ -4,11 +4,12 @@ import functools
 import os
 from collections.abc import Callable
 
-from runner.base.nofollow import open_regular, status_of
+from runner.base.nofollow import open_regular
 from runner.base.paths import within
 from runner.policy.git_files import Repository
 from runner.policy.grant import Grant
 from runner.policy.sensitive import fold, folded_names, is_credential
+from runner.staging.formats import look
 from runner.staging.git.folders import hash_name_of, read
 from runner.staging.git.index import MAX_BYTES, SIGNATURE, SKIP_WORKTREE, BadIndex, Index, parse, written
 from runner.staging.git.shown import Shown, Sight
@@ -23,8 +24,9 @@ def work_out(repository: Repository, grant: Grant, sight: Sight) -> Shown:
     try:
         original, stamp = read_index(repository.folder, hash_name)
     except BadIndex as error:
-        stand_in = UNREADABLE if read(repository.folder, "index", 4).startswith(SIGNATURE) else b""
-        stamp = stamp_of(status_of(os.path.join(repository.folder, "index")))
+        stamp = stamp_of(look(path := os.path.join(repository.folder, "index")))
+        is_closed = stamp and not stamp.is_folder and (os.path.islink(path) or not os.access(path, os.R_OK))
+        stand_in = UNREADABLE if is_closed or read(repository.folder, "index", 4).startswith(SIGNATURE) else b""
         return Shown(stamp, stand_in=stand_in, has_masks=bool(stand_in), problem=str(error))
     index = masked(original, seeing(repository.top, grant, sight))
     has_masks = index != original

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from runner.base.failure import Failure
 from runner.base.home import Home
-from runner.base.nofollow import status_of
 from runner.base.paths import shown, within
 from runner.base.store import keep, recall
 from runner.guest.git_index import status_for
@@ -72,7 +71,7 @@ class Repositories:
 
     def _index_of(self, repository: Repository) -> Shown:
         """It is worked out again only when it or the grant has changed."""
-        grant, stamp = self._grant, stamp_of(status_of(os.path.join(repository.folder, "index")))
+        grant, stamp = self._grant, stamp_of(look(os.path.join(repository.folder, "index")))
         granted = [(access.path, access.kind) for access in grant.accesses]
         circumstances = (repository, granted, grant.sensitive.private, grant.sensitive.lifted, self._sight)
         known: tuple[object, Shown] | None = recall(self._home, key := ("git index", repository.folder))
@@ -99,7 +98,7 @@ class Repositories:
             raise cannot_write_home(error, self._home.state) from None
         source.chmod(stat.S_IMODE(stamp.mode) & 0o777 | 0o400)
         os.utime(source, ns=(stamp.modified, stamp.modified))
-        if os.name == "posix" and os.geteuid() == 0 and (status := status_of(path)):
+        if os.name == "posix" and os.geteuid() == 0 and (status := look(path)):
             with suppress(OSError):  # an owner that this namespace cannot name
                 os.chown(source, status.st_uid, status.st_gid)
         return view.with_stand_in(path, str(source), stamp)

@@ -81,8 +81,11 @@ def _may_be_made(folder: str, grant: Grant) -> bool:
     """Only under a name that kept its settings protected before, so that no other call has slipped one in."""
     if not folder.endswith(".git") or ".git" in folded_names(os.path.dirname(folder)):
         return False
-    status = status_of(folder)
-    return _is_writable(folder, grant) and (not status or (is_folder(status) and not any(entries_of(folder))))
+    try:
+        status = status_of(folder)
+        return _is_writable(folder, grant) and (not status or (is_folder(status) and not any(entries_of(folder))))
+    except OSError:
+        return False
 
 
 def _vet_new_config(folder: str, changes: ChangeSet, grant: Grant) -> str:
@@ -99,7 +102,9 @@ def _vet_new_config(folder: str, changes: ChangeSet, grant: Grant) -> str:
 def _vet_loss_of_head(path: str, grant: Grant) -> None:
     """Without it, the folder's settings would no longer be protected."""
     folder = os.path.dirname(path)
-    if (is_git_folder(folder) or status_of(os.path.join(folder, "config"))) and not grant.sensitive.is_lifted(path):
+    if (is_git_folder(folder) or os.path.lexists(os.path.join(folder, "config"))) and not grant.sensitive.is_lifted(
+        path
+    ):
         error = f"The change to {shown(path, grant.workspace)} was refused: it would remove or move a repository."
         raise _refusal(path, error, "Do that outside the skill.", grant)
 
