@@ -16,11 +16,11 @@ _FULL_BELOW = ("/usr", "/etc", "/bin", "/sbin", "/lib", "/lib64", "/proc", "/sys
 def other_names(grant: Grant, texts: Iterable[str] = ()) -> dict[str, str]:
     """Each with its real path. `texts` are the call's parameters."""
     workspace = grant.workspace
-    names = {grant.named_as: workspace} if grant.named_as != workspace else {}
-    spelt = {access.named_as: access.path for access in grant.accesses if access.named_as != access.path}
+    names = {name: workspace} if (name := _plain(grant.named_as)) != workspace else {}
+    spelt = {name: access.path for access in grant.accesses if (name := _plain(access.named_as)) != access.path}
     for text in texts:
         if text.startswith("/") and text.isprintable() and not within(text, workspace):
-            name = os.path.normpath(text)
+            name = _plain(os.path.normpath(text))
             if name != (path := os.path.realpath(name)) and grant.can_read(path):
                 spelt.setdefault(name, path)
     for name, path in spelt.items():
@@ -30,6 +30,11 @@ def other_names(grant: Grant, texts: Iterable[str] = ()) -> dict[str, str]:
         if name != path:
             names[name] = path
     return names
+
+
+def _plain(name: str) -> str:
+    """`normpath` keeps two slashes at the start."""
+    return name[1:] if name.startswith("//") else name
 
 
 def _way_in(name: str, workspace: str) -> str | None:

@@ -105,3 +105,8 @@ def test_the_command_takes_the_spelling_from_pwd(lab, real, is_stale):
     name = lab.skill({"scripts/where.sh": 'pwd; cat "$PWD/a"', "policy.yaml": "read: [.]"})
     done = lab.cli("exec", name, env=os.environ | {"PWD": str(lab.folder if is_stale else lab.workspace)})
     assert json.loads(done.stdout)["data"]["stdout"] == f"{real if is_stale else lab.workspace}\ntext"
+
+
+def test_a_path_that_starts_with_two_slashes_is_no_other_place(lab):
+    path = lab.write("a.txt", "a")
+    assert ok(lab.run("return Path(params['file']).read_text()", "read: [{param: file}]", {"file": f"/{path}"})) == "a"
