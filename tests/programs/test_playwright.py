@@ -61,7 +61,7 @@ def test_a_plain_launch_gets_the_systems_chromium_and_firefox_a_line_to_add(lab,
 
 def test_a_browser_is_downloaded_once_from_the_operators_mirror(lab):
     with Servers(lab.folder) as servers:
-        url = f"http://mirror.test:{servers.start(Mirror).port}"
+        url = f"http://mirror.test:{servers.start(Mirror).port}/playwright"
         lab.configure(f"{{hosts: {{mirror.test: 127.0.0.1}}, dependencies: {{browsers_from: ['{url}']}}}}")
         name = skill(lab, "browsers: [chromium]")
         assert ok(lab.runner.run(name, {"args": ["chromium"]}))["stdout"].endswith(" mirrored\n")
