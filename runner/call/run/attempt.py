@@ -14,10 +14,11 @@ from runner.call.run.browser_advice import with_browser_advice
 from runner.call.run.children import CallChild, Children
 from runner.call.run.path_params import with_sandbox_paths
 from runner.call.run.recipe import recipe_for
-from runner.call.run.reply import Reply, loopback_note, reply_of, with_dropped, with_loopback, with_ungranted
+from runner.call.run.reply import Reply, loopback_note, reply_of, with_dropped, with_loopback
 from runner.call.run.round import Round
 from runner.call.run.settle import settle
 from runner.call.run.spares import Spares
+from runner.call.run.unseen_files import unseen_note, with_ungranted
 from runner.call.run.watchdog import Watchdog
 from runner.skill.argv import params_for_guest
 from runner.skill.params import check_returned
@@ -64,7 +65,12 @@ def attempt(
     finally:
         stage.close()
     denied = [*({"kind": "path", "target": path} for path in reviewed.strays[:100]), *outcome.denied]
-    notes = [*reviewed.notes, *outcome.notes, *loopback_note(plan.access.domains)]
+    notes = [
+        *reviewed.notes,
+        *outcome.notes,
+        *unseen_note(outcome.logs, plan.grant),
+        *loopback_note(plan.access.domains),
+    ]
     return outcome._replace(data=reply.data, summary=reply.summary, files=reviewed.files, notes=notes, denied=denied)
 
 

@@ -1,19 +1,17 @@
 """Turns the way that a skill ended into data or a Failure. All that the skill said is untrusted."""
 
-import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from runner.base.failure import Failure
-from runner.base.jsontext import parse_json, texts_in
-from runner.base.paths import shown, within
-from runner.base.words import clipped, listed, sentence, yaml_line
+from runner.base.jsontext import parse_json
+from runner.base.words import clipped, listed, sentence
 from runner.call.run import missing_dependency as missing
 from runner.call.run.missing_dependency import Diagnosed, failure_for, observed, with_own_file
 from runner.call.run.transcript import Transcript
-from runner.policy.grant import Grant
+from runner.call.run.unseen_files import SAYS_ABSENT
 from runner.policy.hostnames import loopback_warning
 from runner.policy.model import DomainRule
 from runner.skill.model import Action, Skill
@@ -25,9 +23,6 @@ _HONOURED = {
 }
 _ASK_OWNER = "If the message points at the parameters, change them. Otherwise tell the skill's owner."
 _SUPPLY = "It lacks a package or a program. Tell the skill's owner, who must declare it."
-_UNSEEN_FILE = (
-    r"(?i)no such (file|dir)|not found|(not|n't) exist|(not|n't) (open|find|read)|not an? (\w+ )?(file|dir|folder)"
-)
 _NO_CONNECTION = r"(?i)connect|localhost|fetch failed|refused|URLError"
 _LINUX_SIGNALS = """HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP
     TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS"""
@@ -151,7 +146,7 @@ def _script_failure(
         return failure
     error = f"{skill.name} {_ending(data['exit_code'])}" + (f": {cause}" if cause else ".")
     if data["exit_code"] > 0 and (advice := refused_arguments(action.target, arguments, stderr or stdout, cause)):
-        kind = Failure if re.search(_UNSEEN_FILE, cause) else Diagnosed
+        kind = Failure if re.search(SAYS_ABSENT, cause) else Diagnosed
         return kind("skill_error", error, advice, fix_by="caller", details=data)
     if missing.speaks_of_a_lack(last_words):
         return Diagnosed("skill_error", error, _SUPPLY, details=data)
@@ -162,47 +157,6 @@ def _script_failure(
 def with_dropped(failure: Failure, paths: list[str]) -> None:
     if paths:
         failure.error = f"{sentence(failure.error)} Its changes to {listed(paths)} were dropped."
-
-
-def with_ungranted(failure: Failure, params: dict[str, Any], grant: Grant) -> None:
-    """To the skill such a file was simply absent, so its own message would mislead."""
-    if failure.code not in ("skill_error", "not_found", "invalid_params") or isinstance(failure, Diagnosed):
-        return
-    workspace, granted = grant.workspace, [access.path for access in grant.accesses]
-    missed = _present(_said_to_be_absent(failure.error), workspace)
-    unseen = [
-        shown(path, workspace)
-        for path in dict.fromkeys([*missed, *_present(texts_in(params), workspace)])
-        if not (grant.can_read(path) or grant.sensitive.hides(path) or any(within(other, path) for other in granted))
-    ]
-    liftable = filter(grant.sensitive.is_for_lifting, missed)
-    if hidden := [shown(path, workspace) for path in liftable if grant.sensitive.hides(path)]:
-        failure.suggestion = (
-            f"{listed(hidden)} is hidden from skills because it may hold credentials. "
-            f"Only the operator can lift that, with {yaml_line('unprotect', hidden)} in the host config."
-        )
-    elif unseen:
-        readable = [shown(path, workspace) for path in granted]
-        rules = [name + "/" * os.path.isdir(os.path.join(workspace, name)) for name in unseen]
-        failure.suggestion = (
-            f"{listed(unseen)} exists in the workspace but was not granted, so the skill could not see it. "
-            + (f"It can read {listed(readable)}. " if readable else "")
-            + f"If it needs that, its policy must have {yaml_line('read', rules)}, "
-            + f"or the operator can pass --read {unseen[0]}."
-        )
-
-
-def _said_to_be_absent(error: str) -> list[str]:
-    """What looks like a path, after the runner's own words."""
-    if not re.search(_UNSEEN_FILE, said := error.partition(": ")[2]):
-        return []
-    words = [*re.findall(r"['\"‘]([^'\"’]+)", said), *re.findall(r"[^\s'\"`‘’:,()]+", said)]
-    return [word for each in words[:100] if re.search(r"[./]", word := each.rstrip("."))]
-
-
-def _present(names: Iterable[str], workspace: str) -> list[str]:
-    paths = (os.path.realpath(path) for name in names if os.path.exists(path := os.path.join(workspace, name)))
-    return [path for path in dict.fromkeys(paths) if path != workspace and within(path, workspace)]
 
 
 def with_loopback(failure: Failure, domains: tuple[DomainRule, ...]) -> None:

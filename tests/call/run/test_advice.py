@@ -102,6 +102,31 @@ def test_a_refusal_gives_the_line_that_would_allow_it(desk, script, policy, line
     assert line in suggestion if line else "`" not in suggestion
 
 
+@pytest.mark.parametrize(
+    ("script", "policy", "line"),
+    [
+        ("cat a.csv | wc -l", "", "`read: [a.csv]`"),
+        ("cd data; pwd", "", "`read: [data/]`"),
+        ("test -f a.csv || echo 'File not found: a.csv'", "", "`read: [a.csv]`"),
+        ("source .env; echo $KEY", "extends: workspace", "`unprotect: [.env]`"),
+        ("cat absent.csv | wc -l; echo a.csv .env", "", None),
+        ("echo 'a.csv: row not found' >&2", "extends: workspace", None),
+    ],
+)
+def test_a_script_that_goes_on_without_an_unseen_file_is_told_of(desk, script, policy, line):
+    desk.write("a.csv"), desk.write(".env"), desk.write("data/b.csv")
+    result = desk.runner.run(desk.skill({"scripts/a.sh": script, "policy.yaml": policy}))
+    assert ok(result) and (line in result.summary if line else result.summary.endswith("ran a."))
+
+
+def test_an_argument_outside_the_workspace_gets_one_answer_whether_or_not_it_exists(desk):
+    (desk.workspace.parent / "there.csv").touch()
+    for name in ("../there.csv", "../absent.csv", f"{desk.workspace.parent}/there.csv"):
+        assert f"{name} lies outside" in failure_of(desk, "scripts/a.sh", 'cat "$1"', name)["suggestion"]
+    for name in ("absent.csv", "/usr/share/absent.csv"):
+        assert "outside" not in failure_of(desk, "scripts/a.sh", 'cat "$1"', name)["suggestion"]
+
+
 @pytest.mark.parametrize("name", ["a.txt", "no", "1.5", ".5", ".inf", "a], read: [/", "é #x", "a\nb", "2020-01-01"])
 def test_a_name_in_such_a_line_stays_a_name(name):
     assert yaml.safe_load(yaml_line("write", [name]).strip("`")) == {"write": [name]}
