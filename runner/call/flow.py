@@ -17,7 +17,7 @@ from runner.call.report.record import heading_of, recorded
 from runner.call.report.report import Report
 from runner.call.request import Request
 from runner.call.run.attempt import attempt
-from runner.call.run.renaming import may_succeed_on_a_copy, with_renaming_advice
+from runner.call.run.overlay_faults import may_succeed_on_a_copy, with_overlay_advice
 from runner.config.model import Retention
 from runner.gateway.access import known_secrets
 from runner.records.audit import Audit
@@ -61,7 +61,7 @@ def _admit_and_run(plan: Plan, report: Report, host: Host, monitor: Monitor) -> 
                 again = _attempt(plan._replace(may_overlay=False), host, monitor)
                 if again.start or not isinstance(again.error, Failure) or again.error.code != "disk_limit":
                     report = report.noting(attempts=2)._replace(outcome=again)  # else it is too large to copy
-            report = report._replace(outcome=with_renaming_advice(report.outcome))
+            report = report._replace(outcome=with_overlay_advice(report.outcome))
             failure = report.outcome.error
             if action.retry and action.effect == "read" and isinstance(failure, Failure) and failure.retryable:
                 monitor.pause(RETRY_SECONDS)

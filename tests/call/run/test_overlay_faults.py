@@ -1,4 +1,4 @@
-"""A folder that an overlay cannot rename."""
+"""What an overlay cannot do, and a copy can."""
 
 import socket
 import threading
@@ -6,7 +6,9 @@ import threading
 import pytest
 
 from runner.staging import view
+from tests.support.git import sh
 from tests.support.lab import code, ok
+from tests.support.programs import required
 
 RENAMES = "os.rename('docs', 'manual')"
 
@@ -52,4 +54,11 @@ def test_a_folder_that_is_too_large_to_copy_gets_advice(large, monkeypatch):
 def test_a_script_that_went_on_is_not_taken_at_its_word(large):
     script = "perl -e 'rename q(docs), q(manual) or warn $!'"
     result = large.runner.run(large.skill({"scripts/a.sh": script, "policy.yaml": "extends: workspace"}))
-    assert ok(result) and "a renaming failed" in result.summary
+    assert ok(result) and "cannot be renamed" in result.summary
+
+
+def test_a_repository_is_cloned_beside_itself(large):
+    required("git")
+    sh(large.workspace, "git init -q; git add docs/0; git commit -qm one")
+    result = large.runner.run(large.skill({"scripts/a.sh": "git clone -q . twin", "policy.yaml": "extends: workspace"}))
+    assert ok(result) and sh(large.workspace / "twin", "git ls-files").split() == ["docs/0"]
