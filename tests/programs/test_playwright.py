@@ -76,6 +76,13 @@ def test_playwright_for_node(lab):
 
 
 @pytest.mark.only_on("native")
+def test_chromium_with_its_own_sandbox_is_told_the_flag(lab):
+    required("chromium")
+    script = "chromium --headless --host-resolver-rules='MAP * ~NOTFOUND' --dump-dom about:blank"
+    assert "`--no-sandbox`" in lab.runner.run(lab.skill({"scripts/a.sh": script})).data["suggestion"]
+
+
+@pytest.mark.only_on("native")
 def test_the_default_limits_are_refused_with_the_line_that_serves(lab):
     refused = lab.runner.run(skill(lab, policy="limits: {timeout: 5m}"), {"args": ["chromium"]})
     assert code(refused) in ("process_limit", "memory_limit")

@@ -71,10 +71,11 @@ class Report(NamedTuple):
 
     def _summary(self) -> str:
         verbs = {"created": "create", "modified": "modify", "deleted": "delete"}
+        files = sorted(self.outcome.files, key=lambda file: ".git/" in file["path"])  # Git's own say the least
         changes = [
             f"{f'would {verb}' if self.decision.request.dry_run else change} {listed(paths, 3)}"
             for change, verb in verbs.items()
-            if (paths := [file["path"] for file in self.outcome.files if file["change"] == change])
+            if (paths := [file["path"] for file in files if file["change"] == change])
         ]
         ran = f"{self.meta['skill']} ran {self.decision.action}"
         return f"{ran} and {'; '.join(changes)}." if changes else f"{ran}."

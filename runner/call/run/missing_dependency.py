@@ -87,7 +87,10 @@ def failure_for(skill: Skill, lack: Lack) -> Failure:
     error = f"{skill.name} needs the {'program' if kind == 'program' else 'module'} {name}, which is not installed."
     if kind == "program":
         line = f"needs: {{programs: [{name}], apt: [{_APT_OF.get(name, name.lower())}]}}"
-        remedy = f"Add `{line}` to skill.yaml, with the Debian package that has it, or install it on the host."
+        remedy = (
+            f"Add `{line}` to skill.yaml. With `programs`, the native engine takes it from the operator's PATH, "
+            "so the host must have it. `apt` is for images, and must name the Debian package that has it."
+        )
     elif kind == "npm" and not is_known_to_npm(name):
         remedy = _UNKNOWN_PACKAGE.format("the dependencies in package.json")
     elif kind == "npm":

@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from runner.base.words import yaml_line
+from tests.support.git import be_a_person, repository
 from tests.support.lab import code, ok
 from tests.support.programs import required
 
@@ -130,6 +131,20 @@ def test_an_argument_outside_the_workspace_gets_one_answer_whether_or_not_it_exi
 @pytest.mark.parametrize("name", ["a.txt", "no", "1.5", ".5", ".inf", "a], read: [/", "é #x", "a\nb", "2020-01-01"])
 def test_a_name_in_such_a_line_stays_a_name(name):
     assert yaml.safe_load(yaml_line("write", [name]).strip("`")) == {"write": [name]}
+
+
+def test_git_is_not_left_to_blame_a_sparse_checkout(desk, tmp_path, monkeypatch):
+    be_a_person(tmp_path, monkeypatch)
+    repository(desk.workspace, {"app/.env": "", "app/a.txt": "", "b.txt": ""})
+
+    def run(script, policy="extends: workspace"):
+        return desk.runner.run(desk.skill({"scripts/a.sh": script, "policy.yaml": policy}))
+
+    assert "`unprotect: [app/.env]`" in run("git mv app site").data["suggestion"]
+    assert "`write: [b.txt]`" in run("git add b.txt", "{git: write, write: [app/]}").data["suggestion"]
+    assert (
+        "modified b.txt, .git/" in run("echo 1 > b.txt; git commit -am Two", "{extends: workspace, git: write}").summary
+    )
 
 
 def test_hard_links_that_an_edit_parts_are_told_of(desk):

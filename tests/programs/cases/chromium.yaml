@@ -10,7 +10,7 @@ cases:
   default-limits:
     run: chromium --headless --no-sandbox --host-resolver-rules='MAP * ~NOTFOUND' --dump-dom page.html 2>/dev/null
     policy: {extends: workspace, limits: {memory: 2GB}}
-    refused: {cause: 64 processes, line: "limits: {processes: 256}"}
+    refused: {cause: 64 processes, line: "limits: {processes: 512, memory: 2048MB}"}
     prints: <title>2</title>
   playwright:
     needs: {programs: [chromium], apt: [chromium], packages: [playwright]}
