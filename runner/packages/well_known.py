@@ -34,7 +34,7 @@ _OTHER_NAME = {
     "mpl_toolkits": "matplotlib",
     "OpenSSL": "pyopenssl",
     "PIL": "pillow",
-    "pkg_resources": "setuptools",
+    "pkg_resources": "setuptools<81",  # later ones drop it
     "pptx": "python-pptx",
     "psycopg2": "psycopg2-binary",
     "PyPDF2": "pypdf2",

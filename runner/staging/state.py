@@ -5,6 +5,7 @@ On the host they are `skill-state/1/WORKSPACE/SKILL-AND-USER/FOLDER`, by digests
 
 import os
 import posixpath
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -94,9 +95,15 @@ def take_state_changes(changes: ChangeSet, state: tuple[Kept, ...], disk_limit: 
     return accepted
 
 
+def _without_speaker(line: str) -> str:
+    """A shell starts with its script's path, which tells where a write went only if the line has no other."""
+    return re.split(r": (?:line )?\d+: (?:cannot create )?(?=/)", line)[-1]
+
+
 def with_state_remedy(failure: Failure, skill_folder: str) -> None:
     said = f"{failure.error}\n{failure.details.get('stderr', '')}".replace(skill_folder, layout.SKILL)
-    lines = [line for line in said.splitlines() if "read-only file system" in line.lower() and layout.SKILL in line]
+    refusals = (_without_speaker(line) for line in said.splitlines() if "read-only file system" in line.lower())
+    lines = [line for line in refusals if layout.SKILL in line]
     if failure.code == "skill_error" and lines:
         path = lines[-1].partition(layout.SKILL)[2].lstrip("/").split("'")[0].split(":")[0]
         folder = posixpath.normpath(path).split("/")[0][:80]

@@ -38,10 +38,11 @@ def missing_packages(needs: Needs, folder: Folder, programs: list[Sources]) -> l
         if not re.fullmatch(r"[A-Za-z]\w*(?<!_)", top, re.ASCII) or top in standard or top in own:
             continue
         known = package_for(module)
-        name = canonicalize_name(known or top)
+        name, sign, version = (known or top).partition("<")
+        name = canonicalize_name(name)
         if not any(_provides(each, name, is_guessed=known is None) for each in stated):
             is_optional &= name not in found or found[name].is_optional
-            found[name] = Package(known and name, top, is_optional)
+            found[name] = Package(known and name + sign + version, top, is_optional)
     return [found[name] for name in sorted(found)]
 
 

@@ -97,7 +97,7 @@ def _play(
             with_dropped(failure, changes.file_names(view.workspace))
         with_state_remedy(failure, plan.skill.place)
         if has_run:
-            with_ungranted(failure, plan.params, plan.grant)
+            with_ungranted(failure, plan.params, plan.grant, plan.skill.source)
             with_loopback(failure, plan.access.domains)
         if failure.code == "skill_error":
             lacks = (round.transcript.unbuilt, "" if plan.skill.plugin else plan.skill.plugin_note)

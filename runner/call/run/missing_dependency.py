@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+import shlex
 import sys
 from typing import NamedTuple
 
@@ -104,10 +105,12 @@ def _for_module(skill: Skill, module: str) -> str:
     top = module.partition(".")[0]
     if top in sys.stdlib_module_names:
         return "It is a part of Python that the sandbox lacks, so no package has it. Tell the skill's owner."
+    if top == "pip":
+        return "Nothing is installed while a call runs. List the packages in requirements.txt, and leave pip out."
     if any(os.path.isdir(os.path.join(skill.snapshot, place, top)) for place in ("", "scripts")):
         return "It should be one of the skill's own files. Tell the skill's owner."
     if package := package_for(module):
-        return f"Add the line `{package}` to requirements.txt, or pass `--with {package}` for one call."
+        return f"Add the line `{package}` to requirements.txt, or pass `--with {shlex.quote(package)}` for one call."
     return _UNKNOWN_PACKAGE.format("requirements.txt")
 
 

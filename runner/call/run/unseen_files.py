@@ -14,23 +14,24 @@ from runner.guest.layout import PREFIX
 from runner.policy.grant import Grant
 
 SAYS_ABSENT = (
-    r"(?i)no such (file|dir)|not found|(not|n't) exist|(not|n't) (open|find|read)|not an? (\w+ )?(file|dir|folder)"
+    r"(?i)no such (file|dir)|not found|(not|n't) exist|not an? (\w+ )?(file|dir|folder)"
+    r"|(not|n't|unable to|failed to|error) (be )?(open|find|read|load|fetch|access|stat\b)"
 )
 _OF_THE_SANDBOX = (PREFIX, "/usr", "/bin", "/sbin", "/lib", "/etc", "/dev", "/proc", "/sys")
+_WIDEN = "Or the operator can list the place under `ceiling.read` in the host config, and pass it with --read."
 _MOST_CHARACTERS, _MOST_NAMES = 4000, 200
 
 
-def with_ungranted(failure: Failure, params: dict[str, Any], grant: Grant) -> None:
+def with_ungranted(failure: Failure, params: dict[str, Any], grant: Grant, skill_folder: str) -> None:
     if failure.code not in ("skill_error", "not_found", "invalid_params") or isinstance(failure, Diagnosed):
         return
     missed, given = _said_to_be_absent(failure.error.partition(": ")[2]), texts_in(params)
     if advice := _advice(missed, given, grant):
         failure.suggestion = advice
-    elif outside := _outside([name for name in missed if name in given], grant):
+    elif outside := _outside([name for name in missed if name in given and not within(name, skill_folder)], grant):
         failure.suggestion = (
             f"{listed(outside)} lies outside the workspace and the grant, so it is unseen even if it exists. "
-            "Copy it into the workspace, or call from a folder that holds it. Or the operator can list it under "
-            "`ceiling.read` in the host config, and pass it with --read."
+            f"Copy it into the workspace, or call from a folder that holds it. {_WIDEN}"
         )
 
 
@@ -50,6 +51,8 @@ def _advice(missed: list[str], given: list[str], grant: Grant) -> str | None:
             f"{listed(hidden)} is hidden from skills because it may hold credentials. "
             f"Only the operator can lift that, with {yaml_line('unprotect', hidden)} in the host config."
         )
+    if links := [name for name in missed if _leads_out(os.path.join(workspace, name), grant)]:
+        return f"{listed(links)} leads out of the workspace and the grant by a link. Put a copy in its place. {_WIDEN}"
     unseen = [
         shown(path, workspace)
         for path in _present([*missed, *given], workspace)
@@ -83,10 +86,17 @@ def _present(names: Iterable[str], workspace: str) -> list[str]:
     return [path for path in dict.fromkeys(paths) if path != workspace and within(path, workspace)]
 
 
+def _leads_out(path: str, grant: Grant) -> bool:
+    """Through a link that the skill could see."""
+    if "\0" in path or not grant.can_read(os.path.normpath(path)):
+        return False
+    return bool(_outside([os.path.realpath(path)], grant))
+
+
 def _outside(names: list[str], grant: Grant) -> list[str]:
     """By their spelling alone, so that a caller learns nothing of what the host has there."""
-    seen = (grant.workspace, grant.named_as, *_OF_THE_SANDBOX)
-    seen += tuple(path for access in grant.accesses for path in (access.path, access.named_as))
+    seen = [grant.workspace, grant.named_as, *_OF_THE_SANDBOX]
+    seen += (path for access in grant.accesses for path in (access.path, access.named_as))
     return [name for name in names if not _starts_in(name, grant.workspace, seen)]
 
 

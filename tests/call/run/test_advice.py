@@ -38,6 +38,8 @@ def test_wrong_arguments_are_the_callers_to_fix(desk):
     [
         ("scripts/a.py", "import yaml\nprint()", "--with pyyaml"),
         ("scripts/a.sh", "python3 -m yaml", "--with pyyaml"),
+        ("scripts/a.sh", "python3 -S -m pkg_resources", "--with 'setuptools<81'"),
+        ("scripts/a.sh", "python3 -S -m pip install six", "leave pip out"),
         ("scripts/a.sh", "absent-tool", "needs: {programs"),
         ("scripts/a.sh", "echo 'Error: no reader'; echo 'Run: pip install oddity'; exit 1", "lacks a package"),
         ("main.py", "def run(args): import yaml", "--with pyyaml"),
@@ -93,6 +95,8 @@ def test_a_policy_with_localhost_still_runs_and_a_failed_connection_has_the_reme
         ("mkdir .vscode; echo > .vscode/tasks.json", "extends: workspace", "`unprotect: [.vscode/]`"),
         ("seq 9000", "limits: {output: 10KB}", "`limits: {output: 40KB}`"),
         ("getent hosts a.example.test", "domains: [b.example.test]", "`domains: [a.example.test]`"),
+        ('echo > "${0%/*}/../cache"', "", "`state: [cache]`"),
+        ("echo > /usr/a", "", None),
         ("cat absent.csv .env.absent", "", None),
         ("echo > .git/config", "extends: workspace", None),
     ],
@@ -110,12 +114,15 @@ def test_a_refusal_gives_the_line_that_would_allow_it(desk, script, policy, line
         ("cd data; pwd", "", "`read: [data/]`"),
         ("test -f a.csv || echo 'File not found: a.csv'", "", "`read: [a.csv]`"),
         ("source .env; echo $KEY", "extends: workspace", "`unprotect: [.env]`"),
+        ("echo '[WARNING] Could not fetch resource a.csv: replacing it' >&2", "", "`read: [a.csv]`"),
+        ("cat away.csv | wc -l", "extends: workspace", "away.csv leads out"),
         ("cat absent.csv | wc -l; echo a.csv .env", "", None),
         ("echo 'a.csv: row not found' >&2", "extends: workspace", None),
     ],
 )
 def test_a_script_that_goes_on_without_an_unseen_file_is_told_of(desk, script, policy, line):
     desk.write("a.csv"), desk.write(".env"), desk.write("data/b.csv")
+    (desk.workspace / "away.csv").symlink_to("../elsewhere.csv")
     result = desk.runner.run(desk.skill({"scripts/a.sh": script, "policy.yaml": policy}))
     assert ok(result) and (line in result.summary if line else result.summary.endswith("ran a."))
 
