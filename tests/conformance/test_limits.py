@@ -233,3 +233,13 @@ def test_watched_limits_can_be_refused(lab, watched):
     lab.configure("require_enforced_limits: true")
     result = lab.run("pass")
     assert code(result) == "engine_unavailable" if is_watched else result.status == "success"
+
+
+@pytest.mark.only_on("native")
+def test_reserving_memory_works_or_is_told_of_the_backstop(lab):
+    no_reserve = 0x4000
+    result = lab.run(f"import mmap; mmap.mmap(-1, 4 * 2**30, flags=mmap.MAP_PRIVATE | {no_reserve})")
+    if result.meta["limits"]["memory"] == "watched":
+        assert "Without a cgroup" in result.data["suggestion"]
+    else:
+        assert ok(result) is None

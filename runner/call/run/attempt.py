@@ -12,6 +12,7 @@ from runner.call.outcome import Outcome
 from runner.call.plan import Plan
 from runner.call.run.browser_advice import with_browser_advice
 from runner.call.run.children import CallChild, Children
+from runner.call.run.limit_failures import with_backstop_advice
 from runner.call.run.path_params import with_sandbox_paths
 from runner.call.run.recipe import recipe_for
 from runner.call.run.reply import Reply, loopback_note, reply_of, with_dropped, with_loopback
@@ -99,6 +100,8 @@ def _play(
         if has_run:
             with_ungranted(failure, plan.params, plan.grant, plan.skill.source)
             with_loopback(failure, plan.access.domains)
+        if plan.engine.name == "native" and plan.enforcement["memory"] == "watched":
+            with_backstop_advice(failure)
         if failure.code == "skill_error":
             lacks = (round.transcript.unbuilt, "" if plan.skill.plugin else plan.skill.plugin_note)
             failure.suggestion = " ".join([failure.suggestion, *filter(None, lacks)])

@@ -1,5 +1,7 @@
 """What a caller is told when a limit ends a call."""
 
+import re
+
 from runner.base.failure import Failure
 from runner.policy.model import Limits, limit_text
 
@@ -11,6 +13,7 @@ _WORDS = {
     "disk": ("disk_limit", "wrote more than its {} of disk space", "Ask for a smaller result"),
     "output": ("output_limit", "gave more than its {} of output", "Ask for less, or for a file"),
 }
+_NO_ADDRESS_SPACE = r"Cannot allocate memory|ReserveShadowMemoryRange failed|Could not reserve enough space"
 
 
 def past_limit(skill: str, key: str, limits: Limits) -> Failure:
@@ -24,3 +27,13 @@ def slow_start(skill: str, key: str, seconds: float) -> Failure:
     error = f"{skill} did not finish its imports within {limit_text(key, seconds)} and was stopped."
     suggestion = f"Ask the skill's owner to do less at import, or to raise limits.{key}."
     return Failure(_WORDS[key][0], error, suggestion, fix_by="author")
+
+
+def with_backstop_advice(failure: Failure) -> None:
+    """Where memory is only watched, a bound on address space stops a program that reserves far more than it uses."""
+    said = f"{failure.error} {str(failure.details.get('stderr'))[-5000:]}"
+    if failure.code == "skill_error" and re.search(_NO_ADDRESS_SPACE, said):
+        failure.suggestion = (
+            "Without a cgroup, a process may reserve only a few times limits.memory. Raise that, or ask the operator "
+            "for enforced limits, which count only memory in use: `runner doctor` says how."
+        )
