@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from runner.base.home import PACKAGE, Home, bundled
+from runner.base.home_faults import NO_ROOM
 from runner.base.locks import locked
 
 T = TypeVar("T")
@@ -118,5 +119,9 @@ def make_whole(folder: Path, fill: Callable[[Path], object]) -> None:
     try:
         fill(draft)
         draft.rename(folder)
+    except OSError as error:
+        if error.errno in NO_ROOM:  # a failed write names no file
+            error.filename = error.filename or str(draft)
+        raise
     finally:
         shutil.rmtree(draft, ignore_errors=True)

@@ -48,7 +48,11 @@ def programs_in_scripts(folder: Folder) -> dict[str, str]:
 
 def programs_at_root(folder: Folder, actions: dict[str, Action]) -> dict[str, str]:
     """The same for the files beside SKILL.md, under the names that `actions` leave free."""
-    if not (scripts := _scripts(folder, lambda name: "/" not in name and not name.lower().endswith(".md"))):
+
+    def is_wanted(name: str) -> bool:
+        return "/" not in name and not name.lower().endswith(".md") and bool(folder.read(name, 1))
+
+    if not (scripts := _scripts(folder, is_wanted)):
         return {}
     used = _used_by(scripts | scripts_in(folder))
     if "run" in actions and actions["run"].kind != "script":

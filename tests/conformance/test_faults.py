@@ -115,7 +115,8 @@ def test_a_damaged_cache_is_made_again(lab, index, monkeypatch, damage):
     body = "import tool; return Path(__file__).with_name('note').read_text() + tool.VERSION"
     name = lab.function(body, files={"note": "right ", "requirements.txt": "tool"})
     assert json.loads(lab.cli("exec", name).stdout)["data"] == "right 1.0"
-    files = [each for each in Home.locate().cache.rglob("*") if each.is_file() and each.suffix != ".seal"]
+    files = [each for each in Home.locate().cache.rglob("*") if each.suffix != ".seal"]
+    files = [each for each in files if each.is_file() and not each.is_symlink()]
     assert len(files) > 4
     for file in files:
         size = file.stat().st_size
@@ -130,9 +131,9 @@ def test_a_damaged_cache_is_made_again(lab, index, monkeypatch, damage):
 def test_a_disk_that_is_really_full(lab, full):
     name = lab.function("Path('a').write_text('new'); Path('b').write_bytes(bytes(2**20))", "write: [a, b]")
     script = f"""
-        export RUNNER_HOME=$PWD/home; mkdir home; mount -t tmpfs -o size=4m tmpfs {full}; cd work; printf old > a
+        export RUNNER_HOME=$PWD/home; mkdir home; mount -t tmpfs -o size=64m tmpfs {full}; cd work; printf old > a
         "$@" --dry-run > /dev/null
-        head -c 4M /dev/zero > ../{full}/filler 2> /dev/null
+        head -c 64M /dev/zero > ../{full}/filler 2> /dev/null
         "$@"; cat a; echo; ls -A | grep -v filler | xargs
         rm ../{full}/filler; "$@"
     """
@@ -141,6 +142,14 @@ def test_a_disk_that_is_really_full(lab, full):
     refused, content, names, later = done.stdout.splitlines()
     assert (json.loads(refused)["data"]["code"], content, names) == ("disk_limit", "old", "a"), refused
     assert json.loads(later)["status"] == "success" and "unrecorded" not in json.loads(later)["meta"]
+
+
+@pytest.mark.only_on("native")
+def test_a_cache_with_too_little_room_is_named(lab):
+    script = 'export RUNNER_HOME=$PWD/home; mkdir -p home/cache; mount -t tmpfs -o size=64k tmpfs home/cache; "$@"'
+    words = ["unshare", "--mount", *["--map-root-user"] * bool(os.geteuid()), "sh", "-c", script, "sh"]
+    done = subprocess.run([*words, *lab.command("exec", lab.function("pass"))], cwd=lab.folder, capture_output=True)
+    assert "cannot write to its own folder" in json.loads(done.stdout)["data"]["error"]
 
 
 @pytest.mark.only_on("native")

@@ -32,7 +32,7 @@ ONLY_PARSED = re.compile(
     r"(make|pip|apt|docker|kubectl|export|\.) |RUNNER_MCP_TOKEN|runner (exec weather|install|update|remove|route-test)"
     r"|runner (build|base|prune|lock)|.*--engine (docker|kubernetes)"
 )
-FOR_OTHER_TOOLS = ("rule_files:", "repos:", "yaml-language-server")
+FOR_OTHER_TOOLS = ("rule_files:", "repos:", "yaml-language-server", "\ncases:")
 REST_OF_AN_ACTION = "script: a.py\nparams: {type: object, properties: {verbose: {}, command: {}, tag: {}, name: {}}}"
 
 PLOT = "import argparse\np = argparse.ArgumentParser(); p.add_argument('--kind'); print(p.parse_args())"
