@@ -19,7 +19,7 @@ _DATA_IN_NAME_ONLY = (
 )
 UNFINISHED = ("rebase-merge", "rebase-apply", "sequencer")
 """Their lists of steps can name commands."""
-_SETTINGS = frozenset({"hooks", "config", "config.worktree", "commondir", "gitdir", "remotes", "branches", *UNFINISHED})
+_SETTINGS = frozenset({"hooks", "config", "config.worktree", "commondir", "gitdir", *UNFINISHED})
 _OF_ANY = _SETTINGS | {"objects", "refs", "logs", "reftable", "rr-cache", "lfs", "info", "index"}
 _OF_OTHERS = ("modules", "worktrees")
 

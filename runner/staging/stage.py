@@ -27,7 +27,8 @@ class Stage:
     def review(self, changes: ChangeSet, view: View) -> Review:
         self._repositories.settle(changes)
         reviewed = self._companions.review(changes, view)
-        return reviewed._replace(notes=[*reviewed.notes, *self._repositories.problems()])
+        notes = [*self._repositories.surprises(), *self._repositories.problems()]
+        return reviewed._replace(notes=notes + reviewed.notes)
 
     def apply(self, accepted: list[Change], source: ChangeSet) -> None:
         from runner.staging.apply import apply_changes

@@ -71,6 +71,7 @@ _WRITE = "def write(path): path.parent.mkdir(parents=True, exist_ok=True); path.
         (".claude/worktrees/one", "a.txt", True),
         (".github", "a.txt", True),
         ("project.git/main", "a.txt", True),
+        ("project.git/branches/one", "a.txt", True),
     ],
 )
 def test_the_choice_of_workspace_lifts_no_protection(lab, workspace, path, is_written):

@@ -220,6 +220,20 @@ def test_of_the_persons_settings_only_the_name_enters(lab, shell, monkeypatch):
     assert code(result) == "skill_error" and "`git: write`" in result.data["suggestion"]
 
 
+@on_the_host
+def test_a_file_that_the_person_ignores_everywhere_is_named(lab, shell):
+    rules = write(lab.folder / "ignore", "*.secret\n!open.secret\n")
+    sh(repository(lab.workspace), f"git config --global core.excludesFile {rules}; echo '*.log' > .git/info/exclude")
+    result = shell("touch sub/a.secret open.secret b.log; git add -A; git add -f b.log", COMMITS)
+    assert ok(result) and "Git added sub/a.secret, which" in result.summary
+
+
+@on_the_host
+def test_a_new_worktree_is_refused_with_another_way(lab, shell):
+    repository(lab.workspace, {"a.txt": "a"})
+    assert "`git clone`" in shell("git worktree add -q /tmp/more", COMMITS).data["suggestion"]
+
+
 @cold_only
 @written_at_any_size
 def test_making_and_tidying_repositories_needs_no_key(lab, shell, is_large):

@@ -10,5 +10,6 @@ returned      the index that comes back, without those marks
 commits       new commits must not delete what the skill could not see
 settings      which lines of a repository's config are harmless, and which are credentials
 vetting       the protected files that Git may change all the same
+ignored       what Git added although the person ignores it everywhere
 advice        the line of the policy that a failed Git command lacked
 """

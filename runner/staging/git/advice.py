@@ -12,6 +12,7 @@ from runner.policy.model import Policy
 from runner.staging.git.belonging import repository_of
 
 _NO_NAME = r"(Author|Committer) identity unknown|unable to auto-detect email|empty ident name"
+_OF_A_CHECKOUT = r"\.git/(worktrees/[^/]+/gitdir|modules/.+/description)$"
 _KEPT_OUT = r"outside of your sparse-checkout definition, so will not be\nupdated in the index:\n(.{1,1000})"
 
 
@@ -27,6 +28,8 @@ def advice_for(failure: Failure, policy: Policy, grant: Grant, may_lie_outside: 
                 return "The workspace's repository was not granted. The policy needs `git: read`, or `git: write`."
     if (found := re.search(_KEPT_OUT, said)) and (advice := _for_an_unseen_file(found[1], grant)):
         return advice
+    if failure.code == "path_denied" and any(re.search(_OF_A_CHECKOUT, each["target"]) for each in failure.denied):
+        return "Add or remove worktrees and submodules outside the skill. Inside, `git clone` gives a second checkout."
     if "write" not in policy.git and _was_kept_from_writing(failure, said, grant):
         return "To change the repository, the policy needs `git: write`."
     return None

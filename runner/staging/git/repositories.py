@@ -10,6 +10,7 @@ from runner.base.failure import Failure
 from runner.base.home import Home
 from runner.base.paths import shown, within
 from runner.base.store import keep, recall
+from runner.base.words import listed
 from runner.guest.git_index import status_for
 from runner.guest.layout import GIT_SETTINGS
 from runner.policy.git_files import Repository, has_a_head
@@ -34,9 +35,11 @@ class Repositories:
         self._shown: dict[Repository, Shown] = {}
         self._scrubbed: list[str] = []
         self._made: dict[Repository, str] = {}
+        self._is_personal = False
+        self._added: list[bytes] = []
 
     def added_to(self, view: View, identity: Identity) -> View:
-        found = self._found_in(view)
+        found, self._is_personal = self._found_in(view), bool(identity)
         if found or identity:
             view = view._replace(own_files=((GIT_SETTINGS, settings_with(identity)),))
         if found:
@@ -126,7 +129,8 @@ class Repositories:
                 top = os.path.dirname(folder)
                 settle_unmarked_index(changes.changes[path], hashes[folder], changes, self._grant, top)
             elif repository := given.get(path):
-                settle_index(repository, self._shown[repository], changes, self._grant, self._sight)
+                added = settle_index(repository, self._shown[repository], changes, self._grant, self._sight)
+                self._added += added if repository == self._grant.repository else []
             else:
                 hash_name = hash_name_of(read(common_of(folder), "config"))
                 settle_unmarked_index(changes.changes[path], hash_name, changes, self._grant)
@@ -158,6 +162,16 @@ class Repositories:
                 changes.add(change, [content])
             if changes.changes:
                 apply_changes(list(changes.changes.values()), changes, self._grant.workspace, self._home)
+
+    def surprises(self) -> Iterator[str]:
+        if self._added and self._is_personal and self._grant.repository:
+            from runner.staging.git.ignored import globally_ignored
+
+            if paths := globally_ignored(self._grant.repository, self._added, self._grant.workspace, os.environ):
+                yield (
+                    f"Git added {listed([shown(path, self._grant.workspace) for path in paths])}, which the person's "
+                    "global ignore rules leave out. A sandbox has only those in .gitignore and .git/info/exclude."
+                )
 
     def problems(self) -> Iterator[str]:
         for repository, given in self._shown.items():

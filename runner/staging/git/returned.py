@@ -27,7 +27,8 @@ MOST_REREAD = 256 * MB
 _NO_PART_OF_A_NAME = frozenset({"", ".", "..", ".git", "git~1"})
 
 
-def settle_index(repository: Repository, given: Shown, changes: ChangeSet, grant: Grant, sight: Sight) -> None:
+def settle_index(repository: Repository, given: Shown, changes: ChangeSet, grant: Grant, sight: Sight) -> list[bytes]:
+    """Returns the names that are new in it."""
     top, folder, _ = repository
     change = changes.changes[path := os.path.join(folder, "index")]
     try:
@@ -39,15 +40,15 @@ def settle_index(repository: Repository, given: Shown, changes: ChangeSet, grant
         if given.has_masks:
             raise unreadable(shown(path, grant.workspace), str(error)) from None
         settle_unmarked_index(change, given.hash_name, changes, grant)
-        return
+        return []
     changes.remove(path)
     if index.meaning() == given.meaning:  # Git has only refreshed it
-        return
+        return []
     is_seen = seeing(top, grant, sight)
     before = masked(original, is_seen)
     if before.meaning() != given.meaning:
         changes.restore(change._replace(is_stale=True))
-        return
+        return []
     marked = {entry.key for entry, plain in zip(before.entries, original.entries, strict=True) if entry != plain}
     old, new = ({entry.key: entry.meaning for entry in each.entries} for each in (before, index))
     out_of_reach = [name for name, stage in marked if old[name, stage] != new.get((name, stage))]
@@ -67,6 +68,7 @@ def settle_index(repository: Repository, given: Shown, changes: ChangeSet, grant
     entries = [theirs[entry.key] if entry.key in own else entry for entry in index.entries]
     content, _ = written(index._replace(entries=entries))
     changes.add(change._replace(seen=stamp, is_stale=False, size=len(content)), [content])
+    return [entry.name for entry in differing if entry.key not in old]
 
 
 def settle_unmarked_index(change: Change, hash_name: str, changes: ChangeSet, grant: Grant, top: str = "") -> None:
