@@ -4,7 +4,7 @@ import errno
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -50,6 +50,23 @@ def reach(path: str, start: int | None = None) -> Iterator[Place]:
         os.close(folder)
 
 
+class Neighbours:
+    """Opens files one after another, and reaches a folder only once for those that lie in it."""
+
+    def __init__(self) -> None:
+        self._reached = ExitStack()
+        self._latest: tuple[str, int | None] | None = None
+        self.close = self._reached.close
+
+    def open_regular(self, path: str) -> BinaryIO:
+        parent, name = os.path.split(path)
+        if not self._latest or self._latest[0] != parent:
+            self._latest = None
+            self._reached.close()
+            self._latest = parent, self._reached.enter_context(reach(path)).folder
+        return _open_regular(Place(self._latest[1], path if self._latest[1] is None else name), path)
+
+
 def status_of(path: str) -> os.stat_result | None:
     """None if nothing is there, or if a link or a file stands where a folder should."""
     try:
@@ -65,8 +82,12 @@ def is_folder(status: os.stat_result | None) -> bool:
 
 def open_regular(path: str, start: int | None = None) -> BinaryIO:
     with reach(path, start) as place:
-        if not has_parked() or (descriptor := unpark(place.status())) is None:
-            descriptor = place.open(os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))  # opening a FIFO would block
+        return _open_regular(place, path)
+
+
+def _open_regular(place: Place, path: str) -> BinaryIO:
+    if not has_parked() or (descriptor := unpark(place.status())) is None:
+        descriptor = place.open(os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))  # opening a FIFO would block
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
         raise OSError(errno.EINVAL, "not a regular file", path)

@@ -51,9 +51,15 @@ def stated(value: Any) -> dict[str, Any]:
 @functools.cache
 def code_version() -> str:
     """Changes with the runner's own code and presets, so that no version reads what another one worked out."""
-    folders = (*os.walk(PACKAGE), *os.walk(bundled("policies")))
-    sources = (os.path.join(folder, name) for folder, _, names in folders for name in names)
-    return key_of(sorted((path, os.stat(path).st_mtime_ns) for path in sources if path.endswith((".py", ".yaml"))))
+    folders, sources = [str(PACKAGE), str(bundled("policies"))], []
+    for folder in folders:
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.name.endswith((".py", ".yaml")):
+                    sources.append((entry.path, entry.stat().st_mtime_ns))
+                elif entry.name != "__pycache__" and entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.path)
+    return key_of(sorted(sources))
 
 
 class _PlainData(pickle.Unpickler):

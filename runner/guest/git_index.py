@@ -5,6 +5,11 @@ from __future__ import annotations
 import os
 import struct
 
+try:
+    from _sha1 import sha1  # type: ignore[import-not-found]  # hashlib takes longer to load than a small call
+except ImportError:
+    sha1 = None
+
 STATUS = struct.Struct("!10I")
 """The start of an entry in the index."""
 
@@ -36,10 +41,6 @@ def recognise(path: str, checksum: bytes, files: list[tuple[int, str]]) -> None:
 
 
 def _checksum(content: bytearray, size: int) -> bytes:
-    try:
-        from _sha1 import sha1  # type: ignore[import-not-found]  # hashlib takes longer to load than a small call
-    except ImportError:
-        sha1 = None
     if sha1 and size == 20:
         return bytes(sha1(content).digest())
     import hashlib

@@ -4,11 +4,12 @@ import os
 import stat
 import sys
 from collections.abc import Iterator
+from contextlib import closing, suppress
 from typing import Any
 
 from runner.base.channel import Channel, field
 from runner.base.failure import Failure
-from runner.base.nofollow import open_regular, reach, status_of
+from runner.base.nofollow import Neighbours, reach, status_of
 from runner.base.paths import shown, within
 from runner.guest.frames import CHUNK, BadFrame
 from runner.staging.changes import MAX_PATH_BYTES, Change, ChangeSet
@@ -24,34 +25,38 @@ def send_copies(channel: Channel, view: View, also_mounted: list[str]) -> Seen:
     for path, content in view.own_files:
         channel.send("entry", type="folder", path=path.rpartition("/")[0])
         channel.send("entry", content, type="file", path=path)
-    for copy in view.copies:
-        if any(within(copy.path, mounted) for mounted in also_mounted):
-            continue
-        if copy.kind == "folder":
-            seen[copy.path] = stamp = stamp_of(status_of(copy.path))
-            channel.send("entry", type="folder", path=view.inside(copy.path), **_looks(stamp, stat.S_IFDIR))
-            continue
-        try:
-            seen[copy.path] = (_send_file if copy.kind == "file" else _send_link)(channel, copy, view.inside(copy.path))
-        except (FileNotFoundError, PermissionError):  # absent in the sandbox, as it is to the caller
-            continue
-        except ConnectionError:
-            raise
-        except OSError:
-            error = f"{shown(copy.path, view.workspace)} was replaced while the call started."
-            raise Failure("conflict", error, "Call again.") from None
+    with closing(Neighbours()) as files:
+        for copy in view.copies:
+            if not any(within(copy.path, mounted) for mounted in also_mounted):
+                with suppress(FileNotFoundError, PermissionError):  # absent in the sandbox, as it is to the caller
+                    seen[copy.path] = _send(channel, copy, view, files)
     for name, target in view.aliases:
         channel.send("entry", type="link", path=in_sandbox(name), target=in_sandbox(target))
     for index, checksum, known in view.known_to_git:
-        files = [(at, in_sandbox(path)) for at, path, stamp in known if seen.get(path) == stamp]
-        channel.send("known", checksum, index=in_sandbox(index), files=files)
+        if unchanged := [(at, in_sandbox(path)) for at, path, looks in known if _as_git_notes(seen.get(path)) == looks]:
+            channel.send("known", checksum, index=in_sandbox(index), files=unchanged)
     mounts = [in_sandbox(mount.path) for mount in view.mounts] + also_mounted
     channel.send("staged", roots=list(view.places.values()), mounts=mounts)
     return seen
 
 
-def _send_file(channel: Channel, copy: Copy, path: str) -> Stamp | None:
-    with open_regular(copy.source or copy.path) as file:
+def _send(channel: Channel, copy: Copy, view: View, files: Neighbours) -> Stamp | None:
+    path = view.inside(copy.path)
+    if copy.kind == "folder":
+        stamp = stamp_of(status_of(copy.path))
+        channel.send("entry", type="folder", path=path, **_looks(stamp, stat.S_IFDIR))
+        return stamp
+    try:
+        return _send_file(channel, copy, path, files) if copy.kind == "file" else _send_link(channel, copy, path)
+    except (FileNotFoundError, PermissionError, ConnectionError):
+        raise
+    except OSError:
+        error = f"{shown(copy.path, view.workspace)} was replaced while the call started."
+        raise Failure("conflict", error, "Call again.") from None
+
+
+def _send_file(channel: Channel, copy: Copy, path: str, files: Neighbours) -> Stamp | None:
+    with files.open_regular(copy.source or copy.path) as file:
         status = os.fstat(file.fileno())
         if not (stamp := copy.stamp):
             stamp = stamp_of(status)
@@ -64,6 +69,10 @@ def _send_file(channel: Channel, copy: Copy, path: str) -> Stamp | None:
             left -= CHUNK
         channel.send("entry", file.read(left), type="file", path=path, **_looks(stamp, stat.S_IFREG))
     return stamp
+
+
+def _as_git_notes(stamp: Stamp | None) -> tuple[int, ...] | None:
+    return stamp and (stamp.inode & 0xFFFFFFFF, stamp.size & 0xFFFFFFFF, stamp.modified, stamp.changed)
 
 
 def _send_link(channel: Channel, copy: Copy, path: str) -> Stamp | None:

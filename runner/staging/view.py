@@ -58,11 +58,11 @@ class Mount(NamedTuple):
 
 
 class KnownCopies(NamedTuple):
-    """Files that Git knows to be unchanged, each with the place of its entry in the index."""
+    """Tracked files, each with the place of its entry in the index, and how Git last saw it."""
 
     index_path: str
     checksum: bytes
-    files: tuple[tuple[int, str, Stamp], ...]
+    files: tuple[tuple[int, str, tuple[int, ...]], ...]
 
 
 class View(NamedTuple):

@@ -10,7 +10,6 @@ from runner.base.jsontext import texts_in
 from runner.base.progress_monitor import Monitor
 from runner.call.outcome import Outcome
 from runner.call.plan import Plan
-from runner.call.run.browser_advice import with_browser_advice
 from runner.call.run.children import CallChild, Children
 from runner.call.run.limit_failures import with_backstop_advice
 from runner.call.run.path_params import with_sandbox_paths
@@ -60,8 +59,8 @@ def attempt(
             reviewed = settle(plan, changes, held, view, state, stage, monitor)
     except Exception as error:
         stage.explain(error)
-        _with_git_advice(error, plan)
-        with_browser_advice(error, plan)
+        if isinstance(error, Failure):
+            _advise(error, plan)
         return outcome._replace(error=error)
     finally:
         stage.close()
@@ -111,13 +110,16 @@ def _play(
     return reply
 
 
-def _with_git_advice(error: Exception, plan: Plan) -> None:
-    if isinstance(error, Failure) and error.code in ("skill_error", "path_denied"):
-        from runner.staging.git.advice import advice_for
+def _advise(failure: Failure, plan: Plan) -> None:
+    """For programs whose own message would mislead."""
+    from runner.call.run.browser_advice import with_browser_advice
+    from runner.staging.git.advice import advice_for
 
-        if advice := advice_for(error, plan.skill.policy, plan.grant, plan.scope == plan.grant.workspace):
-            error.suggestion = advice if error.code == "path_denied" else f"{advice} {error.suggestion}"
-            error.fix_by = "author"
+    is_gits = failure.code in ("skill_error", "path_denied")
+    if is_gits and (advice := advice_for(failure, plan.skill.policy, plan.grant, plan.scope == plan.grant.workspace)):
+        failure.suggestion = advice if failure.code == "path_denied" else f"{advice} {failure.suggestion}"
+        failure.fix_by = "author"
+    with_browser_advice(failure, plan)
 
 
 def _message(plan: Plan, view: View) -> dict[str, Any]:

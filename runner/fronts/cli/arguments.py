@@ -15,7 +15,9 @@ def parse(argv: list[str]) -> Namespace:
     parser = ArgumentParser("runner", description="Runs agent skills, each in its own sandbox.", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=__version__)
     parser.add_argument("--config", metavar="FILE", help="the host config")
-    commands = _add_commands(parser, "command", _COMMANDS)
+    # Making the parsers of all the others would slow every start.
+    named = {word: _COMMANDS[word] for word in argv[:1] if word in _COMMANDS}
+    commands = _add_commands(parser, "command", named or _COMMANDS)
     starts = (at for at, word in enumerate(argv) if word in _COMMANDS and argv[at - 1 : at] != ["--config"])
     end = next(starts, len(argv)) + 1
     arguments, rest = parser.parse_args(argv[:end]), argv[end:]

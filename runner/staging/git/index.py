@@ -44,6 +44,12 @@ class Entry(NamedTuple):
     def modified(self) -> int:
         return int.from_bytes(self.status[8:12])
 
+    @property
+    def looks(self) -> tuple[int, ...]:
+        """The inode, the size, and the times of modification and change."""
+        changed, changed_ns, modified, modified_ns, _, inode, _, _, _, size = STATUS.unpack(self.status)
+        return inode, size, modified * 10**9 + modified_ns, changed * 10**9 + changed_ns
+
     def doubted(self) -> "Entry":
         """With a size of 0, Git reads the file again."""
         return self._replace(status=self.status[:-4] + bytes(4))

@@ -34,7 +34,7 @@ def work_out(repository: Repository, grant: Grant, sight: Sight) -> Shown:
         return Shown(stamp, hash_name, index.meaning())
     content, places = written(index)
     files = (
-        (at, path_of(repository.top, entry.name), entry.status)
+        (at, path_of(repository.top, entry.name), entry.looks)
         for at, entry in zip(places, index.entries, strict=True)
         if not entry.more_flags
     )

@@ -11,7 +11,6 @@ from runner.base.home import Home
 from runner.base.paths import shown, within
 from runner.base.store import keep, recall
 from runner.base.words import listed
-from runner.guest.git_index import status_for
 from runner.guest.layout import GIT_SETTINGS
 from runner.policy.git_files import Repository, has_a_head
 from runner.policy.grant import Grant
@@ -68,8 +67,8 @@ class Repositories:
         path = os.path.join(repository.folder, "index")
         if given.stand_in and given.stamp:
             view = self._instead(view, path, given.stand_in, given.stamp)
-        if given.stamp and (files := tuple(_unchanged(given))):
-            view = view._replace(known_to_git=(*view.known_to_git, KnownCopies(path, given.checksum, files)))
+        if given.stamp and given.copied:
+            view = view._replace(known_to_git=(*view.known_to_git, KnownCopies(path, given.checksum, given.copied)))
         return view
 
     def _index_of(self, repository: Repository) -> Shown:
@@ -192,13 +191,3 @@ def _is_of_an_index(path: str) -> bool:
 
 def _is_closed(path: str) -> bool:
     return not os.access(path, os.R_OK) and os.path.lexists(path)
-
-
-def _unchanged(given: Shown) -> Iterator[tuple[int, str, Stamp]]:
-    """The files that Git on the host would take for unchanged."""
-    for at, path, known in given.copied:
-        with suppress(OSError):
-            now = status_for(status := os.lstat(path), known)
-            # Not every Git notes nanoseconds or the device.
-            if (now[:4], now[8:12], now[20:]) == (known[:4], known[8:12], known[20:]) and (stamp := stamp_of(status)):
-                yield at, path, stamp

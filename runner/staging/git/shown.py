@@ -20,7 +20,7 @@ class Shown(NamedTuple):
     stand_in: bytes = b""
     """Unless the host's own will do."""
     has_masks: bool = False
-    copied: tuple[tuple[int, str, bytes], ...] = ()
+    copied: tuple[tuple[int, str, tuple[int, ...]], ...] = ()
     """The entries whose files are copied: the place, the path, and how Git last saw the file."""
     problem: str = ""
     """Why the runner cannot read it."""
