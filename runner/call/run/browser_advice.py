@@ -14,9 +14,7 @@ _NO_SANDBOX = r"No usable sandbox|as root without --no-sandbox|:FATAL:\S*(creden
 _NO_LIBRARY = r"missing dependencies to run browsers|\w-\d+/\S+: error while loading shared libraries"
 
 
-def with_browser_advice(failure: Exception, plan: Plan) -> None:
-    if not isinstance(failure, Failure):
-        return
+def with_browser_advice(failure: Failure, plan: Plan) -> None:
     said, limits = f"{failure.error} {str(failure.details.get('stderr'))[-20_000:]}", plan.limits
     if failure.code == "skill_error" and re.search(_NO_SANDBOX, said):
         failure.suggestion = (
