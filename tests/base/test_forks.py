@@ -318,7 +318,7 @@ def test_a_child_keeps_nothing_of_a_killed_parent_alive(lab, start, monkeypatch)
     )
     program = """
         held_call("slow")
-        print(fork(lambda: (print("forked", flush=True), signal.pause())), flush=True)
+        os.write(1, b"%d\\n" % fork(lambda: (os.write(1, b"forked\\n"), signal.pause())))  # `print` may write twice
         signal.pause()
     """
     parent = start(lab, program, skill, stdout=subprocess.PIPE)

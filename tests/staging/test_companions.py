@@ -129,7 +129,10 @@ def test_a_database_too_deep_to_be_found_is_read_while_still_and_otherwise_by_na
         pad(lab)
         assert ok(lab.run_around(body, lambda: None, "read: [.]")) == [1, 2]
         result = lab.run_around(body, lambda: other(*insert(3)), "read: [.]")
-        assert code(result) == "conflict" and f"--read {name}" in result.data["suggestion"]
+        if lab.engine == "native":
+            assert code(result) == "conflict" and f"--read {name}" in result.data["suggestion"]
+        else:  # under a read-only mount, opening it leaves no trace
+            assert ok(result) == [1, 2]
         assert ok(lab.run_around(body, lambda: other(*insert(4)), "read: [.]", read=[name])) == [1, 2, 3]
 
 
