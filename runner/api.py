@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 from runner.base.failure import Failure
 from runner.base.forks import cached_property, expect_forks, in_each_child, never_returning_in_a_child
@@ -19,7 +19,7 @@ from runner.base.result import Result
 from runner.call import flow
 from runner.call.host import Host, Options
 from runner.call.prepare import warm
-from runner.call.request import Caller, Extras, Request
+from runner.call.request import Caller, Command, Extras, Request
 from runner.call.services import Services
 from runner.call.trace import Trace
 from runner.catalog.describe import in_brief, in_full
@@ -106,11 +106,54 @@ class Runner:
         `policy`, `read`, `write` and `packages` are the operator's word, like the flags of `runner exec`:
         never fill them, or `caller`, from a model's output. Setting `cancel` kills the sandbox.
         """
-        extras = Extras(os.fspath(policy) if policy else None, _several(read), _several(write), _several(packages))
+        extras = _extras(policy, read, write, packages)
         given = dict(params) if isinstance(params, Mapping) else params
         asked = (os.fspath(skill), Trace.begin(traceparent), action, given, dry_run, extras, _caller(caller))
         confirm = confirm or self._confirm
         request = Request(*asked, idempotency_key, confirm and never_returning_in_a_child(confirm), self._uploads)
+        return self._call(request, progress, cancel)
+
+    def shell(
+        self,
+        skill: PathLike,
+        command: str,
+        stdin: str | bytes | BinaryIO | None = None,
+        session: str | None = None,
+        cwd: PathLike | None = None,
+        *,
+        output: Callable[[str, bytes], object] | None = None,
+        dry_run: bool = False,
+        policy: PathLike | None = None,
+        read: Iterable[PathLike] = (),
+        write: Iterable[PathLike] = (),
+        packages: Iterable[str] = (),
+        caller: Caller | Mapping[str, Any] | None = None,
+        idempotency_key: str | None = None,
+        traceparent: str | None = None,
+        progress: Callable[[str], None] | None = None,
+        cancel: threading.Event | None = None,
+    ) -> Result:
+        """Runs `command` with bash in the skill's sandbox, if its policy has `shell`. The options are those of `run`.
+
+        A command that ends by itself is a success, whatever its `exit_code`. Commands that name the same `session`
+        share a sandbox. `output` is given `"stdout"` or `"stderr"` and each piece as it comes.
+        """
+        extras, folder = _extras(policy, read, write, packages), os.fspath(cwd) if isinstance(cwd, os.PathLike) else cwd
+        asked = Command(command, folder, session, _input(stdin), output and never_returning_in_a_child(output))
+        head = (os.fspath(skill), Trace.begin(traceparent), None, None, dry_run, extras, _caller(caller))
+        return self._call(Request(*head, idempotency_key, None, self._uploads, command=asked), progress, cancel)
+
+    def sessions(self, *, caller: Caller | Mapping[str, Any] | None = None) -> builtins.list[dict[str, Any]]:
+        """The live sessions in this workspace: `caller`'s, or else everybody's. Raises Failure."""
+        with self._using() as host:
+            return self._services.sessions.described(host.scope, None if caller is None else _caller(caller))
+
+    def end_session(self, name: str, *, caller: Caller | Mapping[str, Any] | None = None) -> int:
+        """Ends those of `sessions` that have this name, and returns how many they were. Raises Failure."""
+        with self._using() as host:
+            return self._services.sessions.end(name, host.scope, None if caller is None else _caller(caller))
+
+    def _call(self, request: Request, progress: Callable[[str], None] | None, cancel: threading.Event | None) -> Result:
         with ExitStack() as in_use:  # so that `close` also waits for the record
             try:
                 host = in_use.enter_context(self._using())
@@ -120,6 +163,21 @@ class Runner:
 
     async def arun(self, skill: PathLike, params: Mapping[str, Any] | None = None, **options: Any) -> Result:
         """As `run`. Cancelling the task kills the sandbox. `progress` and an async `confirm` run on the event loop."""
+        return await self._in_a_thread(partial(self.run, skill, params), options)
+
+    async def ashell(
+        self,
+        skill: PathLike,
+        command: str,
+        stdin: str | bytes | BinaryIO | None = None,
+        session: str | None = None,
+        cwd: PathLike | None = None,
+        **options: Any,
+    ) -> Result:
+        """As `shell`, in the way of `arun`. `output` runs on the call's own thread, and the command waits for it."""
+        return await self._in_a_thread(partial(self.shell, skill, command, stdin, session, cwd), options, False)
+
+    async def _in_a_thread(self, call: Callable[..., Result], options: dict[str, Any], may_ask: bool = True) -> Result:
         import asyncio
         import inspect
         from concurrent.futures import ThreadPoolExecutor
@@ -127,11 +185,11 @@ class Runner:
         loop, cancel = asyncio.get_running_loop(), options.pop("cancel", None)
         if progress := options.pop("progress", None):
             options["progress"] = lambda line: loop.call_soon_threadsafe(progress, line)
-        if (confirm := options.get("confirm") or self._confirm) and inspect.iscoroutinefunction(confirm):
+        if may_ask and (confirm := options.get("confirm") or self._confirm) and inspect.iscoroutinefunction(confirm):
             options["confirm"] = lambda question: asyncio.run_coroutine_threadsafe(confirm(question), loop).result()
         # A thread of its own, since the loop's few would queue calls, and stall its name look-ups behind them.
         thread, either = ThreadPoolExecutor(1, "skill-call"), _EitherEvent(cancel)
-        running = loop.run_in_executor(thread, lambda: self.run(skill, params, cancel=either, **options))
+        running = loop.run_in_executor(thread, lambda: call(cancel=either, **options))
         thread.shutdown(wait=False)
         try:
             return await asyncio.shield(running)
@@ -354,6 +412,20 @@ class _EitherEvent(threading.Event):
 def _caller(given: Caller | Mapping[str, Any] | None) -> Caller:
     who = Caller(**given) if isinstance(given, Mapping) else given or Caller()
     return who._replace(roles=_several(who.roles))
+
+
+def _extras(policy: PathLike | None, *lists: Iterable[PathLike]) -> Extras:
+    return Extras(os.fspath(policy) if policy else None, *map(_several, lists))
+
+
+def _input(stdin: Any) -> Any:
+    """`read1` gives what has come so far, where `read` would wait for more."""
+    if isinstance(stdin, str):
+        return stdin.encode(errors="replace")
+    if stdin is None or isinstance(stdin, bytearray | memoryview):
+        return bytes(stdin or b"")
+    binary = getattr(stdin, "buffer", stdin)
+    return getattr(binary, "read1", None) or getattr(binary, "read", stdin)
 
 
 def _several(paths: Iterable[PathLike]) -> tuple[str, ...]:

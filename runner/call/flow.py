@@ -30,7 +30,7 @@ def call(request: Request, host: Host, monitor: Monitor) -> Result:
     decision = decide(request, host)
     report = Report(decision, known_secrets(host.config))
     try:
-        if decision.skill and request.caller.conversation and not request.parent:
+        if decision.skill and request.caller.conversation and not (request.parent or request.command):
             report = report._replace(fingerprint=fingerprint_of(decision.skill, request, host.workspace, host.scope))
             refuse_a_loop(report.fingerprint, audit.log)
         monitor = report.masking(monitor)

@@ -40,6 +40,8 @@ class Plan(NamedTuple):
     runtime: str = ""
     """What the engine made of the skill's needs, once `prepare` has had them installed."""
     may_overlay: bool = True
+    folder: str = ""
+    """Where a command starts, if not in the workspace."""
 
     def can_mount(self, path: str, status: os.stat_result, for_writing: bool) -> bool:
         return (self.may_overlay or not for_writing) and self.engine.can_mount(path, status, for_writing)

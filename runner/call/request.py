@@ -43,6 +43,18 @@ class Parent(NamedTuple):
     """Takes this call's changes, which are applied with the parent's."""
 
 
+class Command(NamedTuple):
+    """For the skill's shell, in place of an action."""
+
+    text: str
+    cwd: str | None = None
+    session: str | None = None
+    stdin: bytes | Callable[[int], bytes] = b""
+    """Or what reads it as it comes."""
+    output: Callable[[str, bytes], object] | None = None
+    """Hears of each piece of `stdout` and `stderr`. BrokenPipeError from it closes that stream."""
+
+
 class Request(NamedTuple):
     skill: str
     trace: Trace
@@ -57,3 +69,4 @@ class Request(NamedTuple):
     uploads: str = ""
     """A digest of the files that a remote caller sent, which are as much part of the request as its parameters."""
     parent: Parent | None = None
+    command: Command | None = None

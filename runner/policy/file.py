@@ -145,6 +145,9 @@ class PolicyFile(Versioned):
     host_facts: Several[HostFact] = []
     calls: Several[Callee] = []
     git: GitAccess | None = None
+    shell: bool = False
+    installs: bool = False
+    ports: Literal["any"] | Several[Annotated[int, Field(gt=0, lt=2**16)]] = []
     limits: LimitsSection = LimitsSection.model_construct()
 
 
@@ -228,6 +231,9 @@ def policy_layers(name: str, content: bytes, presets: Path | None = None) -> lis
         calls=tuple(file.calls),
         limits=tuple(file.limits.model_dump(exclude_none=True).items()),
         git=(file.git,) if file.git else (),
+        shell=(True,) if file.shell else (),
+        installs=(True,) if file.installs else (),
+        ports=("any",) if file.ports == "any" else tuple(file.ports),
     )
     unruled = {(rule.host, port) for rule in policy.domains if rule[2:] == (None, None) for port in rule.ports}
     for index, rule in enumerate(policy.domains):

@@ -94,6 +94,9 @@ class Policy(NamedTuple):
     """Only those that it states: a default gives way to a lower ceiling, and a stated limit is refused."""
     git: tuple[GitAccess, ...] = ()
     """At most one."""
+    shell: tuple[Literal[True], ...] = ()
+    installs: tuple[Literal[True], ...] = ()
+    ports: tuple[int | Literal["any"], ...] = ()
 
     @staticmethod
     def of_one(key: str, rule: Any) -> "Policy":

@@ -20,7 +20,7 @@ EFFECTS = ("read", "write", "destructive")
 class Action(NamedTuple):
     name: str
     description: str
-    kind: Literal["function", "class", "script"]
+    kind: Literal["function", "class", "script", "shell"]
     target: str
     """`module:name`, or a script's path in the skill."""
     params: dict[str, Any]

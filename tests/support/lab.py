@@ -181,6 +181,11 @@ class Lab:
     def run(self, body, policy="", params=None, imports="", files=None, **options):
         return self.callable(body, policy, imports, files)(params, **options)
 
+    def shell(self, policy="extends: workspace", files=None):
+        """`runner.shell` for a new skill with that policy and `shell: true`."""
+        stated = yaml.safe_dump({"shell": True} | (yaml.safe_load(dedent(policy)) or {}))
+        return partial(self.runner.shell, self.skill({"policy.yaml": stated, **(files or {})}))
+
     def run_around(self, body, meanwhile, policy="", params=None, **options):
         """Calls `meanwhile` while the skill waits in `pause(ctx)`."""
         done = []
@@ -191,7 +196,7 @@ class Lab:
     def command(self, *words):
         head = words[:2] if words[0] == "policy" else words[:1]
         where = [] if words[0] in ("new", "log", "stats", "confirm") else ["--skills", self.skills]
-        engine = ["--engine", self.engine] if words[0] == "exec" else []
+        engine = ["--engine", self.engine] if words[0] in ("exec", "shell") else []
         return [
             sys.executable,
             "-m",

@@ -7,6 +7,7 @@ from typing import Any
 from runner.base.failure import Failure
 from runner.base.paths import within
 from runner.base.words import clipped, listed
+from runner.call.decide.commands import SHELL
 from runner.call.request import Caller
 from runner.config.model import AccessRule, Config, SkillName
 from runner.skill.model import Action, Skill
@@ -51,11 +52,7 @@ def permitted_params(skill: Skill, action: Action, given: object, caller: Caller
     _refuse_misspelt_actions(skill, config)
     rules = _rules(skill, action.name, config)
     if unmet := next((rule for rule in rules if not _has_role(caller, rule)), None):
-        who = f"the role {' or '.join(unmet.roles)}" if unmet.roles else "nobody"
-        error = (
-            f"{skill.name}'s action {action.name} is for {who}, and the caller has {listed(caller.roles) or 'no role'}."
-        )
-        raise Failure("not_permitted", error, "Tell the user. No parameter can change who is calling.")
+        raise _not_for(caller, f"{skill.name}'s action {action.name}", unmet)
     narrowed = [
         (name, [caller.user if each == THE_CALLER else each for each in allowed if each != THE_CALLER or caller.user])
         for rule in rules
@@ -76,6 +73,33 @@ def permitted_params(skill: Skill, action: Action, given: object, caller: Caller
     return params
 
 
+def permit_commands(skill: Skill, caller: Caller, config: Config) -> None:
+    if refusal := why_no_commands(skill, caller, config):
+        raise refusal
+
+
+def why_no_commands(skill: Skill, caller: Caller, config: Config) -> Failure | None:
+    """A command can do all that any action does, so every rule holds for it, unless one names `shell`."""
+    _refuse_misspelt_actions(skill, config)
+    rules = [rule for rule in config.access if _means(rule.skill, skill)]
+    if SHELL.name not in skill.actions and any(SHELL.name in rule.actions for rule in rules):
+        rules = _rules(skill, SHELL.name, config)
+    if unmet := next((rule for rule in rules if not _has_role(caller, rule)), None):
+        return _not_for(caller, f"{skill.name}'s shell", unmet)
+    if any(rule.params and set(rule.except_roles).isdisjoint(caller.roles) for rule in rules):
+        error = (
+            f"This caller's parameters for {skill.name} are narrowed, and a shell command could not be held to that."
+        )
+        return Failure("not_permitted", error, "Call one of its actions.")
+    return None
+
+
+def _not_for(caller: Caller, what: str, rule: AccessRule) -> Failure:
+    who = f"the role {' or '.join(rule.roles)}" if rule.roles else "nobody"
+    error = f"{what} is for {who}, and the caller has {listed(caller.roles) or 'no role'}."
+    return Failure("not_permitted", error, "Tell the user. No parameter can change who is calling.")
+
+
 def _spelt(value: object) -> str:
     """A user is text, and a schema may want the same id as a number."""
     return json.dumps(str(value) if type(value) is int else value, sort_keys=True)
@@ -85,6 +109,6 @@ def _refuse_misspelt_actions(skill: Skill, config: Config) -> None:
     """Such a rule would guard nothing."""
     for rule in config.access:
         is_for_it_alone = rule.skill.text == skill.name or os.path.realpath(rule.skill.folder) == skill.source
-        if is_for_it_alone and (unknown := [name for name in rule.actions if name not in skill.actions]):
+        if is_for_it_alone and (unknown := [name for name in rule.actions if name not in (*skill.actions, SHELL.name)]):
             error = f"`access` in the host config names the action {unknown[0]}, which {skill.name} does not have."
             raise Failure("not_permitted", error, f"Ask the operator to correct {config.path}.")

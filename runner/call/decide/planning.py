@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from runner.call.decide.callees import find_callee, may_wait
+from runner.call.decide.commands import SHELL, folder_for, params_of, require_a_shell
 from runner.call.decide.operator_options import may_reuse, settings_for, with_extras
-from runner.call.decide.permission import is_observed, permitted_params
+from runner.call.decide.permission import is_observed, permit_commands, permitted_params
 from runner.call.host import Host
 from runner.call.plan import Decision, Plan
 from runner.call.request import Request
@@ -36,12 +37,18 @@ def decide(request: Request, host: Host) -> Decision:
             known = known._replace(stale=host.why_stale(found))
         skill = with_extras(found, request.extras, config, host.home)
         known = known._replace(skill=skill)
-        action = skill.action(request.action)
+        action = SHELL if request.command else skill.action(request.action)
         known = known._replace(action=action.name)
         if is_observed(skill, config):
             known = known._replace(request=request._replace(dry_run=True), is_observed=True)
-        params = permitted_params(skill, action, request.params, request.caller, config)
+        if request.command:
+            params = params_of(request.command)
+        else:
+            params = permitted_params(skill, action, request.params, request.caller, config)
         known = known._replace(request=known.request._replace(params=params))
+        if request.command:
+            require_a_shell(skill)
+            permit_commands(skill, request.caller, config)
         recover_if_needed(host.home)  # before the grant looks at any file
         return known._replace(verdict=_plan(known.request, found, skill, action, params, host))
     except Exception as error:
@@ -76,8 +83,10 @@ def _plan(
     request: Request, found: Skill, skill: Skill, action: Action, params: dict[str, Any] | None, host: Host
 ) -> Plan:
     """`found` is the skill without the operator's extras, which is what an approval is of."""
-    skill, config = skill.for_action(action.name), host.config
-    limits, grant = bounds_of(skill.policy, params, host.sensitive(skill, request.skill, request.extras.policy), host)
+    command, config = request.command, host.config
+    skill = skill if command else skill.for_action(action.name)
+    sensitive = host.sensitive(skill, request.skill, request.extras.policy)
+    limits, grant = bounds_of(skill.policy, {} if command else params, sensitive, host)
     host.approvals.require(found, uses_own_policy=not request.extras.policy)
     access = access_for(skill, config, request.dry_run)
     engine, loan = host.engines.for_skill(skill, host.outside)
@@ -86,7 +95,8 @@ def _plan(
     is_personal = skill.policy.git and params is not None and not host.options.scope  # a server has many callers
     identity = identity_in(host.workspace, host.outside.environment) if is_personal else ()
     given = (host.options.quota, loan, zone_for(skill.policy.env, host.outside.environment), identity)
-    return Plan(request, skill, action, params or {}, *rights, may_reuse(skill, config), waits, *given)
+    reuse, folder = (False, folder_for(command.cwd, skill, grant)) if command else (may_reuse(skill, config), "")
+    return Plan(request, skill, action, params or {}, *rights, reuse, waits, *given, folder=folder)
 
 
 def builder_plan(folder: Path, workspace: Path, params: dict[str, Any], engine: Engine, host: Host) -> Plan:
