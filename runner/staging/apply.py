@@ -17,7 +17,7 @@ from runner.base.nofollow import is_folder, reach, status_of
 from runner.base.paths import shown
 from runner.policy.sensitive import folded_path
 from runner.staging.attributes import give_owner
-from runner.staging.changes import Change, ChangeSet, cannot_write, cannot_write_home, conflict
+from runner.staging.changes import Change, ChangeSet, Placed, cannot_write, cannot_write_home, conflict
 from runner.staging.drafts import finish_folder, make_draft, make_folder
 from runner.staging.formats import look
 from runner.staging.in_use import in_use, is_in_use
@@ -29,7 +29,7 @@ from runner.staging.stamps import identity_of, stamp_of
 _Move = tuple[Change, Step, Callable[[], object]]
 
 
-def apply_changes(accepted: list[Change], changes: ChangeSet, workspace: str, home: Home) -> None:
+def apply_changes(accepted: list[Change], changes: ChangeSet, workspace: str, home: Home) -> Placed:
     with locked(home.state_folder("journal") / "lock"):
         recover(home)
         transaction = _Transaction(accepted, changes, workspace, journal := journal_path(home))
@@ -41,6 +41,7 @@ def apply_changes(accepted: list[Change], changes: ChangeSet, workspace: str, ho
             raise cannot_write(error, shown(transaction.at, workspace)) from None
         finally:
             wind_up(journal, transaction.taken)  # tidies up after a finished set, and undoes any other
+    return {step[1]: step[2] for step in transaction.taken if step[0] == "put"}
 
 
 class _Transaction:

@@ -1,7 +1,7 @@
 """The one form in which a sandbox's changes arrive, whichever way they were staged."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, Literal, NamedTuple
@@ -18,6 +18,8 @@ from runner.staging.stamps import Stamp
 MAX_CHANGES = 25_000
 MAX_NAME_BYTES = 3 * 2**20
 MAX_PATH_BYTES = 4095
+Placed = Mapping[str, list[int]]
+"""Each file and link that was put in place, with the identity that it had then."""
 
 
 class Change(NamedTuple):

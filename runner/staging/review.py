@@ -13,7 +13,7 @@ from runner.base.words import listed, yaml_line
 from runner.policy.git_files import belongs_to_git, makes_a_repository
 from runner.policy.grant import Grant
 from runner.policy.sensitive import folded_names
-from runner.staging.changes import Change, ChangeSet, conflict
+from runner.staging.changes import Change, ChangeSet, Placed, conflict
 from runner.staging.links import Links
 from runner.staging.permissions import with_permissions
 from runner.staging.view import View
@@ -26,6 +26,8 @@ class Review(NamedTuple):
     files: list[dict[str, Any]]
     notes: list[str]
     """Where the outcome differs from what the skill believes it has done."""
+    placed: Placed = {}
+    """Empty until the changes are applied."""
 
 
 def review(changes: ChangeSet, grant: Grant, view: View) -> Review:

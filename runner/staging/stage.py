@@ -3,7 +3,7 @@
 from runner.base.failure import Failure
 from runner.base.home import Home
 from runner.policy.grant import Grant
-from runner.staging.changes import Change, ChangeSet
+from runner.staging.changes import Change, ChangeSet, Placed
 from runner.staging.companions import Companions
 from runner.staging.git.identity import Identity
 from runner.staging.git.repositories import Repositories
@@ -30,11 +30,12 @@ class Stage:
         notes = [*self._repositories.surprises(), *self._repositories.problems()]
         return reviewed._replace(notes=notes + reviewed.notes)
 
-    def apply(self, accepted: list[Change], source: ChangeSet) -> None:
+    def apply(self, accepted: list[Change], source: ChangeSet) -> Placed:
         from runner.staging.apply import apply_changes
 
-        apply_changes(accepted, source, self._grant.workspace, self._home)
+        placed = apply_changes(accepted, source, self._grant.workspace, self._home)
         self._repositories.refresh(accepted)
+        return placed
 
     def explain(self, error: Exception) -> None:
         self._companions.explain(error)

@@ -33,5 +33,5 @@ def settle(
             parent.held.add(accepted, source, reviewed.files)
         elif not is_dry_run:
             with plan.quota.room_for(accepted) if plan.quota else nullcontext():
-                stage.apply(accepted, source)
+                reviewed = reviewed._replace(placed=stage.apply(accepted, source))
     return reviewed
