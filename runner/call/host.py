@@ -49,6 +49,11 @@ class Host:
         self._config_files = [path for path in (str(home.config / "config.yaml"), options.config) if path]
         self.config_stamp = self.stamp_of_config()
         self.config = config or self._read_config()
+        policy_file = self.config.default_policy.file if self.config.default_policy else None
+        if policy_file:
+            self._config_files.append(policy_file)
+            self.config_stamp += _stamps([policy_file])
+            self.config = config or self._read_config()  # after its stamp, so that no edit goes unseen
         self.workspace = os.path.realpath(options.workspace)
         if not os.path.isdir(self.workspace):
             raise Failure("not_found", f"The workspace {options.workspace} is not a folder.", "Name one that exists.")
@@ -66,6 +71,7 @@ class Host:
         self.approvals = Approvals(self.config, self.catalog, home)
         self.catalog.may_bring_plugin = self.approvals.allows_plugin
         named = [*roots, self.config.approvals, self.config.path, self.config.overrides, os.environ.get("RUNNER_HOME")]
+        named.append(policy_file)
         self._private = [*map(str, home), os.path.realpath(self.config.path)]
         own_code = map(str, (PACKAGE, bundled("policies"), bundled("sandbox_images")))
         interpreter = (os.path.join(top, part) for top in (sys.prefix, sys.base_prefix) for part in _PYTHON)
@@ -80,11 +86,7 @@ class Host:
         return load_config(self.home, self.options.config) if self.options.config else usual
 
     def stamp_of_config(self) -> list[object]:
-        stamps: list[object] = []
-        for path in self._config_files:
-            with suppress(OSError):
-                stamps.append((path, (status := os.stat(path)).st_ino, status.st_ctime_ns, status.st_size))
-        return stamps
+        return _stamps(self._config_files)
 
     def why_stale(self, skill: Skill) -> str | None:
         may_be_stale = self.options.keeps_last_good and not skill.is_release
@@ -109,6 +111,14 @@ class Host:
 
     def close(self) -> None:
         self.services.close()
+
+
+def _stamps(paths: list[str]) -> list[object]:
+    stamps: list[object] = []
+    for path in paths:
+        with suppress(OSError):
+            stamps.append((path, (status := os.stat(path)).st_ino, status.st_ctime_ns, status.st_size))
+    return stamps
 
 
 _PYTHON = ("bin", "lib", "pyvenv.cfg")

@@ -20,6 +20,7 @@ from runner.catalog.index import index_of, is_skill
 from runner.catalog.releases import WORKING, Releases
 from runner.catalog.snapshot import take_snapshot
 from runner.config.model import Config
+from runner.policy.ceiling import with_limits_lowered
 from runner.policy.stored import restored
 from runner.skill.code_action import with_python_action
 from runner.skill.folder import OVERRIDABLE, Folder
@@ -50,6 +51,8 @@ class Catalog:
     def __init__(self, roots: list[str], config: Config, home: Home, workspace: str | None = None) -> None:
         self.roots = list(dict.fromkeys(map(os.path.realpath, roots)))
         self._overrides = config.overrides
+        default = config.default_policy  # its limits are defaults too, and so give way to a lower ceiling
+        self._default = default and default._replace(policy=with_limits_lowered(default.policy, config.ceiling))
         self._with_python = [os.path.realpath(folder) for folder in config.python_action]
         self._home, self._workspace = home, workspace
         self._installed = home.installed.resolve()
@@ -100,7 +103,8 @@ class Catalog:
                 skill = self._with_plugin(alone, plugins.Found(copy, inner), folder, [])
         if skill.digest != release["digest"]:
             raise invalid_skill(copy, f"This copy of version {version} has been altered.")
-        skill, alone = (each._replace(policy=restored(release["policy"]), is_release=True) for each in (skill, alone))
+        policy = skill.policy if skill.default_policy else restored(release["policy"])
+        skill, alone = (each._replace(policy=policy, is_release=True) for each in (skill, alone))
         if not skill.plugin:
             return skill
         brought = skill.plugin._replace(source=plugin["source"], alone=alone)
@@ -251,11 +255,13 @@ class Catalog:
 
             try:
                 in_plugin = (Folder(plugin[0]), plugin[1]) if plugin else None
-                return parse_skill(Folder(folder) if isinstance(folder, str) else folder, source, in_plugin)
+                return parse_skill(
+                    Folder(folder) if isinstance(folder, str) else folder, source, in_plugin, self._default
+                )
             except (ValueError, RecursionError) as error:
                 return str(error)
 
-        if isinstance(outcome := remembered(self._home, key, parse), str):
+        if isinstance(outcome := remembered(self._home, (key, self._default), parse), str):
             raise invalid_skill(source, outcome)
         return with_python_action(outcome) if any(within(source, top) for top in self._with_python) else outcome
 

@@ -74,7 +74,7 @@ class Releases:
                 f"{skill.name} has no version to release.", "Give it one in skill.yaml, as in `version: 1.0.0`."
             )
         with self._changing():
-            frozen: dict[str, Any] = {"digest": skill.digest, "policy": as_stored(skill.policy)}
+            frozen: dict[str, Any] = {"digest": skill.digest, "policy": as_stored(skill.own_policy)}
             known = self.versions.get(version, {})
             if known.get("policy") == frozen["policy"] and known["digest"] in (skill.digest, skill.alone.digest):
                 return

@@ -24,6 +24,7 @@ from runner.config.model import (
     BreakerSettings,
     BuildLimits,
     Config,
+    DefaultPolicy,
     DockerSettings,
     KubernetesSettings,
     NetworkLimits,
@@ -39,6 +40,7 @@ from runner.config.names import image_name, object_name, origin, registry_name, 
 from runner.policy.file import CeilingSection, Count, Duration, HostPattern, PathText, Size, VariableName
 from runner.policy.hostnames import normalise_host, parse_host_pattern
 from runner.policy.model import DomainRule
+from runner.policy.presets import preset_path
 from runner.policy.sensitive import folded_names, is_credential
 
 SizeOrZero = Annotated[int, BeforeValidator(lambda given: 0 if given == 0 else parse_size(given))]
@@ -205,6 +207,7 @@ class ConfigFile(Versioned):
     restricted: bool = False
     require_enforced_limits: bool = False
     ceiling: CeilingSection = CeilingSection.model_construct()
+    default_policy: PathText = "offline"
     unprotect: Several[PathText] = []
     settings: dict[PathText, dict[str, Any]] = Field(default_factory=dict)
     dependencies: DependenciesSection = DependenciesSection.model_construct()
@@ -252,6 +255,7 @@ def parse_config(path: str, content: bytes) -> Config:
     def named(text: str) -> SkillName:
         return SkillName(text, source(text))
 
+    default = file.default_policy if preset_path(file.default_policy) else place(file.default_policy)
     reused = None if file.reuse == "never" or file.reuse_skills is None else tuple(map(source, file.reuse_skills))
     return Config(
         path=path,
@@ -273,6 +277,7 @@ def parse_config(path: str, content: bytes) -> Config:
         restricted=file.restricted,
         require_enforced_limits=file.require_enforced_limits,
         ceiling=file.ceiling.ceiling(),
+        default_policy=None if default == "offline" else DefaultPolicy(default),
         unprotect=tuple(map(os.path.expanduser, file.unprotect)),
         settings={source(skill): values for skill, values in file.settings.items()},
         allow_urls=tuple(map(source, file.dependencies.allow_urls)),

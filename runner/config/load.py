@@ -6,7 +6,7 @@ from pathlib import Path
 from runner.base.failure import Failure
 from runner.base.home import Home
 from runner.base.store import remembered
-from runner.config.model import Config
+from runner.config.model import Config, DefaultPolicy
 
 
 def load_config(home: Home, named: str | None = None) -> Config:
@@ -19,6 +19,8 @@ def load_config(home: Home, named: str | None = None) -> Config:
     except (OSError, ValueError) as error:
         remedy = f"Ask the operator to correct {path}."
         raise Failure("not_permitted", f"Nothing runs until the host config can be read. {error}", remedy) from None
+    if default := config.default_policy:
+        config = config._replace(default_policy=_read(default, path, home))
     switched_on = os.environ.get("RUNNER_RESTRICTED", "").strip().lower() not in ("", "0", "false", "no", "off")
     return config._replace(restricted=config.restricted or switched_on)
 
@@ -27,6 +29,16 @@ def _parse(path: Path, content: bytes) -> Config:
     from runner.config.file import parse_config
 
     return parse_config(str(path), content)
+
+
+def _read(default: DefaultPolicy, config: Path, home: Home) -> DefaultPolicy:
+    from runner.policy.named import named_policy
+
+    try:
+        return default._replace(policy=named_policy(default.name, home))
+    except Failure as failure:
+        error = f"Nothing runs until `default_policy` in {config} can be read. {failure.error}"
+        raise Failure("not_permitted", error, failure.suggestion) from None
 
 
 def restricted(what: str) -> Failure:

@@ -4,7 +4,7 @@ import os
 from typing import Any, NamedTuple
 
 from runner.base.paths import within
-from runner.policy.model import Ceiling, DomainRule
+from runner.policy.model import Ceiling, DomainRule, Policy
 
 
 class Secret(NamedTuple):
@@ -127,6 +127,19 @@ class KubernetesSettings(NamedTuple):
     start_timeout: float = 120
 
 
+class DefaultPolicy(NamedTuple):
+    """For skills that bring no policy."""
+
+    name: str
+    """A preset's, or the path of a file."""
+    policy: Policy = Policy()
+    """Read apart from the config, since either file can change alone."""
+
+    @property
+    def file(self) -> str | None:
+        return self.name if os.path.isabs(self.name) else None
+
+
 class Config(NamedTuple):
     path: str
     engine: str
@@ -148,6 +161,7 @@ class Config(NamedTuple):
     restricted: bool
     require_enforced_limits: bool
     ceiling: Ceiling
+    default_policy: DefaultPolicy | None
     unprotect: tuple[str, ...]
     """Unlike the others, these may be relative to the workspace."""
     settings: dict[str, dict[str, Any]]

@@ -20,6 +20,10 @@ def lowered_to(policy: Policy, ceiling: Ceiling) -> Limits:
     return Limits(**{key: min(value, getattr(ceiling.limits, key)) for key, value in asked.items()})
 
 
+def with_limits_lowered(policy: Policy, ceiling: Ceiling) -> Policy:
+    return policy._replace(limits=tuple((key, min(most, getattr(ceiling.limits, key))) for key, most in policy.limits))
+
+
 def beyond(policy: Policy, ceiling: Ceiling) -> list[str]:
     excess = [
         f"limits.{key} of {limit_text(key, value)} (the ceiling is {limit_text(key, most)})"

@@ -66,7 +66,8 @@ class Approvals:
             return Standing("changed", self._what_changed(skill, record), record)
         if self._config.approval == "always":
             return Standing("needed", "The host config requires an approval for every skill.")
-        if self._config.approval == "high-risk" and uses_own_policy and (reasons := self._high_risks(skill)):
+        is_rated = self._config.approval == "high-risk" and uses_own_policy and not skill.default_policy
+        if is_rated and (reasons := self._high_risks(skill)):
             return Standing("needed", " ".join(["Its policy is rated high-risk.", *reasons[:3]]))
         return Standing("not needed")
 
@@ -91,8 +92,8 @@ class Approvals:
     def digest(self, skill: Skill) -> str:
         """The skill's own digest is of the snapshot that is mounted, and covers its lock and its overrides."""
         callees = callees_of(skill, self._catalog.callee).values()
-        reached = sorted(json.dumps([each.name, _canonical(each.policy)]) for each in callees)
-        covered = json.dumps([skill.digest, _canonical(skill.policy), reached])
+        reached = sorted(json.dumps([each.name, _canonical(each.own_policy)]) for each in callees)
+        covered = json.dumps([skill.digest, _canonical(skill.own_policy), reached])
         return f"sha256:{hashlib.sha256(covered.encode()).hexdigest()}"
 
     def approve(self, skill: Skill, by: str) -> dict[str, Any]:

@@ -98,6 +98,13 @@ class Skill(NamedTuple):
     """With one, `digest` covers it, and `snapshot` lies in the plugin's."""
     plugin_note: str = ""
     """What of its plugin it does not bring, and why."""
+    default_policy: str = ""
+    """The name of the operator's `default_policy`, if it brings none and so has that as its `policy`."""
+
+    @property
+    def own_policy(self) -> Policy:
+        """What an approval and a release are of."""
+        return Policy() if self.default_policy else self.policy
 
     @property
     def mounted(self) -> tuple[str, str]:

@@ -5,6 +5,7 @@ import posixpath
 
 from runner.base.words import did_you_mean
 from runner.base.yamlfile import BadFile, decode, read_yaml
+from runner.config.model import DefaultPolicy
 from runner.policy.file import parse_policy
 from runner.policy.hostnames import loopback_warning
 from runner.policy.model import Policy
@@ -17,7 +18,9 @@ from runner.skill.scripts import SCRIPT_PARAMS, interpreter_of, programs_at_root
 from runner.skill.signature import definitions, parse_module, read_entry_point
 
 
-def parse_skill(folder: Folder, source: str, in_plugin: InPlugin | None = None) -> Skill:
+def parse_skill(
+    folder: Folder, source: str, in_plugin: InPlugin | None = None, default: DefaultPolicy | None = None
+) -> Skill:
     """Raises BadFile."""
     if (skill_md := folder.read("SKILL.md")) is None:
         raise BadFile("It has no SKILL.md.")
@@ -25,7 +28,9 @@ def parse_skill(folder: Folder, source: str, in_plugin: InPlugin | None = None) 
     front = parse_skill_md(skill_md, os.path.basename(source))
     document = read_yaml("skill.yaml", decode("skill.yaml", folder.read("skill.yaml") or b""), {"version", "needs"})
     manifest = document.check(Manifest)
-    policy = parse_policy("policy.yaml", folder.read("policy.yaml") or b"")
+    default = None if folder.file("policy.yaml") else default
+    own = parse_policy("policy.yaml", folder.read("policy.yaml") or b"")
+    policy = default.policy if default else own
     actions = {}
     for name, section in (_implied_actions(folder) if manifest.actions is None else manifest.actions).items():
         try:
@@ -49,7 +54,8 @@ def parse_skill(folder: Folder, source: str, in_plugin: InPlugin | None = None) 
         policy=policy,
         **needs_of(folder, manifest.needs, actions, in_plugin)._asdict(),
         allowed_tools=front.allowed_tools,
-        warnings=front.warnings + _unknown_params(policy, actions) + _without_effect(policy, actions) + _local(policy),
+        warnings=front.warnings + _unknown_params(own, actions) + _without_effect(policy, actions) + _local(own),
+        default_policy=default.name if default else "",
     )
 
 

@@ -1,18 +1,15 @@
 """What the operator adds to a skill, for one call or in the host config."""
 
 import os
-from pathlib import Path
 
 from runner.base.failure import Failure
 from runner.base.home import Home
 from runner.base.paths import within
-from runner.base.store import remembered
-from runner.base.words import clipped, did_you_mean
 from runner.call.request import Extras
 from runner.config.load import restricted
 from runner.config.model import Config
 from runner.policy.model import PathRule, Policy
-from runner.policy.presets import preset_names, preset_path
+from runner.policy.named import named_policy
 from runner.skill.model import Skill
 
 _FLAGS = {"policy": "--policy", "read": "--read", "write": "--write", "packages": "--with"}
@@ -22,7 +19,7 @@ def with_extras(skill: Skill, extras: Extras, config: Config, home: Home) -> Ski
     """`skill` with the policy and the packages that hold for this call."""
     if config.restricted and (used := [flag for key, flag in _FLAGS.items() if getattr(extras, key)]):
         raise restricted(" or ".join(used))
-    policy = _named_policy(extras.policy, home) if extras.policy else skill.policy
+    policy = named_policy(extras.policy, home) if extras.policy else skill.policy
     policy = policy.plus(Policy(read=_rules(extras.read), write=_rules(extras.write)))
     return with_packages(skill._replace(policy=policy), config, extras.packages)
 
@@ -44,21 +41,3 @@ def _rules(paths: tuple[str, ...]) -> tuple[PathRule, ...]:
     if any(not path.strip() or "\0" in path for path in paths):
         raise Failure("invalid_params", "A path to grant is empty or holds NUL.", "Name a file or a folder.")
     return tuple(PathRule(path, folder=path.endswith(("/", os.sep))) for path in paths)
-
-
-def _named_policy(name: str, home: Home) -> Policy:
-    def parse() -> Policy:
-        from runner.policy.file import parse_policy
-
-        return parse_policy(name, content)
-
-    try:
-        with (preset_path(name) or Path(name)).open("rb") as file:
-            content = file.read(2**20 + 1)
-        return remembered(home, ("policy", content), parse)
-    except OSError as error:
-        problem = f"'{clipped(name)}' is no preset, and no file that can be read ({error.strerror})."
-        remedy = f"Name a file, or one of {', '.join(preset_names())}.{did_you_mean(name, preset_names())}"
-    except ValueError as error:
-        problem, remedy = f"The policy cannot be used. {error}", "Correct the policy file."
-    raise Failure("invalid_params", problem, remedy, fix_by="operator")
