@@ -9,6 +9,9 @@ env: any
 state: any
 host_facts: any
 calls: any
+shell: true
+installs: true
+ports: any
 limits:
   timeout: 10m
   cpu_time: 20m

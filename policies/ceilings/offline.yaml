@@ -6,3 +6,6 @@ git: write
 domains: []
 secrets: []
 host_facts: []
+shell: true
+installs: false # a package's name goes to the index
+ports: [] # a page in a browser has the browser's network

@@ -7,4 +7,7 @@ domains: []
 secrets: []
 state: []
 host_facts: []
+shell: true
+installs: false
+ports: []
 limits: {timeout: 2m, cpu_time: 2m, memory: 1GB}

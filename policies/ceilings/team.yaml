@@ -7,4 +7,7 @@ domains:
   - {host: api.example.test, methods: [GET]}
 secrets: []
 host_facts: []
+shell: false # only code that was reviewed runs
+installs: false
+ports: []
 limits: {timeout: 5m, cpu_time: 5m, memory: 2GB, processes: 256, disk: 1GB, concurrency: 16}

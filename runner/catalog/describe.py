@@ -10,7 +10,7 @@ from runner.skill.model import Action, Skill
 
 
 def in_brief(listed: Listed) -> dict[str, Any]:
-    """A broken skill has `error`, and one whose name is taken has `shadowed_by`."""
+    """A broken skill has `error`, and one whose name is taken has `shadowed_by`. `shell` is there only if true."""
     skill = listed.skill
     common = {
         "name": listed.name,
@@ -21,7 +21,8 @@ def in_brief(listed: Listed) -> dict[str, Any]:
     if isinstance(skill, Failure):
         empty: dict[str, Any] = {"description": "", "version": None, "tags": [], "warnings": [], "actions": []}
         return common | empty | {"error": skill.error}
-    return common | _heading(skill) | {"actions": list(skill.actions), "error": None}
+    shell = {"shell": True} if skill.policy.shell else {}
+    return common | _heading(skill) | shell | {"actions": list(skill.actions), "error": None}
 
 
 def in_full(skill: Skill) -> dict[str, Any]:
@@ -43,6 +44,7 @@ def _heading(skill: Skill) -> dict[str, Any]:
         "version": skill.version,
         "tags": [*skill.tags],
         "warnings": [*skill.warnings],
+        **({"default_policy": skill.default_policy} if skill.default_policy else {}),
     }
 
 

@@ -38,6 +38,9 @@ def beyond(policy: Policy, ceiling: Ceiling) -> list[str]:
             excess += [f"{key}: {name}" for name in names if name not in allowed]
     if ceiling.git is not None:
         excess += [f"git: {access}" for access in policy.git if access not in ceiling.git]
+    excess += [f"{key}: true" for key in ("shell", "installs") if getattr(policy, key) and not getattr(ceiling, key)]
+    if ceiling.ports is not None:
+        excess += [f"ports: {port}" for port in policy.ports if port not in ceiling.ports]
     return excess
 
 
@@ -45,6 +48,7 @@ def refusal(excess: list[str], denied_paths: tuple[str, ...] = ()) -> Failure:
     return Failure(
         "not_permitted",
         f"The policy asks for more than the operator's ceiling allows: {listed(excess)}.",
-        "Ask the operator to raise `ceiling` in the host config, or the skill's owner to ask for less.",
+        "Ask the operator to raise `ceiling` in the host config, or the skill's owner to ask for less. "
+        "A skill that brings no policy has the operator's `default_policy`.",
         denied_paths=denied_paths,
     )

@@ -1,6 +1,5 @@
 """policy.yaml and the ceiling, checked and turned into plain data."""
 
-import functools
 import os
 import posixpath
 import re
@@ -11,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from runner.base.home import bundled
 from runner.base.units import MB, parse_duration, parse_size, size_text
-from runner.base.words import did_you_mean
+from runner.base.words import clipped, did_you_mean
 from runner.base.yamlfile import BadFile, Document, Section, Several, Versioned, decode, read_yaml, shaped
 from runner.policy.hostnames import parse_host_pattern
 from runner.policy.model import Ceiling, DomainRule, GitAccess, Limits, PathRule, Policy
@@ -70,6 +69,27 @@ def _method(given: Any) -> Any:
     return given.upper() if isinstance(given, str) else given
 
 
+def _switch(remark: str) -> BeforeValidator:
+    def check(given: Any) -> Any:
+        if not isinstance(given, bool) and str(given).lower() not in ("yes", "no", "on", "off"):
+            raise ValueError(f"write true or false, not {clipped(repr(given), 60)}. {remark}")
+        return given
+
+    return BeforeValidator(check)
+
+
+def _port(given: Any) -> Any:
+    text = str(given)
+    if text == "any":
+        return text
+    if re.fullmatch(r"[0-9]{1,5}", text) and 0 < int(text) < 2**16:
+        return int(text)
+    if re.fullmatch(r"\d+\s*(-|–|\.\.)\s*\d+", text):
+        raise ValueError(f"{clipped(text, 60)} is a range. List each port, as in [8000, 8001], or write any")
+    shown = text.lower() if isinstance(given, bool) else clipped(repr(given), 60)
+    raise ValueError(f"{shown} is not a port from 1 to 65535. Write a list such as [8000, 8001], any, or [] for none")
+
+
 PathText = Annotated[str, AfterValidator(_path)]
 StateFolder = Annotated[PathText, AfterValidator(_state_folder)]
 VariableName = Annotated[str, shaped(r"[A-Za-z_][A-Za-z0-9_]*", "is not the name of an environment variable")]
@@ -81,6 +101,9 @@ Duration = Annotated[float, BeforeValidator(parse_duration)]
 Count = Annotated[int, Field(gt=0), BeforeValidator(_no_switch)]
 HostFact = Literal["processes", "disks", "network"]
 Method = Annotated[Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"], BeforeValidator(_method)]
+Shell = Annotated[bool, _switch("It allows commands, and cannot choose a shell or name programs")]
+Installs = Annotated[bool, _switch("A skill's own packages go in requirements.txt or package.json")]
+Port = Annotated[Annotated[int, Field(gt=0, lt=2**16)] | Literal["any"], BeforeValidator(_port)]
 OrAny = Annotated[Several[T] | None, BeforeValidator(lambda given: None if given == "any" else given)]
 
 
@@ -145,9 +168,9 @@ class PolicyFile(Versioned):
     host_facts: Several[HostFact] = []
     calls: Several[Callee] = []
     git: GitAccess | None = None
-    shell: bool = False
-    installs: bool = False
-    ports: Literal["any"] | Several[Annotated[int, Field(gt=0, lt=2**16)]] = []
+    shell: Shell | None = None
+    installs: Installs | None = None
+    ports: Several[Port] = Field([], max_length=100)
     limits: LimitsSection = LimitsSection.model_construct()
 
 
@@ -161,6 +184,9 @@ class CeilingSection(Versioned):
     host_facts: OrAny[HostFact] = []
     calls: OrAny[str] = []
     git: Literal["none", "read", "write"] = "none"
+    shell: Shell | None = None
+    installs: Installs | None = None
+    ports: Several[Port] = []
     limits: LimitsSection = LimitsSection.model_construct()
 
     @model_validator(mode="before")
@@ -169,7 +195,7 @@ class CeilingSection(Versioned):
         """Here a key with no value is an empty list, because the default may be wider."""
         if not isinstance(given, dict):
             return given
-        blanks = {"limits": {}, "git": "none"}
+        blanks = {"limits": {}, "git": "none", "shell": False, "installs": False}
         return {key: blanks.get(key, []) if value is None else value for key, value in given.items()}
 
     def ceiling(self) -> Ceiling:
@@ -189,6 +215,9 @@ class CeilingSection(Versioned):
             calls=_frozen(whole.calls),
             limits=Limits(**default.limits.model_dump() | self.limits.model_dump(exclude_none=True)),
             git=None if goes_by_paths else _GIT_UP_TO[whole.git],
+            shell=bool(whole.shell),
+            installs=bool(whole.installs),
+            ports=None if "any" in whole.ports else _frozen(whole.ports),
         )
 
 
@@ -208,12 +237,17 @@ def parse_ceiling(name: str, content: bytes) -> Ceiling:
 class Layer(NamedTuple):
     document: Document
     policy: Policy
+    replaces: set[str]
+    """The keys that it states and that do not add up, so that it can ask for less than its preset."""
 
 
 def parse_policy(name: str, content: bytes, presets: Path | None = None) -> Policy:
     """Raises BadFile."""
-    first, *others = (layer.policy for layer in policy_layers(name, content, presets))
-    return functools.reduce(lambda base, own: base.plus(own)._replace(git=own.git or base.git), others, first)
+    first, *others = policy_layers(name, content, presets)
+    policy = first.policy
+    for layer in others:
+        policy = policy.plus(layer.policy)._replace(**{key: getattr(layer.policy, key) for key in layer.replaces})
+    return policy
 
 
 def policy_layers(name: str, content: bytes, presets: Path | None = None) -> list[Layer]:
@@ -233,15 +267,16 @@ def policy_layers(name: str, content: bytes, presets: Path | None = None) -> lis
         git=(file.git,) if file.git else (),
         shell=(True,) if file.shell else (),
         installs=(True,) if file.installs else (),
-        ports=("any",) if file.ports == "any" else tuple(file.ports),
+        ports=("any",) if "any" in file.ports else tuple(dict.fromkeys(file.ports)),
     )
+    layer = Layer(document, policy, file.model_fields_set & {"git", "shell", "installs", "ports"})
     unruled = {(rule.host, port) for rule in policy.domains if rule[2:] == (None, None) for port in rule.ports}
     for index, rule in enumerate(policy.domains):
         if rule[2:] != (None, None) and any((rule.host, port) in unruled for port in rule.ports):
             raise BadFile(document.problem(("domains", index), f"{rule} stands both with and without rules. Keep one."))
     if file.extends is None:
-        return [Layer(document, policy)]
+        return [layer]
     if not (preset := preset_path(file.extends, presets)):
         hint = did_you_mean(file.extends, preset_names()) or f" The presets are {', '.join(preset_names())}."
         raise BadFile(document.problem(("extends",), f"there is no preset {file.extends[:60]!r}.{hint}"))
-    return [*policy_layers(preset.name, preset.read_bytes(), presets), Layer(document, policy)]
+    return [*policy_layers(preset.name, preset.read_bytes(), presets), layer]

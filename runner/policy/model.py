@@ -97,16 +97,18 @@ class Policy(NamedTuple):
     shell: tuple[Literal[True], ...] = ()
     installs: tuple[Literal[True], ...] = ()
     ports: tuple[int | Literal["any"], ...] = ()
+    """`any` stands alone."""
 
     @staticmethod
     def of_one(key: str, rule: Any) -> "Policy":
         return Policy._make((rule,) if field == key else () for field in Policy._fields)
 
     def plus(self, other: "Policy") -> "Policy":
-        """Lists add up, the wider `git` holds, and `other`'s single values replace."""
+        """Lists add up, the wider `git` and `ports` hold, and `other`'s single values replace."""
         both = Policy._make(tuple(dict.fromkeys(mine + theirs)) for mine, theirs in zip(self, other, strict=True))
         env, limits = tuple(dict(both.env).items()), tuple(dict(self.limits + other.limits).items())
-        return both._replace(env=env, limits=limits, git=("write",) if "write" in both.git else both.git)
+        both = both._replace(env=env, limits=limits, git=("write",) if "write" in both.git else both.git)
+        return both._replace(ports=("any",)) if "any" in both.ports else both
 
     def as_written(self) -> dict[str, Any]:
         """In the form of policy.yaml, but for the limits, which people and files want in different units."""
@@ -115,7 +117,14 @@ class Policy(NamedTuple):
             "env": dict(self.env),
             **{key: list(getattr(self, key)) for key in ("secrets", "state", "host_facts", "calls")},
             **({"git": self.git[0]} if self.git else {}),
+            **{key: True for key in ("shell", "installs") if getattr(self, key)},
+            **({"ports": "any" if "any" in self.ports else list(self.ports)} if self.ports else {}),
         }
+
+    @property
+    def for_actions(self) -> "Policy":
+        """Without what only commands can use. A skill that calls this one reaches no more."""
+        return self._replace(shell=(), installs=(), ports=())
 
     @property
     def writes_files(self) -> bool:
@@ -123,6 +132,7 @@ class Policy(NamedTuple):
 
     @property
     def changes_things(self) -> bool:
+        """A command changes no more than an action can, so `shell`, `installs` and `ports` do not count."""
         sends = any(rule.methods is None or set(rule.methods) - {"GET", "HEAD"} for rule in self.domains)
         return bool(self.writes_files or self.state or self.calls or sends)
 
@@ -141,3 +151,6 @@ class Ceiling(NamedTuple):
     limits: Limits
     git: tuple[GitAccess, ...] | None = None
     """Here None leaves it to `read` and `write`, which must cover the Git folder."""
+    shell: bool = False
+    installs: bool = False
+    ports: tuple[int, ...] | None = ()

@@ -8,7 +8,20 @@ from runner.base.words import listed
 from runner.policy.hostnames import LOOPBACK_REMEDY
 from runner.policy.model import DomainRule, PathRule, Policy, limit_text
 
-LISTS = ("read", "write", "git", "domains", "secrets", "state", "host_facts", "calls", "env")
+LISTS = (
+    "read",
+    "write",
+    "git",
+    "domains",
+    "secrets",
+    "state",
+    "host_facts",
+    "calls",
+    "shell",
+    "installs",
+    "ports",
+    "env",
+)
 _FACTS = {
     "processes": "the names, users and sizes of the host's processes",
     "disks": "the host's disks and how full they are",
@@ -39,6 +52,12 @@ def in_words(key: str, rule: Any) -> str:
             return f"see {_FACTS[rule]}"
         case "calls":
             return f"call the skill {rule}"
+        case "shell":
+            return "run any command that its caller writes, under this same policy"
+        case "installs":
+            return "install any package from the operator's indexes, in a command"
+        case "ports":
+            return f"have {'any port' if rule == 'any' else f'port {rule}'} of a session opened on the host's loopback"
         case "limits":
             return f"have limits.{rule[0]} of {limit_text(*rule)}"
     return f"see the variable {rule[0]}={rule[1]}"

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from runner.base.yamlfile import Location
 from runner.policy.file import policy_layers
-from runner.policy.sentences import LISTS
+from runner.policy.sentences import LISTS, rules_of
 from runner.skill.folder import Folder
 from runner.skill.model import Skill
 
@@ -19,8 +19,11 @@ class Origin(NamedTuple):
     place: Place
     """In the skill's own policy or its override. For a preset's rule, that is the line of `extends`."""
     preset: str | None = None
+    default_policy: str = ""
 
     def __str__(self) -> str:
+        if self.default_policy:
+            return f"default_policy: {self.default_policy}, in the host config"
         where = f"{self.place.file}, line {self.place.line}"
         return f"the preset {self.preset}, through {where}" if self.preset else where
 
@@ -32,6 +35,9 @@ class Origins:
         self._origins: dict[tuple[str, Any], Origin] = {}
         layers = policy_layers("policy.yaml", self.folder.read("policy.yaml") or b"")
         file, own = self.path_of("policy.yaml"), layers[-1].document
+        if skill.default_policy:
+            rules = [*rules_of(skill.policy), *(("limits", name) for name, _ in skill.policy.limits)]
+            self._origins = dict.fromkeys(rules, Origin(Place(file), default_policy=skill.default_policy))
         for layer in layers:
             located: dict[tuple[str, Any], Location] = {
                 (key, rule): (key, at) for key in LISTS for at, rule in enumerate(getattr(layer.policy, key))

@@ -80,13 +80,19 @@ def _urgency(verdict: Verdict) -> tuple[object, ...]:
 
 
 def _groups(verdict: Verdict) -> list[str]:
-    has_hosts = verdict.skill and verdict.skill.policy.domains
-    return ["all", verdict.risk, *["waiting"] * _waits(verdict), *["network"] * bool(has_hosts)]
+    policy = verdict.skill.policy if verdict.skill else Policy()
+    return [
+        "all",
+        verdict.risk,
+        *["waiting"] * _waits(verdict),
+        *["network"] * bool(policy.domains),
+        *["shell"] * bool(policy.shell),
+    ]
 
 
 def _filters(verdicts: list[Verdict]) -> _Markup:
     labels = {"all": "skills", "high": "high risk", "medium": "medium risk", "low": "low risk"}
-    labels |= {"waiting": "awaiting approval", "network": "with a network"}
+    labels |= {"waiting": "awaiting approval", "network": "with a network", "shell": "with a shell"}
     counts = {group: sum(group in _groups(verdict) for verdict in verdicts) for group in labels}
     tiles = (
         _tag(
@@ -104,9 +110,13 @@ def _filters(verdicts: list[Verdict]) -> _Markup:
 def _skill(verdict: Verdict, number: int, ceiling: Ceiling) -> _Markup:
     skill, policy = verdict.skill, verdict.skill.policy if verdict.skill else Policy()
     about = [_tag("p", skill.description), _tag("p", f"Actions: {', '.join(skill.actions) or 'none'}")] if skill else []
+    about += (
+        [_tag("p", f"It has the default policy, {skill.default_policy}.")] if skill and skill.default_policy else []
+    )
     name = _tag("summary", verdict.name, _tag("small", skill.version or "") if skill else "")
     more = [_tag("code", secret) for secret in policy.secrets]
     more += [_tag("span", in_words(key, each)) for key in ("git", "calls", "state") for each in getattr(policy, key)]
+    more += [_tag("span", words) for words in _of_commands(policy)]
     more += [_tag("span", f"see the host's {fact}") for fact in policy.host_facts]
     more += [_tag("span", f"{len(policy.env)} in env", title=", ".join(dict(policy.env)))] if policy.env else []
     row = _tag(
@@ -122,6 +132,12 @@ def _skill(verdict: Verdict, number: int, ceiling: Ceiling) -> _Markup:
     findings = [_finding(each, verdict.source) for each in verdict.findings]
     below = _tag("tr", _tag("td"), _tag("td", _some(findings), colspan=6), class_="findings") if findings else ""
     return _tag("tbody", row, below, id=f"skill-{number}", data_groups=" ".join(_groups(verdict)))
+
+
+def _of_commands(policy: Policy) -> list[str]:
+    ports = "open any port" if "any" in policy.ports else f"open port {', '.join(map(str, policy.ports))}"
+    rights = {"run any command": policy.shell, "install any package": policy.installs, ports: policy.ports}
+    return [words for words, is_given in rights.items() if is_given]
 
 
 def _approval(verdict: Verdict) -> str:

@@ -31,6 +31,11 @@ KINDS = {
     "exposed-secret": Kind(
         "high", "Holds a secret's real value", "Bind the secret with `hosts`, and without `expose`."
     ),
+    "shell-reaches-out": Kind(
+        "high",
+        "Runs any command, with a network or a secret",
+        "Drop `shell` and use actions, or split the skill in two.",
+    ),
     "risky-call": Kind(
         "high", "Reaches something high-risk through calls", "Call a narrower skill, or split the work."
     ),
@@ -56,6 +61,13 @@ KINDS = {
     "reads-repository": Kind(
         "medium", "Reads the Git repository", "Check that it may see every file that was ever committed."
     ),
+    "runs-commands": Kind(
+        "medium", "Runs any command", "Judge it by its policy alone, or drop `shell` and use actions."
+    ),
+    "installs-packages": Kind(
+        "medium", "Installs packages that nobody reviewed", "List and lock what it needs, and drop `installs`."
+    ),
+    "opens-ports": Kind("medium", "Serves pages to the host", "Name the ports that it needs, or drop `ports`."),
     "reads-workspace": Kind("low", "Reads the whole workspace", "Name a folder, or grant {param: NAME}."),
     "writes-any-file": Kind("low", "Writes any file that a parameter names", "Narrow it with `under` or `match`."),
 }
@@ -78,9 +90,9 @@ def risks_of(skill: Skill, find: FindCallee, exposed: set[str]) -> list[Risk]:
         except Failure as failure:
             risks.append(Risk("unknown-callee", f"It may call {name}. {failure.error}", "calls", name))
             continue
-        reached = callee.policy
+        reached = callee.policy.for_actions
         for further in callees_of(callee, find).values():
-            reached = reached.plus(further.policy)
+            reached = reached.plus(further.policy.for_actions)
         gained = [
             in_words(key, rule)
             for key, rule in rules_of(reached)
@@ -135,6 +147,24 @@ def _in_policy(policy: Policy, exposed: set[str]) -> Iterator[Risk]:
             yield Risk("shared-host", f"{can}, where anyone can publish or receive.", "domains", domain)
     for name in exposed.intersection(policy.secrets):
         yield Risk("exposed-secret", f"It gets the real value of {name}, and can write or send it.", "secrets", name)
+    if policy.shell:
+        yield from _with_a_shell(policy)
+
+
+def _with_a_shell(policy: Policy) -> Iterator[Risk]:
+    can = f"It can {in_words('shell', True)}"
+    if reach := [*dict.fromkeys(map(str, policy.domains)), *(f"the secret {name}" for name in policy.secrets)]:
+        message = f"{can}, so its code does not bound what is done with {listed(reach, 4)}."
+        yield Risk("shell-reaches-out", message, "shell", True)
+    else:
+        yield Risk("runs-commands", f"{can}, so its code does not bound what it does.", "shell", True)
+    if policy.installs:
+        message = f"It can {in_words('installs', True)}. No approval covers those, and the index sees their names."
+        yield Risk("installs-packages", message, "installs", True)
+    if policy.ports:
+        opened = listed([f"port {port}" if port != "any" else "any port" for port in policy.ports], 4)
+        message = f"It can serve on {opened}, to every user of the host. A page there has the browser's network."
+        yield Risk("opens-ports", message, "ports", policy.ports[0])
 
 
 def _is_everything(rule: PathRule) -> bool:

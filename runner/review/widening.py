@@ -36,7 +36,7 @@ def profile_of(skill: Skill, callees: dict[str, Skill]) -> Profile:
 
     reached: dict[str, Policy] = {}
     for callee in callees.values():
-        reached[callee.name] = reached.get(callee.name, Policy()).plus(callee.policy)
+        reached[callee.name] = reached.get(callee.name, Policy()).plus(callee.policy.for_actions)
     return Profile(
         skill.policy, {name: each.effect for name, each in skill.actions.items()}, packages_of(skill), reached
     )
@@ -84,6 +84,8 @@ def _is_covered(key: str, rule: Any, policy: Policy, other: Policy, ceiling: Cei
         return _domain_is_covered(rule, other.domains)
     if key == "git":
         return rule in other.git or "write" in other.git
+    if key == "ports":
+        return rule in other.ports or "any" in other.ports
     return key == "env" or any(lies_in(rule, each) if key == "state" else rule == each for each in getattr(other, key))
 
 

@@ -54,7 +54,11 @@ def parse_skill(
         policy=policy,
         **needs_of(folder, manifest.needs, actions, in_plugin)._asdict(),
         allowed_tools=front.allowed_tools,
-        warnings=front.warnings + _unknown_params(own, actions) + _without_effect(policy, actions) + _local(own),
+        warnings=front.warnings
+        + _unknown_params(own, actions)
+        + _without_effect(policy, actions)
+        + _local(own)
+        + _idle(own),
         default_policy=default.name if default else "",
     )
 
@@ -124,6 +128,11 @@ def _unknown_params(policy: Policy, actions: dict[str, Action]) -> tuple[str, ..
 def _local(policy: Policy) -> tuple[str, ...]:
     warning = loopback_warning(rule.host for rule in policy.domains)
     return (warning,) if warning else ()
+
+
+def _idle(policy: Policy) -> tuple[str, ...]:
+    idle = (key for key in ("installs", "ports") if getattr(policy, key) and not policy.shell)
+    return tuple(f"`{key}` has no effect without `shell: true`." for key in idle)
 
 
 def _without_effect(policy: Policy, actions: dict[str, Action]) -> tuple[str, ...]:

@@ -43,10 +43,11 @@ def learn(trials: Trials) -> Draft:
     if not any(action.examples for action in skill.actions.values()):
         error = f"{skill.name} declares no examples, so there is nothing to learn from."
         raise Failure("not_found", error, "Add `examples` to an action in skill.yaml.")
-    excess = _beyond(skill.policy, ceiling)
-    own = without(skill.policy, excess)
+    excess = _beyond(skill.own_policy, ceiling)
+    own = without(skill.own_policy, excess)
     start, first = _starting_point(own, trials)
     gaps = list(_gaps(first, trials))
+    gaps += ["It has `shell`, and no example shows what its commands need."] if own.shell else []
     seen = _hosts_in(first)
     kept = own if gaps else _beyond_judging(own, bool(seen), trials)
     policy = Narrowing(start, first, trials).narrow(kept)
@@ -74,7 +75,7 @@ def learn(trials: Trials) -> Draft:
         unjudged=_words([rule for rule in rules_of(kept) if rule[0] != "env"]),
         beyond_ceiling=_words(excess + [rule for rule in hosts if why_it_cannot_run(Policy.of_one(*rule), ceiling)]),
         measured=measured,
-        notes=gaps + _weak_examples(trials),
+        notes=gaps + _weak_examples(trials) + _in_place_of_the_default(trials),
     )
 
 
@@ -128,6 +129,11 @@ def _gaps(first: list[Trial], trials: Trials) -> Iterator[str]:
 def _weak_examples(trials: Trials) -> list[str]:
     weak = [name for name, each in trials.skill.actions.items() if any(not one["expect"] for one in each.examples)]
     return [f"An example of {listed(weak)} has no `expect`, so a wrong answer would pass."] if weak else []
+
+
+def _in_place_of_the_default(trials: Trials) -> list[str]:
+    name = trials.skill.default_policy
+    return [f"With a policy of its own, it no longer has the operator's default_policy, {name}."] if name else []
 
 
 def _beyond_judging(own: Policy, tries_hosts: bool, trials: Trials) -> Policy:

@@ -40,7 +40,7 @@ class Narrowing:
         """What was added to the skill's own policy goes first, and parameters last, so that those are preferred."""
         for rule in list(self._by_parameter()):
             self._accepts(having(self.policy, [rule]))
-        own = set(rules_of(self._skill.policy))
+        own = set(rules_of(self._skill.own_policy))
         rules = sorted(rules_of(without(self.policy, list(rules_of(kept)))), key=lambda rule: rule in own)
         named = [(key, rule) for key, rule in rules if key in ("read", "write") and rule.param]
         for rule in rules:

@@ -35,7 +35,8 @@ class InstalledSkills:
     def __init__(self, config: Config, home: Home) -> None:
         self.root = home.installed
         self._home = home
-        self._config = config._replace(overrides=None, python_action=())  # what is shown is the stranger's word
+        # What is shown is the stranger's word.
+        self._config = config._replace(overrides=None, python_action=(), default_policy=None)
         self._listings: dict[Path, list[Listed]] = {}
         self._work = home.state_folder("installing")  # beside the root, since all below that is searched
         self._aside = self._work / "aside"

@@ -37,7 +37,8 @@ class SearchIndex(NamedTuple):
 
 def current_index(known: SearchIndex | None, catalog: Catalog, config: Config, home: Home, rate: Rate) -> SearchIndex:
     # A full name must not also be a path from the current folder.
-    key = ("search", catalog.roots, config.overrides, config.python_action, sorted(config.exposed_secrets), os.getcwd())
+    added = (config.overrides, config.python_action, config.default_policy, sorted(config.exposed_secrets))
+    key = ("search", catalog.roots, added, os.getcwd())
     if (known := known or recall(home, key)) and are_current(known.stamps):
         return known
     started, listing = time.time_ns(), catalog.listing()

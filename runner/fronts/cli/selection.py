@@ -34,8 +34,9 @@ def opened_host(arguments: Namespace, unless_restricted: str = "") -> Iterator[H
         if unless_restricted and host.config.restricted:
             raise restricted(unless_restricted)
         if ceiling := given.get("ceiling"):  # only commands that run nothing take one
-            host.config = host.config._replace(ceiling=_read_ceiling(ceiling))
-        yield host
+            yield Host(options, host.home, host.services, host.config._replace(ceiling=_read_ceiling(ceiling)))
+        else:
+            yield host
 
 
 def _read_ceiling(name: str) -> Ceiling:

@@ -26,6 +26,9 @@ def run_list(arguments: Namespace) -> int:
         return 0
     rows = [_row(skill, skill["version"] or "") for skill in skills if not skill["error"]]
     say(table(("Skill", "Version", "Actions", "Description"), rows) if rows else text(_NO_SKILLS))
+    if bare := [skill for skill in skills if "default_policy" in skill]:
+        names = listed([skill["name"] for skill in bare])
+        say(text(f"default_policy: {bare[0]['default_policy']} holds for {names}.", "dim"))
     for skill in skills:
         if skill["error"]:
             say(text("broken", "red"), text(skill["error"]), to_stderr=True)
@@ -57,7 +60,8 @@ def run_search(arguments: Namespace) -> int:
 
 
 def _row(skill: dict[str, Any], *middle: str) -> list[Text]:
-    actions = clipped(", ".join(skill["actions"]), 60) or "(instructions)"
+    ways = (clipped(", ".join(skill["actions"]), 60), "(shell)" * ("shell" in skill))
+    actions = " ".join(filter(None, ways)) or "(instructions)"
     description = clipped(" ".join(skill["description"].split()), 160)
     name = skill["full_name" if skill["shadowed_by"] else "name"]
     return [text(name, "bold"), *map(text, (*middle, actions, description))]

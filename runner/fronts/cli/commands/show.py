@@ -33,7 +33,8 @@ def run_show(arguments: Namespace) -> int:
     for name, action in skill["actions"].items():
         say(text(f"\nAction {name}", "bold"), text(f"({action['effect']}) {action['description']}"))
         _show_params(action["params"])
-    say(text("\nPolicy", "bold"))
+    by_default = f"(default_policy: {skill['default_policy']}, in the host config)" if "default_policy" in skill else ""
+    say(text("\nPolicy", "bold"), text(by_default, "dim"))
     for key, value in skill["policy"].items():
         if value:
             say(text(f"  {key}: {json.dumps(value, ensure_ascii=False)}"))

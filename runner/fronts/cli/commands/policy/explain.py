@@ -59,7 +59,7 @@ def explain(skill: Skill, host: Host) -> dict[str, Any]:
     rules += [
         (key, f"Through {callee.name} it can {in_words(key, rule)}.", f"the policy of {callee.source}")
         for callee in callees_of(skill, host.catalog.callee).values()
-        for key, rule in rules_of(callee.policy)
+        for key, rule in rules_of(callee.policy.for_actions)
         if key != "env"
     ]
     keys = {key for key, _, _ in rules} | set(policy.git)
@@ -72,11 +72,13 @@ def explain(skill: Skill, host: Host) -> dict[str, Any]:
         rules.append(("secrets", f"The value of {name} {how}.", host.config.path))
     rules += [("plugin", words, "its place in a plugin") for words in _of_its_plugin(skill)]
     absent = {"read": "It can read no file.", "write": "It can change no file.", "domains": "It has no network."}
+    absent["shell"] = "It takes no shell commands."
     rules += [
         (key, words, "the default") for key, words in absent.items() if not keys & {key, key.replace("read", "write")}
     ]
     rules += _borrowed(skill, host)
-    defaults = lowered_to(policy, host.config.ceiling._replace(limits=Limits(*[2**62] * len(Limits._fields))))
+    asked = default.policy if skill.default_policy and (default := host.config.default_policy) else policy
+    defaults = lowered_to(asked, host.config.ceiling._replace(limits=Limits(*[2**62] * len(Limits._fields))))
     for key, value in lowered_to(policy, host.config.ceiling)._asdict().items():
         origin = "the ceiling" if value < getattr(defaults, key) else origins.of("limits", key) or "the default"
         rules.append(
