@@ -24,13 +24,14 @@ def _treat_a_hang_up_as_termination() -> None:
 
 def _by_itself(argv: list[str]) -> int:
     from runner.base.failure import Failure
-    from runner.fronts.cli.arguments import parse
+    from runner.fronts.cli.arguments import no_such_folder, parse
 
     arguments = parse(argv)
-    searched = () if arguments.command == "new" else getattr(arguments, "skills", ())  # `new` makes its folder
+    # `new` makes its folder, and `shell` has its own way to say so.
+    searched = () if arguments.command in ("new", "shell") else getattr(arguments, "skills", ())
     for folder in searched:
         if not os.path.isdir(os.path.expanduser(folder)):
-            print(f"--skills names {folder!a}, which is not a folder.", file=sys.stderr)
+            print(no_such_folder(folder), file=sys.stderr)
     try:
         try:
             code: int = arguments.run(arguments)
@@ -42,7 +43,8 @@ def _by_itself(argv: list[str]) -> int:
                 raise
             show_failure(failure, arguments.json)
             code = 1
-        sys.stdout.flush()
+        if sys.stdout:
+            sys.stdout.flush()
         gc.freeze()  # or leaving would look once more
     except KeyboardInterrupt:
         return 130

@@ -31,8 +31,10 @@ def parse(argv: list[str]) -> Namespace:
     arguments.run = getattr(arguments.module, f"run_{stem}")
     getattr(arguments.module, f"define_{stem}")(command)
     add_common(command)
-    if name == "exec":
+    if name in ("exec", "shell"):
         rest, arguments.script_args = split_at_dashes(rest)
+    if refuse := getattr(arguments.module, f"refuse_{stem}", None):
+        command.error = lambda problem: refuse(problem, rest)  # type: ignore[method-assign, assignment]
     command.parse_intermixed_args(rest, arguments)
     if "names" in arguments:
         means_all = arguments.all or (getattr(arguments, "changed_since", None) is not None and not arguments.names)
@@ -64,6 +66,10 @@ def add_common(parser: ArgumentParser) -> None:
 def add_where(parser: ArgumentParser) -> None:
     parser.add_argument("--skills", metavar="DIR", action="append", default=[], help="look for skills here first")
     parser.add_argument("--workspace", metavar="DIR", default=".", help="where relative paths start (default: here)")
+
+
+def no_such_folder(folder: str) -> str:
+    return f"--skills names {folder!a}, which is not a folder."
 
 
 def add_engine(parser: ArgumentParser) -> None:
@@ -109,6 +115,7 @@ def checked_by(parse: Callable[[str], T]) -> Callable[[str], T]:
 # Each with its module in `commands`, and its purpose.
 _COMMANDS = {
     "exec": ("exec", "Run a skill in a sandbox."),
+    "shell": ("shell", "Run a command in a skill's sandbox, in place of `bash -c`."),
     "list": ("finding", "List the skills on the search path."),
     "search": ("finding", "Find the skills that suit a request."),
     "route-test": ("finding", "Check that sample requests find the expected skills."),

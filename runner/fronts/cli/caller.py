@@ -17,13 +17,13 @@ def add_caller(parser: ArgumentParser) -> None:
     parser.add_argument("--conversation", help="default: $RUNNER_CONVERSATION")
 
 
-def caller_of(arguments: Namespace) -> Caller:
+def caller_of(arguments: Namespace, environment: Mapping[str, str] = os.environ) -> Caller:
     """Raises Failure in restricted mode, where the command line may be a model's."""
     if arguments.user or arguments.roles:
         home, named = Home.locate(), arguments.config and os.path.abspath(arguments.config)
         if load_config(home).restricted or load_config(home, named).restricted:
             raise restricted("--user or --role")
-    return caller_in(arguments, os.environ)
+    return caller_in(arguments, environment)
 
 
 def caller_in(arguments: Namespace, environment: Mapping[str, str]) -> Caller:

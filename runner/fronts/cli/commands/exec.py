@@ -19,7 +19,7 @@ from runner.fronts.cli.arguments import add_engine, add_skill
 from runner.fronts.cli.caller import add_caller, caller_of
 from runner.skill.params import MAX_BYTES, not_json, too_large
 
-PASSED_ON = ("action", "dry_run", "policy", "read", "write", "packages", "idempotency_key")
+PASSED_ON = ("dry_run", "policy", "read", "write", "packages", "idempotency_key")
 MOST_READ = 2 * MAX_BYTES
 """UTF-16 and indentation take more room than the limit on parameters counts."""
 
@@ -30,6 +30,10 @@ def define_exec(parser: ArgumentParser) -> None:
     parser.epilog = "What follows -- is passed to a script as its arguments."
     parser.add_argument("action", metavar="ACTION", nargs="?", help="may be left out when the skill has one")
     parser.add_argument("--params", metavar="JSON|@FILE|-", help="the parameters, as one JSON object")
+    add_call_options(parser)
+
+
+def add_call_options(parser: ArgumentParser) -> None:
     parser.add_argument("--dry-run", action="store_true", help="run it, and only report what would change")
     parser.add_argument("--policy", metavar="PRESET|FILE", help="use this policy instead of the skill's")
     parser.add_argument("--read", metavar="PATH", action="append", default=[], help="also let it read this")
@@ -52,7 +56,7 @@ def run_exec(arguments: Namespace) -> int:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: cancel.set())
     with OneShotRunner(arguments.skills, arguments.workspace, arguments.engine, config=arguments.config) as runner:
-        options = options_of(arguments, os.environ, caller)
+        options = options_of(arguments, os.environ, caller) | {"action": arguments.action}
         result = runner.run(arguments.skill, params, confirm=_confirm, progress=_progress, cancel=cancel, **options)
     if arguments.json or not sys.stdout.isatty():
         print(result.to_json())

@@ -28,7 +28,7 @@ from runner.fronts.http.service import Service
 
 CLONE_FS = 0x200
 _UNDERSTOOD = {*PASSED_ON, "skill", "skills", "workspace", "engine", "config", "json", "params", "script_args"}
-_UNDERSTOOD |= {"user", "roles", "conversation"}
+_UNDERSTOOD |= {"action", "user", "roles", "conversation"}
 _MATTERS = re.compile(
     r"RUNNER_RESTRICTED|SKILL_PATH|HOME|XDG_(CONFIG|CACHE|STATE)_\w+|\w+_PROXY|SSL_\w+|REQUESTS_CA_BUNDLE"
     r"|(PIP|UV|NPM_CONFIG|DOCKER)_.+|KUBECONFIG",
@@ -126,7 +126,7 @@ class Clients:
             params = params_of(arguments, receive(client))
         except Failure as unreadable:
             params = unreadable
-        options = options_of(arguments, environment, caller_in(arguments, environment))
+        options = options_of(arguments, environment, caller_in(arguments, environment)) | {"action": arguments.action}
         sending, cancel = threading.Lock(), _HangUp(client, self._service.stopping)
 
         def progress(line: str) -> None:
