@@ -204,6 +204,7 @@ class ConfigFile(Versioned):
     admission: AdmissionSection = AdmissionSection.model_construct()
     breaker: BreakerSection = BreakerSection.model_construct()
     cache_size: SizeOrZero = 64 * 2**20
+    daemon: Literal["auto", "off"] = "auto"
     restricted: bool = False
     require_enforced_limits: bool = False
     ceiling: CeilingSection = CeilingSection.model_construct()
@@ -274,6 +275,7 @@ def parse_config(path: str, content: bytes) -> Config:
         admission=AdmissionSettings(**file.admission.model_dump(exclude_none=True)),
         breaker=BreakerSettings(**file.breaker.model_dump(exclude_none=True)),
         cache_size=file.cache_size,
+        daemon=file.daemon,
         restricted=file.restricted,
         require_enforced_limits=file.require_enforced_limits,
         ceiling=file.ceiling.ceiling(),

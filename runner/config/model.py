@@ -180,6 +180,7 @@ class Config(NamedTuple):
     """Names, and paths of programs or folders."""
     browsers_from: tuple[str, ...] | None
     """A mirror's URL, and those that it may redirect to. None leaves it to Playwright."""
+    daemon: str
 
     @property
     def exposed_secrets(self) -> set[str]:

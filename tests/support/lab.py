@@ -195,7 +195,7 @@ class Lab:
 
     def command(self, *words):
         head = words[:2] if words[0] == "policy" else words[:1]
-        where = [] if words[0] in ("new", "log", "stats", "confirm") else ["--skills", self.skills]
+        where = [] if words[0] in ("new", "log", "stats", "confirm", "daemon") else ["--skills", self.skills]
         engine = ["--engine", self.engine] if words[0] in ("exec", "shell") else []
         return [
             sys.executable,

@@ -5,14 +5,14 @@ import gc
 import os
 import sys
 
-from runner.fronts.cli.exec_client import exec_via_server
+from runner.fronts.daemon.client import hand_over
 
 
 def main(argv: list[str] | None = None) -> int:
     gc.set_threshold(100_000)  # imports make no garbage, and looking for it took a quarter of a call
     argv = sys.argv[1:] if argv is None else argv
     _treat_a_hang_up_as_termination()
-    served = exec_via_server(argv)  # before any other import, each of which costs more than a warm call
+    served = hand_over(argv)  # before any other import, each of which costs more than a warm call
     return _by_itself(argv) if served is None else served
 
 

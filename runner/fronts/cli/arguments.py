@@ -21,6 +21,7 @@ def parse(argv: list[str]) -> Namespace:
     starts = (at for at, word in enumerate(argv) if word in _COMMANDS and argv[at - 1 : at] != ["--config"])
     end = next(starts, len(argv)) + 1
     arguments, rest = parser.parse_args(argv[:end]), argv[end:]
+    arguments.argv = argv
     module, command = commands[name := arguments.command]
     if name == "policy":
         commands = _add_commands(command, "subcommand", _POLICY_COMMANDS)
@@ -116,6 +117,8 @@ def checked_by(parse: Callable[[str], T]) -> Callable[[str], T]:
 _COMMANDS = {
     "exec": ("exec", "Run a skill in a sandbox."),
     "shell": ("shell", "Run a command in a skill's sandbox, in place of `bash -c`."),
+    "session": ("sessions", "List the shell's sessions, or end one."),
+    "daemon": ("sessions", "Show or stop the background runner that holds sessions."),
     "list": ("finding", "List the skills on the search path."),
     "search": ("finding", "Find the skills that suit a request."),
     "route-test": ("finding", "Check that sample requests find the expected skills."),

@@ -68,14 +68,16 @@ def run_serve(arguments: Namespace) -> int:
 
 
 def _serve_exec(service: "Service", stack: ExitStack) -> None:
-    from runner.fronts.cli.commands.exec_server import Clients
+    from runner.fronts.cli.commands.handed_over import ExecClients
+    from runner.fronts.daemon.door import Door
 
     try:
         path = service.host().home.state_folder("server") / "exec.sock"
         listener = stack.enter_context(listening_on_path(str(path)))
     except Failure as failure:
         return _tell(f"`runner exec` will not use this server. {failure.error}")
-    return threading.Thread(target=Clients(service).serve, args=[listener], name="exec-clients", daemon=True).start()
+    door = Door(ExecClients(service).answer, service.stopping)
+    return threading.Thread(target=door.serve, args=[listener], name="exec-clients", daemon=True).start()
 
 
 def _tell_of_problems(event: dict[str, Any]) -> None:

@@ -11,9 +11,11 @@ from typing import Any, NoReturn
 from runner.api import OneShotRunner, Runner
 from runner.base.failure import Failure
 from runner.base.paths import absolute
+from runner.base.progress_monitor import Monitor
 from runner.base.result import Result, failed
 from runner.base.words import clipped, sentence
 from runner.call import flow
+from runner.call.decide.commands import params_of
 from runner.call.request import Caller, Command, Request
 from runner.call.trace import Trace
 from runner.fronts.cli.arguments import add_engine, add_skill, no_such_folder
@@ -48,10 +50,39 @@ def run_shell(arguments: Namespace) -> int:
     output = ShellOutput(streams, arguments.json)
     with OneShotRunner(arguments.skills, arguments.workspace, arguments.engine, config=arguments.config) as runner:
         try:
+            if arguments.session is not None:
+                return _in_a_daemon(runner, arguments, streams, cancel)
             result = call(runner, arguments, os.environ, streams, output, cancel)
         except Failure as failure:
             result = refused(runner, arguments, failure)
     return streams.exit_code(output.finish(result))
+
+
+def _in_a_daemon(runner: Runner, arguments: Namespace, streams: Streams, cancel: threading.Event) -> int:
+    """None has taken the command so far. Raises Failure, and starts none for a command that is plainly wrong."""
+    from runner.fronts.daemon.circumstances import differ_by_process
+    from runner.fronts.daemon.client import stalled
+    from runner.fronts.daemon.control import offer_or_start, require_daemons
+
+    check(arguments)
+    caller_of(arguments)
+    with runner._using() as host:
+        require_daemons(host.config)
+        host.catalog.serving(arguments.skill)
+    if differ_by_process(paths_in(arguments)):
+        error = "The background runner that holds a session cannot open this command's own /dev or /proc."
+        raise Failure("invalid_params", error, "Name an ordinary file.")
+    give_up, module = Monitor(cancel_signals=[cancel]).check, f"{__package__}.handed_over"
+    try:
+        taken = offer_or_start(arguments.argv, streams, host.home, host.options.config, module, give_up)
+    except TimeoutError:
+        return stalled(arguments.argv, streams)
+    give_up()
+    return taken.follow()
+
+
+def paths_in(arguments: Namespace) -> list[str | None]:
+    return [arguments.skill, arguments.workspace, arguments.policy, arguments.config, *arguments.skills]
 
 
 def call(
@@ -77,6 +108,10 @@ def noting(result: Result, notes: list[dict[str, str]]) -> Result:
     return result
 
 
+def check(arguments: Namespace) -> None:
+    params_of(command_of(arguments))
+
+
 def command_of(arguments: Namespace) -> Command:
     if (arguments.text is None) != bool(arguments.script_args):
         error = "There is both a command and a program." if arguments.script_args else "There is no command."
@@ -86,8 +121,8 @@ def command_of(arguments: Namespace) -> Command:
     return Command(os.fsencode(text).decode(errors="surrogateescape"), arguments.cwd, arguments.session)
 
 
-def refused(runner: Runner, arguments: Namespace, failure: Failure, caller: Caller | None = None) -> Result:
+def refused(runner: Runner, arguments: Namespace, error: Exception, caller: Caller | None = None) -> Result:
     """With a record, like any other refusal."""
     given = {"command": arguments.text or shlex.join(arguments.script_args), "session": arguments.session}
     request = Request(arguments.skill, Trace.begin(), "shell", given, caller=caller or Caller())
-    return flow.refuse(request, failure, runner._audit)
+    return flow.refuse(request, error, runner._audit)

@@ -9,7 +9,7 @@ import tempfile
 import pytest
 
 from runner.base.home import Home
-from runner.fronts.cli.exec_client import address
+from runner.fronts.daemon.client import address
 from tests.support.lab import Lab, eventually, write
 from tests.support.serving import by_command, configure
 
@@ -117,11 +117,13 @@ def test_the_client_imports_next_to_nothing(server):
         return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
     extra = imported(*server.lab.command("exec", "none")) - imported(sys.executable, "-c", "import runpy")
-    assert extra - {"_socket", *sys.builtin_module_names} == {
+    assert extra - {"_socket", "select", *sys.builtin_module_names} == {
         "runner",
         "runner.fronts",
         "runner.fronts.cli",
-        "runner.fronts.cli.exec_client",
+        "runner.fronts.daemon",
+        "runner.fronts.daemon.client",
+        "runner.fronts.streams",
     }
 
 

@@ -1,0 +1,86 @@
+"""A client's command line while a server runs it, with the client's streams at the far end of a socket."""
+
+import queue
+import socket
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+
+from runner.fronts.daemon.client import receive, send
+
+
+class Declined(Exception):
+    """The answer could differ from the one that the client gets without this server."""
+
+
+class _Cancel(threading.Event):
+    def __init__(self, stopping: threading.Event) -> None:
+        super().__init__()
+        self._stopping = stopping
+
+    def is_set(self) -> bool:
+        return super().is_set() or self._stopping.is_set()
+
+
+class Visit:
+    def __init__(
+        self,
+        client: socket.socket,
+        argv: list[str],
+        environment: Mapping[str, str],
+        terminals: dict[int, str],
+        stopping: threading.Event,
+    ) -> None:
+        self.argv, self.environment, self.terminals = argv, environment, terminals
+        self.cancel: threading.Event = _Cancel(stopping)
+        self._client, self._sending = client, threading.Lock()
+        self._input: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._closed: set[int] = set()
+        self._listening = threading.Thread(target=self._listen, name="client", daemon=True)
+
+    def accept(self, file: str | None = None, most: int = 0) -> bytes | None:
+        """Returns what the client read from `file`. It is too late to decline after this."""
+        send(self._client, (file, most))
+        content: bytes | None = receive(self._client)
+        self._listening.start()
+        return content
+
+    def read(self, most: int) -> bytes:
+        """A client that is gone gives no end of input, or the command could finish with half of it."""
+        self._send((0, most))
+        return self._input.get()
+
+    def write(self, descriptor: int, content: bytes) -> None:
+        """Raises BrokenPipeError once the client's stream takes no more."""
+        if descriptor in self._closed:
+            raise BrokenPipeError
+        self._send((descriptor, content))
+
+    def end(self, exit_code: int) -> None:
+        self._send(exit_code)
+
+    def cut_off(self) -> None:
+        with suppress(OSError):
+            self._client.shutdown(socket.SHUT_RDWR)
+
+    def close(self) -> None:
+        self._input.put(b"")
+        self.cut_off()
+        if self._listening.is_alive():
+            self._listening.join()
+        with self._sending:  # so that nobody writes to its number once that is another file's
+            self._client.close()
+
+    def _send(self, message: object) -> None:
+        with self._sending:
+            try:
+                send(self._client, message)
+            except OSError:
+                self.cancel.set()
+
+    def _listen(self) -> None:
+        with suppress(OSError, EOFError):
+            while True:
+                descriptor, content = receive(self._client)
+                self._closed.add(descriptor) if descriptor else self._input.put(content)
+        self.cancel.set()
