@@ -2,17 +2,20 @@
 
 import ast
 import re
+import shutil
 from typing import Any, NamedTuple
 
 from runner.authoring.adopt import from_argparse, from_sys_argv
 from runner.authoring.adopt.grants import Grants
 from runner.authoring.adopt.hints import Hints, note_python, note_text
+from runner.authoring.adopt.instructions import Instructions, read_instructions
 from runner.authoring.adopt.interface import Interface, sentence
 from runner.authoring.adopt.packages import Package, missing_packages
 from runner.authoring.adopt.paths import Use, uses_in
 from runner.authoring.adopt.programs import other_programs
 from runner.authoring.adopt.reader import parser_of
 from runner.authoring.adopt.sources import Sources
+from runner.authoring.adopt.system_packages import DEBIAN_PACKAGES
 from runner.authoring.adopt.yamltext import as_yaml
 from runner.base.words import listed
 from runner.base.yamlfile import BadFile, decode, read_yaml
@@ -21,6 +24,8 @@ from runner.skill.manifest import NeedsSection
 from runner.skill.model import Action, Skill
 from runner.skill.needs import needs_of
 from runner.skill.parse import parse_skill
+
+_FOR_REVIEW = "# Review this: the instructions show commands, so the caller may run any, in the whole workspace.\n"
 
 
 class Draft(NamedTuple):
@@ -49,7 +54,8 @@ def draft_for(found: Skill) -> Draft:
     sections = before.get("actions") or {_usable(name): _section(action) for name, action in actions.items()}
     notes = [f"The action '{name}' becomes '{_usable(name)}'." for name in skill.actions if name not in sections]
     notes += [f"{action.target} becomes the action '{_usable(name)}'." for name, action in added.items()]
-    hints, grants = Hints([], [], []), Grants()
+    told = read_instructions(skill.instructions)
+    hints, grants = Hints([], [], [*told.programs], [*told.npm], [*told.apt]), Grants()
     programs: list[Sources] = []
     scripts: dict[str, Script] = {}
     reserved: set[str] = set()
@@ -67,19 +73,40 @@ def draft_for(found: Skill) -> Draft:
         sections = sections | {name: _described(sections[name], script)}
 
     needs = needs_of(folder, NeedsSection(packages=list(skill.needs.packages)), actions).needs  # of the added ones too
-    packages = missing_packages(needs._replace(allow_urls=found.needs.allow_urls), folder, programs)
+    packages = missing_packages(needs._replace(allow_urls=found.needs.allow_urls), folder, programs, told)
     needed = [package.name for package in packages if package.name and not package.is_optional]
-    files = _files(folder, before, sections, needed)
-    if scripts and not folder.file("policy.yaml"):
+    tools = [name for name in _at_hand(told) if name not in skill.programs]
+    files = _files(folder, before, sections, needed, tools)
+    hints.programs[:] = set(hints.programs) - {*tools, *skill.programs}
+    hints.apt[:] = set(hints.apt) - set(skill.apt)
+    if folder.file("policy.yaml") or found.policy.shell:  # a draft would take the default's shell away
+        kept = (
+            f"It keeps the default_policy {found.default_policy}" if found.default_policy else "Its policy.yaml is kept"
+        )
+        if scripts and files:
+            notes.append(f"{kept}. The drafted parameters need:\n{as_yaml(grants.policy()).rstrip()}")
+    elif scripts:
         files["policy.yaml"] = as_yaml({"format": 1, **grants.policy()})
-    elif scripts and files:
-        notes.append(f"Its policy.yaml is kept. The drafted parameters need:\n{as_yaml(grants.policy()).rstrip()}")
+    elif not actions and told.has_commands:
+        installs = {"installs": True} if told.has_installs else {}
+        files["policy.yaml"] = _FOR_REVIEW + as_yaml({"format": 1, "extends": "workspace", "shell": True, **installs})
+        notes.append("Review the policy: with `shell` it is all that bounds a command. It has the default limits.")
+    if "policy.yaml" in files and found.default_policy:
+        notes.append(f"With a policy of its own, it no longer has the default_policy {found.default_policy}.")
+    if actions and not found.policy.shell and (told.imports or told.programs):
+        notes.append("Its instructions also show code or programs that no action runs. Those need `shell: true`.")
     if grants.not_granted:
         notes.append(f"Named in the source, and not granted: {listed(sorted(set(grants.not_granted)), 20)}.")
     if skill.needs.lock is not None and needed:
         notes.append("Its lock lacks the new packages. Run `runner lock` afterwards.")
     typed = {name: list(dict.fromkeys(p.name for p in each.interface.parameters())) for name, each in scripts.items()}
     return Draft(files, typed, packages, hints.tidied(), notes)
+
+
+def _at_hand(told: Instructions) -> list[str]:
+    """A skill is refused where one of its `needs.programs` is missing, so any other is only suggested."""
+    wanted = (name for name, is_aside in told.programs.items() if name in DEBIAN_PACKAGES and not is_aside)
+    return sorted(filter(shutil.which, wanted))
 
 
 def read_script(sources: Sources) -> Script:
@@ -135,15 +162,20 @@ def _described(section: dict[str, Any], script: Script) -> dict[str, Any]:
     return description | section | {"params": interface.schema(), "argv": interface.argv()}
 
 
-def _files(folder: Folder, before: dict[str, Any], sections: dict[str, Any], packages: list[str]) -> dict[str, str]:
+def _files(
+    folder: Folder, before: dict[str, Any], sections: dict[str, Any], packages: list[str], programs: list[str]
+) -> dict[str, str]:
     files, after = {}, dict(before)
     if any("argv" in section for section in sections.values()):
         after["actions"] = sections
-    if packages and folder.file("requirements.txt"):  # which is the author's, and stays as it is
-        needs = before.get("needs") or {}
-        stated = needs.get("packages") or []
-        names = [*([stated] if isinstance(stated, str) else stated), *packages]
-        after["needs"] = needs | {"packages": names}
+    more = {"programs": programs, "apt": list(filter(None, map(DEBIAN_PACKAGES.get, programs)))}
+    if folder.file("requirements.txt"):  # which is the author's, and stays as it is
+        more["packages"] = packages
     elif packages:
         files["requirements.txt"] = "\n".join(packages) + "\n"
+    for key in filter(more.get, more):
+        needs = after.get("needs") or {}
+        stated = needs.get(key) or []
+        names = [*([stated] if isinstance(stated, str) else stated), *more[key]]
+        after["needs"] = needs | {key: list(dict.fromkeys(names))}
     return ({"skill.yaml": as_yaml({"format": 1} | after)} if after != before else {}) | files

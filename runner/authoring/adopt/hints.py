@@ -1,4 +1,4 @@
-"""Hosts, environment variables and programs that a script names. They are only ever suggested."""
+"""Hosts, environment variables and programs that a skill names. They are only ever suggested."""
 
 import ast
 import re
@@ -17,6 +17,8 @@ class Hints(NamedTuple):
     hosts: list[str]
     variables: list[str]
     programs: list[str]
+    npm: list[str]
+    apt: list[str]
 
     def tidied(self) -> "Hints":
         return Hints._make(sorted(set(names) - _ALWAYS_THERE)[:50] for names in self)

@@ -110,7 +110,7 @@ subprocess.run(command, env={"A": os.environ["API_TOKEN"]})
     skill, draft = adopt({"scripts/tool.py": tool("'x'", body), "scripts/helper.py": "import bs4"})
     assert draft.files["requirements.txt"] == "beautifulsoup4\npillow\npyyaml\n"
     assert [package.name for package in draft.packages if package.is_optional] == ["tqdm"]
-    assert draft.hints == (["api.example.test"], ["API_TOKEN"], ["git"])
+    assert draft.hints == (["api.example.test"], ["API_TOKEN"], ["git"], [], [])
     assert (skill.policy.domains, skill.policy.secrets, skill.policy.env) == ((), (), ())
 
 

@@ -21,6 +21,8 @@ _HINTS = {
     "hosts": "Hosts in the source, for `domains` in policy.yaml",
     "variables": "Environment variables, for `env` or `secrets` in policy.yaml",
     "programs": "Programs, for `needs.programs` in skill.yaml",
+    "npm": "npm packages in its instructions, which `installs: true` lets a command install",
+    "apt": "Debian packages in its instructions, for `needs.apt` in skill.yaml",
     "packages": "Packages that it can do without, for requirements.txt",
     "modules": "Modules whose package is not known, and may have another name. Look in its documents, or ask its owner",
 }
