@@ -24,3 +24,5 @@ class Outcome(NamedTuple):
     files: Sequence[dict[str, Any]] = ()
     notes: Sequence[str] = ()
     """On the files and on what was left running, for the summary."""
+    unkept: str = ""
+    """Why its changes cannot be undone."""

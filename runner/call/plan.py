@@ -5,6 +5,7 @@ import os
 from typing import Any, NamedTuple
 
 from runner.call.request import Request
+from runner.config.model import UndoSettings
 from runner.engine.protocol import Enforcement, Engine
 from runner.gateway.access import Access
 from runner.policy.grant import Grant
@@ -42,6 +43,8 @@ class Plan(NamedTuple):
     may_overlay: bool = True
     folder: str = ""
     """Where a command starts, if not in the workspace."""
+    undo: UndoSettings | None = None
+    """None where nobody could want the old files back."""
 
     def can_mount(self, path: str, status: os.stat_result, for_writing: bool) -> bool:
         return (self.may_overlay or not for_writing) and self.engine.can_mount(path, status, for_writing)

@@ -34,6 +34,7 @@ from runner.config.model import (
     SkillName,
     SpareSettings,
     Token,
+    UndoSettings,
     Waiver,
 )
 from runner.config.names import image_name, object_name, origin, registry_name, server_name, token_digest
@@ -111,6 +112,13 @@ class SparesSection(Section):
 class RecordsSection(Section):
     keep_days: Annotated[float, Field(gt=0)] | None = None
     keep_calls: Count | None = None
+
+
+class UndoSection(Section):
+    keep_days: Annotated[float, Field(gt=0)] | None = None
+    keep_calls: Count | None = None
+    keep_size: SizeOrZero | None = None
+    call_size: Size | None = None
 
 
 class NetworkSection(Section):
@@ -197,6 +205,7 @@ class ConfigFile(Versioned):
     access: Several[AccessSection] = []
     observe_only: Several[PathText] = []
     records: RecordsSection = RecordsSection.model_construct()
+    undo: UndoSection = UndoSection.model_construct()
     warm: Several[str] = []
     spares: SparesSection = SparesSection.model_construct()
     reuse: Literal["never", "fork"] = "never"
@@ -269,6 +278,7 @@ def parse_config(path: str, content: bytes) -> Config:
         access=tuple(each.rule(named(each.skill)) for each in file.access),
         observe_only=tuple(map(named, file.observe_only)),
         records=Retention(**file.records.model_dump(exclude_none=True)),
+        undo=UndoSettings(**file.undo.model_dump(exclude_none=True)),
         warm=tuple(place(each) if each.startswith((".", "~", "/")) else each for each in file.warm),
         spares=SpareSettings(**file.spares.model_dump(exclude_none=True)),
         reuse=() if file.reuse == "never" else reused,

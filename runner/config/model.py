@@ -68,6 +68,14 @@ class Retention(NamedTuple):
     keep_calls: int = 100_000
 
 
+class UndoSettings(NamedTuple):
+    keep_days: float = 7
+    keep_calls: int = 500
+    keep_size: int = 2**30
+    """For all calls together. 0 switches it off."""
+    call_size: int = 256 * 2**20
+
+
 class NetworkLimits(NamedTuple):
     """For one call."""
 
@@ -151,6 +159,7 @@ class Config(NamedTuple):
     access: tuple[AccessRule, ...]
     observe_only: tuple[SkillName, ...]
     records: Retention
+    undo: UndoSettings
     admission: AdmissionSettings
     breaker: BreakerSettings
     cache_size: int

@@ -21,7 +21,7 @@ from runner.staging.changes import Change, ChangeSet, Placed, cannot_write, cann
 from runner.staging.drafts import finish_folder, make_draft, make_folder
 from runner.staging.formats import look
 from runner.staging.in_use import in_use, is_in_use
-from runner.staging.journal import Step, journal_path, note
+from runner.staging.journal import Step, WhenDone, journal_path, note
 from runner.staging.moves import exchange, move, sync
 from runner.staging.recovery import change_mode, recover, wind_up
 from runner.staging.stamps import identity_of, stamp_of
@@ -29,12 +29,17 @@ from runner.staging.stamps import identity_of, stamp_of
 _Move = tuple[Change, Step, Callable[[], object]]
 
 
-def apply_changes(accepted: list[Change], changes: ChangeSet, workspace: str, home: Home) -> Placed:
+def apply_changes(
+    accepted: list[Change], changes: ChangeSet, workspace: str, home: Home, when_done: WhenDone | None = None
+) -> Placed:
+    """`when_done` is given the steps, under the lock and while the displaced files are still there. It may not fail."""
     with locked(home.state_folder("journal") / "lock"):
         recover(home)
         transaction = _Transaction(accepted, changes, workspace, journal := journal_path(home))
         try:
             transaction.run()
+            if when_done:
+                when_done(transaction.taken)
         except (FileExistsError, FileNotFoundError, NotADirectoryError):
             raise conflict([transaction.at], workspace) from None
         except OSError as error:

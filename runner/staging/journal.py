@@ -16,6 +16,7 @@ Format 1 has no folders of spares. It has ["draft", SPARE] for each new content,
 import json
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from runner.staging.moves import sync
 
 FORMAT = 2
 Step = list[Any]
+WhenDone = Callable[[list[Step]], None]
 
 
 def journal_path(home: Home) -> Path:

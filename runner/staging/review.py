@@ -28,6 +28,8 @@ class Review(NamedTuple):
     """Where the outcome differs from what the skill believes it has done."""
     placed: Placed = {}
     """Empty until the changes are applied."""
+    unkept: str = ""
+    """Why they cannot be undone: `too_large` or `failed`."""
 
 
 def review(changes: ChangeSet, grant: Grant, view: View) -> Review:

@@ -7,6 +7,7 @@ from runner.staging.changes import Change, ChangeSet, Placed
 from runner.staging.companions import Companions
 from runner.staging.git.identity import Identity
 from runner.staging.git.repositories import Repositories
+from runner.staging.journal import WhenDone
 from runner.staging.review import Review
 from runner.staging.stand_ins import StandIns
 from runner.staging.view import CanMount, View, plan_view
@@ -14,13 +15,13 @@ from runner.staging.view import CanMount, View, plan_view
 
 class Stage:
     def __init__(self, grant: Grant, home: Home) -> None:
-        self._grant, self._home, self._stand_ins = grant, home, StandIns(home)
+        self._grant, self.home, self._stand_ins = grant, home, StandIns(home)
         self._companions = Companions(grant, home, self._stand_ins)
         self._repositories = Repositories(grant, home, self._stand_ins)
 
     def view(self, can_mount: CanMount, can_write_overlays: bool, texts: list[str], identity: Identity) -> View:
         """`texts` are the call's parameters."""
-        view = plan_view(self._grant, can_mount, self._home, texts)
+        view = plan_view(self._grant, can_mount, self.home, texts)
         view = self._companions.added_to(view, texts, can_write_overlays)
         return self._repositories.added_to(view, identity)
 
@@ -30,10 +31,10 @@ class Stage:
         notes = [*self._repositories.surprises(), *self._repositories.problems()]
         return reviewed._replace(notes=notes + reviewed.notes)
 
-    def apply(self, accepted: list[Change], source: ChangeSet) -> Placed:
+    def apply(self, accepted: list[Change], source: ChangeSet, when_done: WhenDone | None = None) -> Placed:
         from runner.staging.apply import apply_changes
 
-        placed = apply_changes(accepted, source, self._grant.workspace, self._home)
+        placed = apply_changes(accepted, source, self._grant.workspace, self.home, when_done)
         self._repositories.refresh(accepted)
         return placed
 

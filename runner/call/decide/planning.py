@@ -96,7 +96,8 @@ def _plan(
     identity = identity_in(host.workspace, host.outside.environment) if is_personal else ()
     given = (host.options.quota, loan, zone_for(skill.policy.env, host.outside.environment), identity)
     reuse, folder = (False, folder_for(command.cwd, skill, grant)) if command else (may_reuse(skill, config), "")
-    return Plan(request, skill, action, params or {}, *rights, reuse, waits, *given, folder=folder)
+    undo = config.undo if config.undo.keep_size and not host.options.scope else None
+    return Plan(request, skill, action, params or {}, *rights, reuse, waits, *given, folder=folder, undo=undo)
 
 
 def builder_plan(folder: Path, workspace: Path, params: dict[str, Any], engine: Engine, host: Host) -> Plan:

@@ -39,6 +39,7 @@ class Report(NamedTuple):
             "observe_only": is_observed,
             "limits": isinstance(plan, Plan) and plan.enforcement,
             "start": self.outcome.start,
+            "undo": self.outcome.unkept,
         }
         return {
             "trace_id": request.trace.trace_id,

@@ -71,6 +71,7 @@ def attempt(
         *unseen_note(outcome.logs, plan.grant),
         *loopback_note(plan.access.domains),
     ]
+    outcome = outcome._replace(unkept=reviewed.unkept)
     return outcome._replace(data=reply.data, summary=reply.summary, files=reviewed.files, notes=notes, denied=denied)
 
 

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from runner.base.progress_monitor import Monitor
 from runner.call.plan import Plan
 from runner.call.run.limit_failures import past_limit
-from runner.staging.changes import ChangeSet, DiskFull
+from runner.staging.changes import Change, ChangeSet, DiskFull
 from runner.staging.held import Held
 from runner.staging.review import Review
 from runner.staging.stage import Stage
@@ -33,5 +33,17 @@ def settle(
             parent.held.add(accepted, source, reviewed.files)
         elif not is_dry_run:
             with plan.quota.room_for(accepted) if plan.quota else nullcontext():
-                reviewed = reviewed._replace(placed=stage.apply(accepted, source))
+                reviewed = _applied(plan, reviewed, accepted, source, stage)
     return reviewed
+
+
+def _applied(plan: Plan, reviewed: Review, accepted: list[Change], source: ChangeSet, stage: Stage) -> Review:
+    if not plan.undo:
+        return reviewed._replace(placed=stage.apply(accepted, source))
+    from runner.staging.undo_keeping import Keeper
+    from runner.staging.undo_store import Account
+
+    about = Account(plan.skill.name, plan.action.name, plan.grant.workspace, [])
+    keeper = Keeper(plan.request.trace.trace_id, about, accepted, source, plan.undo, stage.home)
+    placed = stage.apply(accepted, source, keeper.keep)
+    return reviewed._replace(placed=placed, unkept=keeper.unkept, notes=[*reviewed.notes, *filter(None, [keeper.note])])

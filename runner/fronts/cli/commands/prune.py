@@ -10,6 +10,7 @@ from platform import python_version
 from typing import NamedTuple
 
 from runner.base.failure import Failure
+from runner.base.locks import locked
 from runner.base.presence import door_shut
 from runner.base.units import size_text
 from runner.base.words import counted
@@ -28,6 +29,7 @@ from runner.packages.model import Target
 from runner.packages.npm_scripts import built_folder
 from runner.packages.unused import remove_files, remove_notes, unused_files
 from runner.skill.model import Skill
+from runner.staging.undo_store import kept_calls, surplus
 
 
 class Item(NamedTuple):
@@ -39,7 +41,7 @@ class Item(NamedTuple):
 
 def define_prune(parser: ArgumentParser) -> None:
     add_where(parser)
-    parser.add_argument("--all", action="store_true", help="also remove what the skills on the search path use")
+    parser.add_argument("--all", action="store_true", help="also remove what skills use, and all that undo keeps")
     parser.add_argument("--dry-run", action="store_true", help="only say what would be removed")
     parser.add_argument("--yes", action="store_true", help="do not ask")
 
@@ -56,8 +58,12 @@ def run_prune(arguments: Namespace) -> int:
             notes.append(f"Images were not looked at. {failure.error}")
         with door_shut(host.home) as is_idle:
             items = items if is_idle else []
-        if items and not (arguments.dry_run or arguments.yes):
-            _confirm(items)
+        kept = _kept_for_undo(host, arguments.all)
+        if (items or kept) and not (arguments.dry_run or arguments.yes):
+            _confirm(items + kept)
+        if kept and not arguments.dry_run:
+            with locked(host.home.state_folder("journal") / "lock"):
+                kept = [item for item in kept if _removed(item, notes)]
         if is_idle and not arguments.dry_run:
             with door_shut(host.home) as is_idle:
                 items = [item for item in items if is_idle and _removed(item, notes)]
@@ -65,7 +71,7 @@ def run_prune(arguments: Namespace) -> int:
                     remove_notes(host.home)
     if not is_idle:
         notes.append("Another runner is at work, so images and the cache stay. Prune again when it has ended.")
-    _report(items, swept, notes, arguments)
+    _report(items + kept, swept, notes, arguments)
     return 0
 
 
@@ -82,6 +88,12 @@ def _in_cache(host: Host, current: list[Skill]) -> list[Item]:
     kept |= packages | {built_folder(each, target, host.home) for each in packages}
     unused = unused_files(host.home, kept)
     return [Item(files.kind, str(files.path), files.size(), partial(remove_files, files)) for files in unused]
+
+
+def _kept_for_undo(host: Host, wants_all: bool) -> list[Item]:
+    calls = kept_calls(host.home)
+    calls = calls if wants_all else surplus(calls, host.config.undo)
+    return [Item("undo", call.trace_id, call.size, call.remove) for call in calls]
 
 
 def _on_daemon(daemon: Daemon, host: Host, current: list[Skill]) -> list[Item]:
