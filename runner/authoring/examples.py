@@ -15,6 +15,7 @@ from runner.base.words import clipped
 from runner.catalog.releases import WORKING
 from runner.skill.model import Skill
 from runner.staging.state import of_workspace
+from runner.staging.undo_store import forget
 
 
 class Trial(NamedTuple):
@@ -35,6 +36,7 @@ def try_examples(skill: Skill, runner_for: Callable[[str], Runner], **options: A
                 with runner_for(workspace) as runner:
                     result = runner.run(reference, example["params"], action=action.name, **options)
                 shutil.rmtree(of_workspace(os.path.realpath(workspace), Home.locate()), ignore_errors=True)
+                forget(result.meta["trace_id"], Home.locate())
             expected = {"status": "success"} | example["expect"]
             if result.status == "error" != expected["status"]:
                 found = [f"It failed with {result.data['code']}: {result.data['error']}"]

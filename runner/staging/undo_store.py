@@ -8,7 +8,6 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -82,10 +81,10 @@ class KeptCall(NamedTuple):
         marker.write(account._replace(entries=[], is_undone=True))
 
 
-def _version(fields: Iterable[object] | None) -> Version | None:
-    version = fields and Version._make(fields)
+def _version(fields: list[object] | None) -> Version | None:
+    version = Version._make(fields) if fields else None
     if not (version and version.attributes):
-        return version or None
+        return version
     user, group, extended = version.attributes
     values = tuple((name, bytes.fromhex(str(value))) for name, value in extended)
     return version._replace(attributes=Attributes(user, group, values))
@@ -103,6 +102,12 @@ def kept_calls(home: Home) -> list[KeptCall]:
     except FileNotFoundError:
         return []
     return sorted(KeptCall(int(each[1]), int(each[2]), each[3], top) for each in map(_NAME.fullmatch, names) if each)
+
+
+def forget(trace_id: str, home: Home) -> None:
+    for call in kept_calls(home):
+        if call.trace_id == trace_id:
+            call.remove()
 
 
 def surplus(calls: list[KeptCall], bounds: UndoSettings) -> list[KeptCall]:
