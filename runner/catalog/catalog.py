@@ -21,6 +21,7 @@ from runner.catalog.releases import WORKING, Releases
 from runner.catalog.snapshot import take_snapshot
 from runner.config.model import Config
 from runner.policy.ceiling import with_limits_lowered
+from runner.policy.model import Policy
 from runner.policy.stored import restored
 from runner.skill.code_action import with_python_action
 from runner.skill.folder import OVERRIDABLE, Folder
@@ -92,7 +93,13 @@ class Catalog:
         return skill._replace(version=f"{skill.version}+{WORKING}") if is_taken else skill
 
     def working(self, source: str) -> Skill:
-        return self.falling_back(source, lambda: self._frozen(source))
+        return self._or_last_good(source, self._frozen)
+
+    def _or_last_good(self, source: str, load: Callable[[str], Skill]) -> Skill:
+        """The last good version may be from under another `default_policy`, which it must not keep."""
+        skill = self.falling_back(source, partial(load, source))
+        name, policy = self._default or ("", Policy())
+        return skill._replace(policy=policy, default_policy=name) if skill.default_policy else skill
 
     def _released(self, source: str, version: str, release: dict[str, Any], copy: str) -> Skill:
         plugin = release.get("plugin", {})
@@ -128,7 +135,7 @@ class Catalog:
                 skill: Skill | Failure = (
                     self._at(releases, releases.serving(None))
                     if releases.live
-                    else self.falling_back(source, partial(self._as_it_lies, source))
+                    else self._or_last_good(source, self._as_it_lies)
                 )
             except Failure as failure:
                 skill = failure

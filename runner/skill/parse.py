@@ -28,7 +28,7 @@ def parse_skill(
     front = parse_skill_md(skill_md, os.path.basename(source))
     document = read_yaml("skill.yaml", decode("skill.yaml", folder.read("skill.yaml") or b""), {"version", "needs"})
     manifest = document.check(Manifest)
-    default = None if folder.file("policy.yaml") else default
+    default = None if "policy.yaml" in folder.files or "policy.yaml" in folder.links else default
     own = parse_policy("policy.yaml", folder.read("policy.yaml") or b"")
     policy = default.policy if default else own
     actions = {}

@@ -13,8 +13,9 @@ from tests.support.lab import code, ok, write
 WRITER = {"main.py": "def run(path='made'):\n    open(path, 'w').close()\n", "skill.yaml": "version: 1.0.0"}
 
 
-def host_of(desk):
-    return Host(Options([str(desk.skills)], str(desk.workspace), None, str(desk.config)), Home.locate())
+def host_of(desk, services=None):
+    options = Options([str(desk.skills)], str(desk.workspace), None, str(desk.config), keeps_last_good=True)
+    return Host(options, Home.locate(), services)
 
 
 def test_it_needs_no_approval_and_no_repository(desk):
@@ -32,8 +33,9 @@ def test_it_is_only_for_a_skill_that_brings_none(desk):
     desk.configure("{default_policy: agent, overrides: overrides}")
     desk.skill(WRITER, "bare"), desk.skill({"policy.yaml": ""}, "empty"), desk.skill({}, "overridden")
     write(desk.folder / "overrides" / desk.skills.resolve().relative_to("/") / "overridden/policy.yaml")
+    (desk.skills / desk.skill({}, "dangling") / "policy.yaml").symlink_to("gone.yaml")
     listed = {each["name"]: (each.get("default_policy"), each.get("shell")) for each in desk.runner.list()}
-    assert listed == {"bare": ("agent", True), "empty": (None, None), "overridden": (None, None)}
+    assert listed == {"bare": ("agent", True)} | dict.fromkeys(("empty", "overridden", "dangling"), (None, None))
     assert code(desk.runner.shell("empty", "true")) == "not_permitted"
     assert code(desk.runner.run("bare", policy="offline")) == "path_denied"
 
@@ -72,6 +74,15 @@ def test_it_changes_no_approval_release_or_image(desk):
     ok(desk.runner.run(name))
     desk.configure("")
     assert code(desk.runner.run(name, {"path": "other"})) == "path_denied"
+
+
+def test_a_servers_last_good_version_does_not_keep_an_old_one(desk):
+    name = desk.skill(WRITER)
+    desk.configure("default_policy: agent")
+    assert (first := host_of(desk)).catalog.find(name).policy.shell
+    write(desk.skills / name / "skill.yaml", "broken: [")
+    desk.configure("")
+    assert not any(host_of(desk, first.services).catalog.find(name).policy)
 
 
 def test_it_reaches_search_and_a_skill_in_a_plugin(desk):
