@@ -28,6 +28,7 @@ from runner.skill.bundle import read_bundled
 
 if TYPE_CHECKING:
     from runner.catalog.search.finder import Finder
+    from runner.tools.shell import NameSession
     from runner.tools.toolbox import Toolbox
 
 PathLike = str | os.PathLike[str]
@@ -265,18 +266,29 @@ class Runner:
     def dispatch(self, tool_call: object, **options: Any) -> Result:
         """Answers a model's call of one of `tools`, as its provider gives it. Takes the options of `run`."""
         step = self._toolbox.resolve(tool_call, _caller(options.get("caller")))
-        return step if isinstance(step, Result) else self.run(step.folder, step.params, action=step.action, **options)
+        if isinstance(step, Result):
+            return step
+        if isinstance(step, tuple):
+            return self.run(step.folder, step.params, action=step.action, **options)
+        return step.answer(self.shell(*step.arguments, **step.options(options)))
 
     async def adispatch(self, tool_call: object, **options: Any) -> Result:
         """As `dispatch`, in the way of `arun`."""
+        return await self._adispatch(tool_call, options)
+
+    async def _adispatch(
+        self, tool_call: object, options: dict[str, Any], name_session: "NameSession | None" = None
+    ) -> Result:
         import asyncio
 
         toolbox, caller = self._toolbox, _caller(options.get("caller"))
         known = toolbox.known_run(tool_call)
-        step = known if known else await asyncio.to_thread(toolbox.resolve, tool_call, caller)
+        step = known if known else await asyncio.to_thread(toolbox.resolve, tool_call, caller, name_session)
         if isinstance(step, Result):
             return step
-        return await self.arun(step.folder, step.params, action=step.action, **options)
+        if isinstance(step, tuple):
+            return await self.arun(step.folder, step.params, action=step.action, **options)
+        return step.answer(await self.ashell(*step.arguments, **step.options(options)))
 
     def subscribe(self, listener: Callable[[dict[str, Any]], None]) -> Callable[[], None]:
         """`listener` hears of each call's `event`, `started` or `finished`, on its thread. Returns what ends that."""

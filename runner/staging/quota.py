@@ -16,6 +16,7 @@ from runner.staging.changes import Change
 
 DELETE_TOOL = "delete_workspace_files"
 MOST_NAMED = 20
+_BY_THE_TOOL = f"Delete what the user no longer needs with {DELETE_TOOL} and call again, or ask for less."
 
 
 class Amount(NamedTuple):
@@ -30,9 +31,9 @@ class Amount(NamedTuple):
 class Quota:
     """Safe to use from many threads. Every change to the folder goes through it."""
 
-    def __init__(self, folder: str, most: Callable[[], Amount]) -> None:
+    def __init__(self, folder: str, most: Callable[[], Amount], advice: str = _BY_THE_TOOL) -> None:
         self.folder = folder
-        self._most = most
+        self._most, self._advice = most, advice
         self._lock = threading.Lock()
 
     @contextmanager
@@ -50,8 +51,7 @@ class Quota:
             used, wanted = _amount(now), _amount(then)
             if wanted.bytes > max(most.bytes, used.bytes) or wanted.files > max(most.files, used.files):
                 error = f"Your workspace may hold {most}. This call would bring it to {wanted}, so no file has changed."
-                advice = f"Delete what the user no longer needs with {DELETE_TOOL} and call again, or ask for less."
-                raise Failure("disk_limit", error, advice, details=self._described(now, most))
+                raise Failure("disk_limit", error, self._advice, details=self._described(now, most))
             yield
 
     def describe(self) -> dict[str, Any]:

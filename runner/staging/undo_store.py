@@ -8,6 +8,7 @@ import json
 import os
 import re
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -81,7 +82,7 @@ class KeptCall(NamedTuple):
         marker.write(account._replace(entries=[], is_undone=True))
 
 
-def _version(fields: list[object] | None) -> Version | None:
+def _version(fields: Sequence[object] | None) -> Version | None:
     version = Version._make(fields) if fields else None
     if not (version and version.attributes):
         return version

@@ -17,8 +17,8 @@ class Definition(NamedTuple):
     open_world: bool = False
 
 
-def _takes(required: str, **properties: Any) -> Schema:
-    return {"type": "object", "properties": properties, "required": [required], "additionalProperties": False}
+def _takes(*required: str, **properties: Any) -> Schema:
+    return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
 
 
 _SKILL = {"type": "string", "description": "The skill's name."}
@@ -81,3 +81,67 @@ DELETE = Definition(
 )
 """Only for a workspace that has a quota."""
 OWN = {each.name: each for each in (SEARCH, DESCRIBE, RUN, DELETE)}
+
+_PATH = {"type": "string", "minLength": 1, "maxLength": 4096, "description": "Relative to the workspace, or absolute."}
+_SESSION = {
+    "type": "string",
+    "description": "Calls with the same skill and session share /tmp, the home folder, installed packages and "
+    "background processes. Leave it out for the conversation's own. Empty for a sandbox that ends with the call.",
+}
+SHELL = Definition(
+    "run_shell",
+    "Run a command",
+    "Runs a bash command in a skill's sandbox: use it for the commands and code that the skill's instructions show. "
+    "It starts in the workspace, and $SKILL_DIR is the skill's folder. Each command gets a new shell, so `cd` and "
+    "variables do not last. Start a server with `&`. Check `data.exit_code`: a command that fails is still a success.",
+    _takes(
+        "skill",
+        "command",
+        skill=_SKILL,
+        command={"type": "string", "description": "As for `bash -c`."},
+        stdin={"type": "string"},
+        cwd={"type": "string", "description": "The folder to start in."},
+        session=_SESSION,
+    ),
+    read_only=False,
+    destructive=True,
+    open_world=True,
+)
+READ_FILE = Definition(
+    "read_file",
+    "Read a file",
+    "Reads a text file, or shows a PNG, JPEG, GIF or WebP image, as a skill's sandbox sees it.",
+    _takes(
+        "skill",
+        "path",
+        skill=_SKILL,
+        path=_PATH,
+        offset={
+            "type": "integer",
+            "minimum": 0,
+            "maximum": 2**53,
+            "default": 0,
+            "description": "`next_offset`, to read on.",
+        },
+        session=_SESSION,
+    ),
+)
+WRITE_FILE = Definition(
+    "write_file",
+    "Write a file",
+    "Creates or replaces a file, with the folders above it, where a skill may write.",
+    _takes(
+        "skill",
+        "path",
+        "content",
+        skill=_SKILL,
+        path=_PATH,
+        content={"type": "string"},
+        base64={"type": "boolean", "default": False, "description": "Whether `content` is base64, for a binary file."},
+        session=_SESSION,
+    ),
+    read_only=False,
+    destructive=True,
+)
+WITH_A_SHELL = {each.name: each for each in (SHELL, READ_FILE, WRITE_FILE)}
+"""A skill gives up such a name only where some skill has a shell."""

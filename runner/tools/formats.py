@@ -8,7 +8,7 @@ from typing import Any
 from runner.base.failure import Failure
 from runner.base.words import clipped, listed
 from runner.call.request import Caller
-from runner.tools.builtin import Definition
+from runner.tools.builtin import WITH_A_SHELL, Definition
 from runner.tools.menu import Menu
 
 OPENAI_MAX_TOOLS = 128
@@ -46,5 +46,5 @@ def in_format(name: str, menu: Menu, caller: Caller, most: int) -> Any:
         error = f"There is no format '{clipped(name)}' for tools."
         raise Failure("invalid_params", error, f"The formats are {listed([*FORMATS, 'langchain'])}.")
     if name.startswith("openai"):
-        most = min(most, OPENAI_MAX_TOOLS - 1)  # describe_skill is one more
+        most = min(most, OPENAI_MAX_TOOLS - 1 - len(WITH_A_SHELL) * menu.has_a_shell)  # describe_skill is one more
     return FORMATS[name](menu.definitions(caller, most))

@@ -6,16 +6,19 @@ from typing import NamedTuple
 from runner.base.failure import Failure
 from runner.base.forks import cached_property
 from runner.base.words import clipped, did_you_mean
-from runner.call.decide.permission import may_call
+from runner.call.decide.permission import may_call, may_run_commands
 from runner.call.request import Caller
 from runner.config.model import Config
+from runner.skill.bundle import instructions_with_note
 from runner.skill.model import Action, Skill
-from runner.tools.builtin import DESCRIBE, OWN, RUN, SEARCH, Definition
+from runner.tools.builtin import DESCRIBE, OWN, RUN, SEARCH, SHELL, WITH_A_SHELL, Definition
 from runner.tools.names import SKILL, TOOL, fitting
-from runner.tools.schemas import Schema, description, portable, portable_params
+from runner.tools.schemas import MAX_DESCRIPTION, Schema, description, portable, portable_params
 
 MAX_TOOLS = 30
 """Above this, schemas crowd the model's context, and it chooses worse."""
+MAX_NAMES = 16_000
+"""In characters."""
 
 
 class Tool:
@@ -64,6 +67,18 @@ class Offer(NamedTuple):
     name: str
     skill: Skill
     tools: list[Tool]
+    has_shell: bool = False
+
+    @property
+    def is_usable(self) -> bool:
+        return bool(self.tools) or self.has_shell
+
+    def instructions(self, served: Skill) -> str:
+        note = (
+            "## Running commands\n\nRun the commands and code that these instructions show with the tool "
+            f"{SHELL.name}, for the skill {self.name}. The skill's own files are in `$SKILL_DIR`."
+        )
+        return "\n\n".join(filter(None, [instructions_with_note(served), note * self.has_shell]))
 
 
 class Menu:
@@ -72,7 +87,8 @@ class Menu:
         self.skills, self.config = skills, config
         self.offers: dict[str, Offer] = {}
         self.tools: dict[str, Tool] = {}
-        taken = set(OWN)
+        self.has_a_shell = any(skill.policy.shell for _, skill in skills)
+        taken = {*OWN, *(WITH_A_SHELL if self.has_a_shell else ())}
         for wanted, skill in skills:
             taken.add(name := fitting(wanted, SKILL, taken))
             offer = self.offers[name] = Offer(name, skill, [])
@@ -88,18 +104,19 @@ class Menu:
                 offer.tools.append(self.tools[own])
 
     def definitions(self, caller: Caller, most: int = MAX_TOOLS) -> list[Definition]:
-        tools = [tool for offer in self.shown(caller) for tool in offer.tools]
+        offers = self.shown(caller)
+        tools = [tool for offer in offers for tool in offer.tools]
         if len(tools) > most:
-            return [SEARCH, DESCRIBE, RUN]
-        return [*(tool.definition for tool in tools), DESCRIBE] if tools else []
+            return [*_naming([offer.name for offer in offers]), RUN, *_for_shells(offers)]
+        return [*(tool.definition for tool in tools), DESCRIBE, *_for_shells(offers)] if offers else []
 
     def shown(self, caller: Caller) -> list[Offer]:
-        return [mine for offer in self.offers.values() if (mine := self.narrowed(offer, caller)).tools]
+        return [mine for offer in self.offers.values() if (mine := self.narrowed(offer, caller)).is_usable]
 
     def narrowed(self, offer: Offer, caller: Caller) -> Offer:
         """With only the tools that the caller may call."""
         mine = (t for t in offer.tools if may_call(t.skill, t.action.name if t.action else "", caller, self.config))
-        return offer._replace(tools=list(mine))
+        return offer._replace(tools=list(mine), has_shell=may_run_commands(offer.skill, caller, self.config))
 
     def offer(self, name: str) -> Offer | None:
         """A model may well give a tool's name for its skill's."""
@@ -107,8 +124,35 @@ class Menu:
 
     def shown_offer(self, name: str, caller: Caller) -> Offer:
         """Raises Failure."""
-        if (offer := self.offer(name)) and (mine := self.narrowed(offer, caller)).tools:
+        if (offer := self.offer(name)) and (mine := self.narrowed(offer, caller)).is_usable:
             return mine
         hint = did_you_mean(name, [each.name for each in self.shown(caller)])
         advice = f"Use a name from the list of tools, or from {SEARCH.name}."
         raise Failure("unknown_skill", f"There is no skill '{clipped(name)}'.{hint}", advice)
+
+
+def _naming(names: list[str]) -> list[Definition]:
+    """A model does not search for a skill unless it suspects that there is one."""
+    start = f"{SEARCH.description} The skills: "
+    search = SEARCH._replace(description=start + _within(names, MAX_DESCRIPTION - len(start)))
+    fits = search.description.endswith(f"{', '.join(names)}.")
+    return [search, DESCRIBE if fits else _for_one_of(names, DESCRIBE)]
+
+
+def _for_shells(offers: list[Offer]) -> list[Definition]:
+    if not (names := [offer.name for offer in offers if offer.has_shell]):
+        return []
+    is_plain = len(names) == len(offers) and all(offer.tools for offer in offers)
+    return [tool if is_plain or tool is not SHELL else _for_one_of(names, tool) for tool in WITH_A_SHELL.values()]
+
+
+def _for_one_of(names: list[str], tool: Definition) -> Definition:
+    skill = {"type": "string", "description": f"One of: {_within(names, MAX_NAMES)}"}
+    return tool._replace(params=tool.params | {"properties": tool.params["properties"] | {"skill": skill}})
+
+
+def _within(names: list[str], most: int) -> str:
+    if len(text := f"{', '.join(names)}.") <= most:
+        return text
+    kept = text[: most - len(f" and {len(names)} more.")].rpartition(", ")[0]
+    return f"{kept} and {len(names) - kept.count(',') - 1} more."

@@ -14,14 +14,17 @@ from runner.call import flow
 from runner.call.host import Host
 from runner.call.request import Caller, Request
 from runner.call.trace import Trace
+from runner.gateway.access import known_secrets
+from runner.gateway.masking import masked
 from runner.records.audit import Audit
-from runner.skill.bundle import bundled_files, instructions_with_note, read_bundled
+from runner.skill.bundle import bundled_files, read_bundled
 from runner.skill.model import Action, Skill
 from runner.skill.params import check_params
 from runner.staging.quota import Quota
-from runner.tools.builtin import DELETE, DESCRIBE, OWN, RUN, SEARCH
+from runner.tools.builtin import DELETE, DESCRIBE, OWN, RUN, SEARCH, WITH_A_SHELL
 from runner.tools.calls import ToolCall, parsed, read_call
 from runner.tools.menu import Menu, Offer, Tool
+from runner.tools.shell import COMMANDS, Command, NameSession, in_conversation
 
 PAGE_CHARACTERS = 50_000
 MAX_FILES_NAMED = 200
@@ -73,11 +76,13 @@ class Toolbox:
         except Failure:
             return None
 
-    def resolve(self, given: object, caller: Caller) -> Run | Result:
+    def resolve(self, given: object, caller: Caller, name_session: NameSession | None = None) -> Run | Command | Result:
         """Whatever was given, it raises nothing."""
         call = ToolCall("", None)
         try:
             call = read_call(given)
+            if call.name in COMMANDS and (command := self._command(call, caller, name_session or in_conversation)):
+                return command
             return self.known_run(given) or _run_for(call, self.menu()) or self._answer(call, caller)
         except Exception as error:
             return self._refused(call, caller, error)
@@ -90,6 +95,19 @@ class Toolbox:
             skill = host.catalog.serving(offer.skill.source)
         is_as_listed = offer.skill in (skill, skill.alone._replace(digest="", snapshot="", plugin_note=""))
         return offer if is_as_listed else self.menu().shown_offer(name, caller), skill
+
+    def _command(self, call: ToolCall, caller: Caller, name_session: NameSession) -> Command | None:
+        """None if a skill has that tool's name. Whether the caller may is left to the run, which says why not."""
+        menu = self.latest if self.latest and call.name not in self.latest.tools else self.menu()
+        if call.name in menu.tools:
+            return None
+        asked = _checked(call)
+        offer = menu.offer(asked["skill"]) or self.menu().shown_offer(asked["skill"], caller)
+        return COMMANDS[call.name](offer.skill.source, asked, name_session(asked.get("session"), caller), self._masked)
+
+    def _masked(self, text: str) -> str:
+        secrets = known_secrets(self.latest.config) if self.latest else ()
+        return str(masked(text, (secret for secret in secrets if secret.is_exposed)))
 
     def _answer(self, call: ToolCall, caller: Caller) -> Result:
         menu = self.latest or self.menu()
@@ -111,7 +129,7 @@ class Toolbox:
     def _describe(self, name: str, caller: Caller) -> Result:
         offer, skill = self.frozen(name, caller)
         data = _in_brief(offer) | {
-            "instructions": instructions_with_note(skill),
+            "instructions": offer.instructions(skill),
             "actions": {tool.action.name: _in_full(tool, tool.action) for tool in offer.tools if tool.action},
             "files": [file for file in bundled_files(skill) if file != "SKILL.md"][:MAX_FILES_NAMED],
         }
@@ -155,7 +173,7 @@ def _run(tool: Tool, params: object) -> Run | None:
 def _checked(call: ToolCall) -> dict[str, Any]:
     if isinstance(call.arguments, Failure):
         raise call.arguments
-    action = Action(call.name, "", "function", "", OWN[call.name].params)
+    action = Action(call.name, "", "function", "", (OWN | WITH_A_SHELL)[call.name].params)
     skill = cast(Skill, SimpleNamespace(name=call.name, source=call.name))  # all that its messages need
     given = call.arguments
     if call.name == RUN.name and isinstance(given, dict):  # the run checks these, and they may be large
@@ -166,7 +184,8 @@ def _checked(call: ToolCall) -> dict[str, Any]:
 def _in_brief(offer: Offer) -> dict[str, Any]:
     skill, actions = offer.skill, [tool.action.name for tool in offer.tools if tool.action]
     optional = {key: list(value) for key in ("tags", "use_when", "not_for") if (value := getattr(skill, key))}
-    return {"name": offer.name, "description": clipped(skill.description, 1024), **optional, "actions": actions}
+    brief = {"name": offer.name, "description": clipped(skill.description, 1024), **optional, "actions": actions}
+    return brief | ({"shell": True} if offer.has_shell else {})
 
 
 def _in_full(tool: Tool, action: Action) -> dict[str, Any]:

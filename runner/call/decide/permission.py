@@ -73,6 +73,13 @@ def permitted_params(skill: Skill, action: Action, given: object, caller: Caller
     return params
 
 
+def may_run_commands(skill: Skill, caller: Caller, config: Config) -> bool:
+    try:
+        return bool(skill.policy.shell) and not why_no_commands(skill, caller, config)
+    except Failure:  # a rule that is misspelt, which a call reports
+        return False
+
+
 def permit_commands(skill: Skill, caller: Caller, config: Config) -> None:
     if refusal := why_no_commands(skill, caller, config):
         raise refusal

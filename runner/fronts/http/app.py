@@ -54,7 +54,7 @@ def make_app(service: Service, local: Caller | None) -> ASGIApp:
     async def tidy() -> None:
         while True:
             await asyncio.sleep(TIDY_SECONDS)
-            await run_in_threadpool(calls.produced.tidy)
+            await run_in_threadpool(calls.tidy)
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:

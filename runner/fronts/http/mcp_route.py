@@ -12,7 +12,7 @@ from runner.fronts.http.hidden_paths import discreet_result
 from runner.fronts.http.service import Service
 from runner.fronts.mcp.http import Endpoint
 from runner.fronts.mcp.visitor import Visitor
-from runner.staging.quota import Amount, Quota
+from runner.staging.quota import Quota
 
 
 class McpRoute:
@@ -39,10 +39,8 @@ class McpRoute:
     def _runner_of(self, user: str) -> Runner:
         quota, runner = self._workspaces.get(user, (None, None))
         if not (runner and self._service.has_current_skills(runner)):
-            quota = quota or Quota(tempfile.mkdtemp(prefix="mcp-", dir=self._service.folder), self._most)
+            quota = quota or Quota(
+                tempfile.mkdtemp(prefix="mcp-", dir=self._service.folder), self._service.workspace_bounds
+            )
             self._workspaces[user] = quota, (runner := self._service.runner_in(Path(quota.folder), quota))
         return runner
-
-    def _most(self) -> Amount:
-        settings = self._service.settings
-        return Amount(settings.workspace_size, settings.workspace_files)

@@ -7,7 +7,8 @@ from pydantic import BaseModel
 from runner import __version__
 from runner.base.failure import CODES
 from runner.fronts.http.access import HEALTH
-from runner.fronts.http.calls import Call
+from runner.fronts.http.calls import Call, Command, Whose
+from runner.fronts.http.progress import EVENT_STREAM
 from runner.fronts.http.records import Wanted
 from runner.fronts.http.responses import SKILL_FAILED, STATUSES
 from runner.fronts.http.skills import Search
@@ -27,13 +28,21 @@ _ERRORS = {status: ", ".join(codes) for status, codes in STATUSES.items()} | {
 
 
 def document() -> Schema:
-    call = Call.model_json_schema(ref_template="#/components/schemas/{model}")
+    call, command = (each.model_json_schema(ref_template="#/components/schemas/{model}") for each in (Call, Command))
     skills = _json(_object(skills=_list(_named("Skill"))))
     health = _json(_object({"problems": _OBJECT}, status={"enum": ["ok", "draining"]}))
     trace = {"name": "traceparent", "in": "header", "schema": _TEXT, "description": "W3C trace context."}
     run = _operation("run", "Run a skill. Hanging up cancels it.", _json(_named("Result")), [trace], *_ERRORS)
     cancel = _operation("cancel", "Cancel one's own open call.", {}, _path("request_id"), 404)
     cancel["responses"]["204"] = cancel["responses"].pop("200")
+    answers = {"content": _json(_named("Result"))["content"] | _text(EVENT_STREAM)["content"]}
+    how = f"Run a command in a skill's sandbox. With `Accept: {EVENT_STREAM}`, `progress` events precede the `result`."
+    shell = _operation("shell", how, answers, [trace], *_ERRORS)
+    end = _operation(
+        "end_session", "End a session, and drop its files.", {}, _path("name") + _query(Whose), 400, 404, 409
+    )
+    end["responses"]["204"] = end["responses"].pop("200")
+    sessions = _json(_object(sessions=_list(_object(name=_TEXT, skill=_TEXT, conversation=_TEXT_OR_NULL))))
     records = _json(_object(calls=_list(_named("Record"))))
     content = {"content": {"application/octet-stream": {"schema": _BYTES}}}
     check = _operation("health", "Whether calls are taken. An operator also gets the broken edits.", health, [])
@@ -52,11 +61,14 @@ def document() -> Schema:
         "/v1/calls/{trace_id}/files/{path}": _operation(
             "file", "A file that one's own call wrote.", content, _path("trace_id", "path"), 404
         ),
-        "/v1/events": _operation("events", "Calls as they start and finish.", _text("text/event-stream"), []),
+        "/v1/sessions": _operation("sessions", "The caller's live sessions.", sessions, []),
+        "/v1/events": _operation("events", "Calls as they start and finish.", _text(EVENT_STREAM), []),
         "/metrics": _operation("metrics", "For Prometheus, with an operator's token.", _text("text/plain"), []),
     }
     paths = {path: {"get": each} for path, each in reading.items()} | {"/v1/requests/{request_id}": {"delete": cancel}}
     paths["/v1/calls"]["post"] = run | {"requestBody": {"required": True, **_json(_named("Call"))}}
+    paths["/v1/shell"] = {"post": shell | {"requestBody": {"required": True, **_json(_named("Command"))}}}
+    paths["/v1/sessions/{name}"] = {"delete": end}
     return {
         "openapi": "3.1.0",
         "info": {"title": "Skill Runner", "version": __version__},
@@ -64,7 +76,7 @@ def document() -> Schema:
         "paths": paths,
         "components": {
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
-            "schemas": {**call.pop("$defs"), "Call": call, **_answers()},
+            "schemas": {**call.pop("$defs"), **command.pop("$defs"), "Call": call, "Command": command, **_answers()},
         },
     }
 

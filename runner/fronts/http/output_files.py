@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 import stat
 import threading
 import time
@@ -33,17 +34,17 @@ class OutputFiles:
         self._size = 0
         self._lock = threading.Lock()
 
-    def keep(self, result: Result, workspace: Path, user: str | None) -> None:
-        """Moves the result's files out of the workspace, and gives each that can be fetched its `url`."""
+    def keep(self, result: Result, workspace: Path, user: str | None, leave: bool = False) -> None:
+        """Moves or copies the result's files out of the workspace, and gives each that can be fetched its `url`."""
         if not result.files or result.meta.get("dry_run"):
             return
         trace_id, most = result.meta["trace_id"], self._service.settings.keep_files
-        with self._lock:
-            for file in () if result.meta.get("replayed") else result.files:
-                path = os.path.normpath(workspace / file["path"])
-                status = status_of(path) if Path(path).is_relative_to(workspace) else None
-                if status and stat.S_ISREG(status.st_mode) and (size := max(status.st_size, LEAST_BYTES)) <= most:
-                    os.rename(path, place := self._folder / secrets.token_hex(16))
+        for file in () if result.meta.get("replayed") else result.files:
+            path = os.path.normpath(workspace / file["path"])
+            status = status_of(path) if Path(path).is_relative_to(workspace) else None
+            if status and stat.S_ISREG(status.st_mode) and (size := max(status.st_size, LEAST_BYTES)) <= most:
+                (shutil.copyfile if leave else os.rename)(path, place := self._folder / secrets.token_hex(16))
+                with self._lock:
                     self._files[user, trace_id, file["path"]] = _Kept(place, size, time.monotonic())
                     self._size += size
         self.tidy()

@@ -11,7 +11,7 @@ from pathlib import Path
 from runner.api import Runner, ServingRunner
 from runner.call.host import Host
 from runner.config.model import ServerSettings
-from runner.staging.quota import Quota
+from runner.staging.quota import Amount, Quota
 
 REMOTE_SCOPE = "remote"
 
@@ -34,6 +34,10 @@ class Service:
     @property
     def settings(self) -> ServerSettings:
         return self.host().config.server
+
+    def workspace_bounds(self) -> Amount:
+        settings = self.settings
+        return Amount(settings.workspace_size, settings.workspace_files)
 
     def runner_in(self, workspace: Path, quota: Quota | None = None) -> Runner:
         """It has the server's own search path, as that is now."""

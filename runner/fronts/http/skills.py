@@ -11,7 +11,7 @@ from starlette.routing import Route
 
 from runner.base.failure import Failure
 from runner.base.words import clipped
-from runner.call.decide.permission import may_call
+from runner.call.decide.permission import may_call, may_run_commands
 from runner.call.host import Host
 from runner.call.request import Caller
 from runner.catalog.describe import in_brief, in_full
@@ -109,7 +109,7 @@ def _visible(request: Request, host: Host) -> dict[str, dict[str, Any]]:
 def _actions(skill: Skill, caller: Caller, host: Host) -> list[str] | None:
     """None if the skill is not for this caller at all."""
     allowed = [name for name in skill.actions or [""] if may_call(skill, name, caller, host.config)]
-    return list(filter(None, allowed)) if allowed else None
+    return list(filter(None, allowed)) if allowed or may_run_commands(skill, caller, host.config) else None
 
 
 def _for(request: Request, skill: dict[str, Any], host: Host) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -32,19 +32,15 @@ class Workspace(NamedTuple):
 
     def fill(self, files: Mapping[str, bytes]) -> None:
         """Raises Failure."""
-        self.runner._uploads = key_of(sorted((name, hashlib.sha256(each).digest()) for name, each in files.items()))
+        self.runner._uploads = digest_of(files)
+        check_names(files)
         for name, content in files.items():
-            parts = name.split("/")
-            if not name.isprintable() or {"", ".", ".."} & {*parts} or {"\\", ":"} & {*name} or parts[MOST_LEVELS:]:
-                raise _unfit(name, "it is not a plain relative path")
-            if parts[0].casefold() in _SEARCHED:
-                raise _unfit(name, f"{parts[0]} is where skills are looked for")
             try:
                 (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
                 with open(self.folder / name, "xb") as file:
                     file.write(content)
             except OSError as error:
-                raise _unfit(name, error.strerror) from None
+                raise unfit(name, error.strerror) from None
 
     def empty(self) -> None:
         for entry in list(os.scandir(self.folder)):
@@ -105,6 +101,19 @@ class Workspaces:
             surplus.discard()
 
 
-def _unfit(name: str, why: str | None) -> Failure:
+def digest_of(files: Mapping[str, bytes]) -> str:
+    return key_of(sorted((name, hashlib.sha256(each).digest()) for name, each in files.items()))
+
+
+def check_names(names: Iterable[str]) -> None:
+    for name in names:
+        parts = name.split("/")
+        if not name.isprintable() or {"", ".", ".."} & {*parts} or {"\\", ":"} & {*name} or parts[MOST_LEVELS:]:
+            raise unfit(name, "it is not a plain relative path")
+        if parts[0].casefold() in _SEARCHED:
+            raise unfit(name, f"{parts[0]} is where skills are looked for")
+
+
+def unfit(name: str, why: str | None) -> Failure:
     error = f"A file cannot be named '{clipped(name)}': {why}."
     return Failure("invalid_params", error, "Give it a name such as data/sales.csv.")

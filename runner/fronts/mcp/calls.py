@@ -27,6 +27,8 @@ MAX_WAITING = 32
 """For one visitor. Each holds a thread."""
 MAX_UNSENT_LINES = 100
 MAX_SHOWN_CHARACTERS = 8000
+QUIET_SECONDS = 10
+"""Clients give up on a call of which they hear nothing, and an install can be silent for minutes."""
 _CONFIRM = "confirm"
 _FORM = {
     "type": "object",
@@ -57,16 +59,20 @@ class _Call:
         given = {"traceparent": meta.get("traceparent"), "idempotency_key": meta.get(IDEMPOTENCY_KEY)}
         if wrong := [key for key, value in given.items() if not isinstance(value, str | None)]:
             raise MCPError(types.INVALID_PARAMS, f"The {wrong[0].replace('_', ' ')} in _meta should be text.")
-        self.task = asyncio.create_task(
-            visitor.runner.adispatch(
-                self.asked, caller=visitor.caller, progress=self._progress, confirm=self._confirm, **given
-            )
-        )
+        options = {"caller": visitor.caller, "progress": self._progress, "confirm": self._confirm, **given}
+        self.task = asyncio.create_task(visitor.runner._adispatch(self.asked, options, visitor.name_session))
         self.task.add_done_callback(lambda _: self.events.put_nowait(None))
 
     def _progress(self, line: str) -> None:
         if self.events.qsize() < MAX_UNSENT_LINES:
             self.events.put_nowait(line)
+
+    async def next_event(self) -> str | _Question | None:
+        try:
+            async with asyncio.timeout(QUIET_SECONDS):
+                return await self.events.get()
+        except TimeoutError:
+            return "Still working"
 
     async def _confirm(self, asked: dict[str, Any]) -> bool | None:
         params = printable(json.dumps(asked["params"], indent=2, ensure_ascii=False))
@@ -113,7 +119,7 @@ class Calls:
 
     async def _follow(self, context: Context, call: _Call) -> Result | types.InputRequiredResult:
         steps = count(1)
-        while (event := await call.events.get()) is not None:
+        while (event := await call.next_event()) is not None:
             if isinstance(event, str):
                 await context.session.report_progress(next(steps), message=printable(event))
             elif context.protocol_version not in MODERN_PROTOCOL_VERSIONS:

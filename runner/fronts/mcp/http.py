@@ -24,6 +24,7 @@ from runner.base.store import key_of
 from runner.base.units import MB
 from runner.fronts.mcp.calls import Context
 from runner.fronts.mcp.server import SkillServer
+from runner.fronts.mcp.session_names import issued_only
 from runner.fronts.mcp.visitor import Visitor
 from runner.fronts.sockets import listening_on_port
 from runner.skill.params import MAX_BYTES
@@ -75,7 +76,7 @@ def _visitor_of(context: Context) -> Visitor:
     assert context.request
     visitor: Visitor = context.request.scope[_VISITOR]
     if visitor.caller.conversation or context.protocol_version in MODERN_PROTOCOL_VERSIONS:
-        return visitor
+        return visitor._replace(name_session=issued_only)
     conversation = f"mcp-{key_of(context.request.headers.get('mcp-session-id'))[:16]}"
     return visitor._replace(caller=visitor.caller._replace(conversation=conversation))
 

@@ -16,7 +16,7 @@ from runner.base.nofollow import open_regular, status_of
 from runner.base.result import Result
 from runner.base.words import clipped, printable
 from runner.fronts.mcp.visitor import Visitor
-from runner.skill.bundle import MAX_SERVED_BYTES, instructions_with_note, read_bundled
+from runner.skill.bundle import MAX_SERVED_BYTES, read_bundled
 from runner.tools.schemas import description
 
 Contents = types.TextResourceContents | types.BlobResourceContents
@@ -44,9 +44,9 @@ def instructions_of_all(visitor: Visitor) -> list[types.Resource]:
 def skill_file(uri: str, visitor: Visitor) -> Contents:
     """Raises Failure."""
     name, _, file = unquote(uri.removeprefix(SKILL)).partition("/")
-    _, skill = visitor.toolbox.frozen(name, visitor.caller)
+    offer, skill = visitor.toolbox.frozen(name, visitor.caller)
     if file == "SKILL.md":
-        return _contents(uri, file, instructions_with_note(skill).encode(errors="replace"))
+        return _contents(uri, file, offer.instructions(skill).encode(errors="replace"))
     return _contents(uri, file, read_bundled(skill, file))
 
 

@@ -16,7 +16,7 @@ from runner.base.words import printable
 from runner.fronts.mcp import resources
 from runner.fronts.mcp.calls import Calls, Context
 from runner.fronts.mcp.changes import Changes
-from runner.fronts.mcp.shapes import as_result, as_tool
+from runner.fronts.mcp.shapes import as_result, as_tool, images_in
 from runner.fronts.mcp.visitor import Visitor
 from runner.tools.builtin import DELETE
 from runner.tools.menu import MAX_TOOLS
@@ -75,10 +75,10 @@ class SkillServer(Server[None]):
         self._changes.follow(visitor)
         if not isinstance(result := await self._calls.answer(context, visitor, params), Result):
             return result
-        result = visitor.shown(result)
+        images, result = images_in(result), visitor.shown(result)
         if result.status == "error" and result.data["code"] == "unknown_skill" and "unknown_tool" in result.data:
             raise MCPError(types.INVALID_PARAMS, printable(result.data["error"]))
-        return as_result(result, self._produced.links(result, visitor), context.protocol_version)
+        return as_result(result, images, self._produced.links(result, visitor), context.protocol_version)
 
     async def _list_resources(self, context: Context, _: object) -> types.ListResourcesResult:
         visitor = self._visitor_of(context)

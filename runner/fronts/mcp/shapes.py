@@ -1,5 +1,6 @@
 """Tools and results in the protocol's terms."""
 
+import base64
 import json
 from typing import Any
 
@@ -10,6 +11,7 @@ from runner.base.result import Result
 from runner.base.words import printable
 from runner.tools.builtin import Definition
 from runner.tools.schemas import Schema
+from runner.tools.shell import Picture
 
 _ANY = {"anyOf": [{"type": kind} for kind in ("object", "array", "string", "number", "boolean", "null")]}
 _ERROR = {"type": "object", "required": ["error", "code", "suggestion", "retryable", "fix_by"]}
@@ -45,12 +47,20 @@ def _result_schema(returns: Schema | None) -> Schema:
     return {"type": "object", "properties": properties, "required": list(properties)}
 
 
-def as_result(result: Result, links: list[types.ResourceLink], revision: str) -> types.CallToolResult:
+def images_in(result: Result) -> list[types.ImageContent]:
+    if not isinstance(result, Picture):
+        return []
+    return [types.ImageContent(data=base64.b64encode(result.image).decode(), mime_type=result.data["media_type"])]
+
+
+def as_result(
+    result: Result, images: list[types.ImageContent], links: list[types.ResourceLink], revision: str
+) -> types.CallToolResult:
     whole: Any = result.to_dict()
     text = json.dumps(whole, ensure_ascii=False)
     if (encodable := text.encode(errors="replace").decode()) != text:  # half a surrogate pair would end the stream
         text, whole = encodable, json.loads(encodable)
-    content: list[types.ContentBlock] = [types.TextContent(text=text)]
+    content: list[types.ContentBlock] = [types.TextContent(text=text), *images]
     if is_version_at_least(revision, "2025-06-18"):
         content += links
     else:  # which has no links

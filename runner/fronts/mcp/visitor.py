@@ -6,6 +6,7 @@ from typing import NamedTuple
 from runner.api import Runner
 from runner.base.result import Result
 from runner.call.request import Caller
+from runner.tools.shell import NameSession
 from runner.tools.toolbox import Toolbox
 
 
@@ -16,6 +17,8 @@ class Visitor(NamedTuple):
     caller: Caller
     shown: Callable[[Result], Result] = lambda result: result
     """What this visitor may see of a result."""
+    name_session: NameSession | None = None
+    """Given where `caller` does not tell this client from others."""
 
     @property
     def toolbox(self) -> Toolbox:
