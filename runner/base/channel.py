@@ -34,12 +34,15 @@ class Channel:
     @contextmanager
     def gathering(self) -> Iterator[None]:
         """Sends small frames together, since each write wakes the other side."""
-        self._gathered = bytearray()
+        self._gathered = gathered = bytearray()
         try:
             yield
-        finally:
-            rest, self._gathered = bytes(self._gathered), None
-        self.write(rest)
+        except BaseException:
+            self._gathered = None
+            raise
+        with self._sending:
+            self._gathered = None
+            self._write(bytes(gathered))
 
     def receive(self) -> tuple[dict[str, Any], bytes]:
         """Raises EOFError or ConnectionError once the sandbox is gone."""

@@ -1,5 +1,6 @@
 """The way of a call. Whatever goes wrong on it, there is a result and a record."""
 
+from contextlib import nullcontext
 from functools import partial
 
 from runner.base.failure import Failure
@@ -15,7 +16,7 @@ from runner.call.plan import Decision, Plan
 from runner.call.prepare import prepare
 from runner.call.report.record import heading_of, recorded
 from runner.call.report.report import Report
-from runner.call.request import Request
+from runner.call.request import Command, Request
 from runner.call.run.attempt import attempt
 from runner.call.run.overlay_faults import may_succeed_on_a_copy, with_overlay_advice
 from runner.config.model import Retention
@@ -33,6 +34,8 @@ def call(request: Request, host: Host, monitor: Monitor) -> Result:
         if decision.skill and request.caller.conversation and not (request.parent or request.command):
             report = report._replace(fingerprint=fingerprint_of(decision.skill, request, host.workspace, host.scope))
             refuse_a_loop(report.fingerprint, audit.log)
+        if request.command and request.command.session and isinstance(decision.verdict, Exception):
+            host.services.sessions.review(request.command.session)
         monitor = report.masking(monitor)
         plan = prepare(decision.plan(), host, monitor)
         run = partial(_admit_and_run, plan, report, host, monitor)
@@ -53,7 +56,8 @@ def _admit_and_run(plan: Plan, report: Report, host: Host, monitor: Monitor) -> 
     try:
         if action.effect == "destructive" and not plan.request.dry_run:
             report = report.noting(confirmed_by=confirmed_by(plan, host.audit.database))
-        with services.breakers.guard(plan.skill, caller.user or caller), services.admission.turn(plan, monitor):
+        breaker = nullcontext() if plan.request.command else services.breakers.guard(plan.skill, caller.user or caller)
+        with breaker, services.admission.turn(plan, monitor):
             if host.audit.subscribers:
                 host.audit.publish("started", heading_of(report))
             report = report._replace(outcome=_attempt(plan, host, monitor))
@@ -74,12 +78,13 @@ def _admit_and_run(plan: Plan, report: Report, host: Host, monitor: Monitor) -> 
 
 
 def _attempt(plan: Plan, host: Host, monitor: Monitor) -> Outcome:
-    admission = host.services.admission
-    outcome = attempt(
-        plan,
-        host.services.spares,
-        host.home,
-        monitor,
+    admission, request = host.services.admission, plan.request
+    in_a_sandbox = partial(attempt, plan, host.services.spares, host.home, monitor)
+    if request.command and request.command.session:
+        asked = request._replace(command=Command("", session=request.command.session))
+        with host.services.sessions.turn(plan, monitor, lambda: decide(asked, host.afresh()).plan()) as session:
+            return in_a_sandbox(session=session)
+    outcome = in_a_sandbox(
         call_child=lambda request, its_monitor: call(request, host, its_monitor),
         should_give_way=partial(admission.is_in_the_way, plan),
     )

@@ -88,6 +88,16 @@ class Host:
     def stamp_of_config(self) -> list[object]:
         return _stamps(self._config_files)
 
+    def afresh(self) -> "Host":
+        """Under the host config as it is now. Raises Failure."""
+        try:
+            is_same = self.stamp_of_config() == self.config_stamp
+            return self if is_same else Host(self.options, self.home, self.services)
+        except Failure:
+            if self.options.keeps_last_good:
+                return self
+            raise
+
     def why_stale(self, skill: Skill) -> str | None:
         may_be_stale = self.options.keeps_last_good and not skill.is_release
         return self.services.last_good.problems.get(skill.source) if may_be_stale else None

@@ -1,14 +1,15 @@
 """What came of carrying out a plan. Its texts are the skill's, and secrets in them are not masked yet."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from runner.base.failure import Failure
 from runner.engine.protocol import Usage
 
 
 class Outcome(NamedTuple):
     start: str | None = None
-    """`cold`, `warm` or `reused`. None if it never got a sandbox."""
+    """`cold`, `warm`, `reused` or `session`. None if it never got a sandbox."""
     usage: Usage = Usage()
     run_use: tuple[float, float] | None = None
     """Seconds and CPU seconds, without the imports."""
@@ -26,3 +27,6 @@ class Outcome(NamedTuple):
     """On the files and on what was left running, for the summary."""
     unkept: str = ""
     """Why its changes cannot be undone."""
+    notices: Sequence[Failure] = ()
+    """What was refused to a command that went on."""
+    meta: Mapping[str, Any] = {}

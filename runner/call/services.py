@@ -10,9 +10,10 @@ from runner.base.home import Home
 from runner.call.admit.breaker import Breakers
 from runner.call.admit.result_cache import ResultCache
 from runner.call.admit.turns import Admission
+from runner.call.run.sessions.registry import Sessions
 from runner.call.run.spares import Spares
 from runner.catalog.last_good import LastGood
-from runner.config.model import AdmissionSettings, BreakerSettings, Config, SpareSettings
+from runner.config.model import AdmissionSettings, BreakerSettings, Config, SessionSettings, SpareSettings
 from runner.engine.choice import Engines
 from runner.records.audit import Audit
 
@@ -27,6 +28,7 @@ class Services:
 
     def _start_afresh(self) -> None:
         self.spares = Spares(SpareSettings())
+        self.sessions = Sessions(SessionSettings(), self._home)
         self.admission = Admission(AdmissionSettings(), self._home)
         self.breakers = Breakers(BreakerSettings())
         self.cache = ResultCache(self.audit.database, 0)
@@ -36,6 +38,7 @@ class Services:
     def follow(self, config: Config) -> None:
         self.spares.settings, self.admission.settings = config.spares, config.admission
         self.breakers.settings, self.cache.size = config.breaker, config.cache_size
+        self.sessions.settings = config.sessions
 
     def engines(self, choice: str, config: Config) -> Engines:
         with self._lock:
@@ -53,6 +56,7 @@ class Services:
         return now
 
     def close(self) -> None:
+        self.sessions.close()
         self.spares.close()
         while self._engines:
             self._engines.popitem()[1].close()

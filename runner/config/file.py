@@ -31,6 +31,7 @@ from runner.config.model import (
     Retention,
     Secret,
     ServerSettings,
+    SessionSettings,
     SkillName,
     SpareSettings,
     Token,
@@ -102,6 +103,12 @@ class AdmissionSection(Section):
 class BreakerSection(Section):
     failures: NonNegativeInt | None = None
     cooldown: Duration | None = None
+
+
+class SessionsSection(Section):
+    most: Count | None = None
+    memory: Size | None = None
+    idle: Duration | None = None
 
 
 class SparesSection(Section):
@@ -205,6 +212,7 @@ class ConfigFile(Versioned):
     access: Several[AccessSection] = []
     observe_only: Several[PathText] = []
     records: RecordsSection = RecordsSection.model_construct()
+    sessions: SessionsSection = SessionsSection.model_construct()
     undo: UndoSection = UndoSection.model_construct()
     warm: Several[str] = []
     spares: SparesSection = SparesSection.model_construct()
@@ -278,6 +286,7 @@ def parse_config(path: str, content: bytes) -> Config:
         access=tuple(each.rule(named(each.skill)) for each in file.access),
         observe_only=tuple(map(named, file.observe_only)),
         records=Retention(**file.records.model_dump(exclude_none=True)),
+        sessions=SessionSettings(**file.sessions.model_dump(exclude_none=True)),
         undo=UndoSettings(**file.undo.model_dump(exclude_none=True)),
         warm=tuple(place(each) if each.startswith((".", "~", "/")) else each for each in file.warm),
         spares=SpareSettings(**file.spares.model_dump(exclude_none=True)),

@@ -42,6 +42,13 @@ class SpareSettings(NamedTuple):
     idle: float = 300
 
 
+class SessionSettings(NamedTuple):
+    most: int = 16
+    memory: int = 8 * 2**30
+    """For all of a runner's sessions together."""
+    idle: float = 1800
+
+
 class AdmissionSettings(NamedTuple):
     calls: int = 64
     cpu: int | None = None
@@ -159,6 +166,7 @@ class Config(NamedTuple):
     access: tuple[AccessRule, ...]
     observe_only: tuple[SkillName, ...]
     records: Retention
+    sessions: SessionSettings
     undo: UndoSettings
     admission: AdmissionSettings
     breaker: BreakerSettings

@@ -71,7 +71,8 @@ class Sandbox(Protocol):
     memory_step: int
     """By how much the files must grow or shrink before `allow_files` is worth a call."""
 
-    def attach(self, mounts: tuple[Mount, ...]) -> None: ...
+    def attach(self, mounts: tuple[Mount, ...]) -> None:
+        """In place of the folders that were attached before, which no process may be using."""
 
     def has_spoken(self) -> bool:
         """Whether the channel has something to read, or has closed."""
@@ -93,8 +94,8 @@ class Sandbox(Protocol):
     def why_it_ended(self) -> Failure:
         """For when the channel closes although no limit was passed."""
 
-    def upper_layers(self) -> Iterator[tuple[str, int]]:
-        """Ends the sandbox. Gives each folder under an overlay, with its open upper layer."""
+    def upper_layers(self, is_over: bool = True) -> Iterator[tuple[str, int]]:
+        """Gives each folder under an overlay, with its open upper layer. If it `is_over`, ends the sandbox first."""
 
     def destroy(self) -> None: ...
 

@@ -39,6 +39,14 @@ class Ledger:
             if incident and sum(kind == incident.kind for kind, _ in self._incidents) < MOST_ENTRIES:
                 self._incidents.setdefault((incident.kind, incident.target), incident)
 
+    def take(self) -> "Ledger":
+        """All so far, which this one then forgets."""
+        taken = Ledger()
+        with self._lock:
+            taken._incidents, taken._connections = self._incidents, self._connections
+            self._incidents, self._connections = {}, {}
+        return taken
+
     def _of(self, *kinds: str) -> list[Incident]:
         with self._lock:
             return [incident for incident in self._incidents.values() if incident.kind in kinds]
@@ -50,6 +58,11 @@ class Ledger:
         names = ("host", "port", "verdict", "count", "bytes_sent", "bytes_received")
         with self._lock:
             return [dict(zip(names, (*key, *totals), strict=True)) for key, totals in self._connections.items()]
+
+    def refusals(self, domains: tuple[DomainRule, ...]) -> Failure | None:
+        """For a command, which goes on after them."""
+        failure = self.explain(Failure("skill_error", "", ""), domains, None)
+        return None if failure.code == "skill_error" else failure
 
     def explain(self, failure: Failure, domains: tuple[DomainRule, ...], params: object) -> Failure:
         """To the skill, a refusal and an outage look alike, so its own words would mislead."""

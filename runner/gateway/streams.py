@@ -27,8 +27,8 @@ class Stream(Protocol):
 class GuestStream:
     """One of the skill's connections. Neither side sends more than a window ahead of what the other has taken."""
 
-    def __init__(self, number: int, channel: Channel) -> None:
-        self.number = number
+    def __init__(self, number: int, channel: Channel, kind: str = "net") -> None:
+        self.number, self._kind = number, kind
         self.was_finished = False
         self._channel = channel
         self._state = threading.Condition()
@@ -84,7 +84,7 @@ class GuestStream:
         self.tell("eof")
 
     def tell(self, step: str, body: bytes = b"", **fields: object) -> None:
-        self._channel.send("net", body, step=step, number=self.number, **fields)
+        self._channel.send(self._kind, body, step=step, number=self.number, **fields)
 
 
 class ServerStream:

@@ -21,4 +21,17 @@ The conversation, with the runner on the left:
     collect →
            ←  change (many), done
     again  →                  with `reuse: fork`: wipe everything, and fork a new worker
+
+A shell's sandbox has no worker: `run` carries a command, for which the supervisor starts bash. It also knows:
+
+    stdin  ⇄  stdin           the command's input
+    hang_up, interrupt, clock →       nobody reads that stream; end this command alone; its time has been moved
+    line   ⇄  line            connections to the runner's desk, and from forwarded ports
+
+In a session, `end` only stops the other processes, until `go_on` or the next `run`. Between commands:
+
+    stage, remove, entry, unsettled, staged →     what has changed on the host
+           ←  staged          the room that the granted files take now, or why they could not be renewed
+    ping   →  pong            also unasked, while something runs
+           ←  ports           those that are listened on
 """

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def walk(top: str, skipped: set[str], device: int | None = None) -> Iterator[tuple[str, os.stat_result]]:
     """Everything below `top`, or all that is on `device`, parents first.
 
-    Only safe once the skill's processes are gone, or yet to get there.
+    Only right while the skill's processes are gone or stopped.
     """
     pending = [top]
     while pending:
@@ -36,7 +36,7 @@ def _make_usable(path: str, how: int) -> None:
         os.chmod(path, os.stat(path).st_mode | (0o500 if how & os.X_OK else 0o400))
 
 
-def _looks(status: os.stat_result) -> tuple[int, ...]:
+def looks_of(status: os.stat_result) -> tuple[int, ...]:
     if stat.S_ISDIR(status.st_mode):
         return (status.st_mode,)
     return status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
@@ -76,8 +76,15 @@ class StagedFiles:
                 pass
         self._mounts = set(mounts) | set(roots)
         self._roots = [root for root in roots if root not in mounts]
+        self._note_all()
+
+    def _note_all(self) -> None:
+        self._before, self._origins = {}, {}
         for path, status in self._walk():
-            self._before[path], self._origins[status.st_dev, status.st_ino] = _looks(status), path
+            self._note(path, status)
+
+    def _note(self, path: str, status: os.stat_result) -> None:
+        self._before[path], self._origins[status.st_dev, status.st_ino] = looks_of(status), path
 
     def _walk(self) -> Iterator[tuple[str, os.stat_result]]:
         for root in filter(os.path.isdir, self._roots):
@@ -88,7 +95,7 @@ class StagedFiles:
         count = 0
         try:
             for count, (path, status) in enumerate(self._walk(), 1):  # noqa: B007
-                if self._before.get(path) != _looks(status):
+                if self._before.get(path) != looks_of(status):
                     return True
         except OSError:
             return True
@@ -98,7 +105,7 @@ class StagedFiles:
         gone = dict(self._before)
         try:
             for path, status in self._walk():
-                if gone.pop(path, None) != _looks(status):
+                if gone.pop(path, None) != looks_of(status):
                     _report_one(host, path, status, self._origins.get((status.st_dev, status.st_ino)), with_content)
         except OSError as error:
             host.send("done", problem=error.strerror)
@@ -126,6 +133,6 @@ def _report_one(host: Link, path: str, status: os.stat_result, origin: str | Non
         host.send("change", type="file", size=status.st_size, **change)
         if with_content:
             _make_usable(path, os.R_OK)
-            with open(path, "rb") as file:
+            with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
                 while content := file.read(CHUNK):
                     host.send("content", content)

@@ -26,6 +26,9 @@ LENT_BROWSERS = "RUNNER_BROWSERS"
 
 PATH = f"{PROGRAMS}:{PACKAGES}/bin:/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
 
+DESK = "\0runner-desk"
+"""The abstract socket at which a shell's programs can ask the runner for something."""
+
 DISK_SLACK = 32 * 2**20
 """Scratch space is this much larger than the disk limit, so that a skill that fills it is seen to be past the limit."""
 

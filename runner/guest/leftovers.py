@@ -1,4 +1,4 @@
-"""The processes that outlive a call's first one. They are about to be ended, and the caller must hear of it."""
+"""The processes that outlive a call's first one. Outside a session they are ended, and the caller hears of it."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ MOST_NAMED = 20
 _BUSY, _DEAD = (b"R", b"D"), (b"Z", b"X")
 
 
-def left_running(spared: int, meanwhile: Callable[[], None]) -> list[str]:
+def left_running(spared: set[int], meanwhile: Callable[[], None]) -> list[str]:
     """Their names. One that is at work gets a moment, since it may be finishing: a `tee`, or a server told to stop."""
     deadline, earlier = time.monotonic() + SETTLE_SECONDS, None
     while found := _threads(spared):
@@ -28,11 +28,31 @@ def left_running(spared: int, meanwhile: Callable[[], None]) -> list[str]:
     return [names[pid].decode(errors="replace") for pid in sorted(names)[:MOST_NAMED]]
 
 
-def _threads(spared: int) -> list[tuple[int, bytes, bytes]]:
+def wait_until_stopped() -> None:
+    deadline = time.monotonic() + SETTLE_SECONDS
+    while any(state not in b"Tt" for _, _, state in _threads(set())) and time.monotonic() < deadline:
+        time.sleep(LOOK_SECONDS / 20)
+
+
+def parents() -> dict[int, int]:
+    """Of each process that lives, but the supervisor."""
+    found = {}
+    for pid in _numbers_in("/proc")[1:]:
+        try:
+            with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
+                fields = file.read(1024).rpartition(b") ")[2].split()
+            if fields[0] not in _DEAD or fields[17] != b"1":  # its first thread may have ended alone
+                found[pid] = int(fields[1])
+        except (OSError, IndexError):  # it has just ended
+            continue
+    return found
+
+
+def _threads(spared: set[int]) -> list[tuple[int, bytes, bytes]]:
     """The process, name and state of each that lives."""
     found = []
     for pid in _numbers_in("/proc"):
-        for thread in _numbers_in(f"/proc/{pid}/task") if pid not in (1, spared) else ():
+        for thread in _numbers_in(f"/proc/{pid}/task") if pid != 1 and pid not in spared else ():
             try:
                 with open(f"/proc/{pid}/task/{thread}/stat", "rb", buffering=0) as file:
                     start, _, rest = file.read(1024).rpartition(b") ")

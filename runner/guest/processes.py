@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 PATIENCE_SECONDS = 1
+PR_SET_DUMPABLE = 4
 
 
 class Pipes:
@@ -41,6 +42,23 @@ def signal_all(number: int) -> None:
         pass
 
 
+def volunteer_for_the_oom_killer() -> None:
+    """So that the supervisor lives to say what happened."""
+    try:
+        with open("/proc/self/oom_score_adj", "wb", buffering=0) as score:
+            score.write(b"1000")
+    except OSError:
+        pass
+
+
+def are_there_others() -> bool:
+    try:
+        os.kill(-1, 0)
+    except ProcessLookupError:  # as after nearly every call
+        return False
+    return True
+
+
 class Processes:
     def __init__(self, first: int, template: _socket.socket | None) -> None:
         """With `template`, the first process may stay behind as one. It then says how each of its forks ended."""
@@ -54,12 +72,19 @@ class Processes:
     def reap(self) -> int | None:
         """The first process's exit code, once it has ended."""
         while True:
-            pid, status = os.waitpid(-1, os.WNOHANG)
-            if pid == self._first:
-                self._forget_the_template()
-                return os.waitstatus_to_exitcode(status)
+            try:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+            except ChildProcessError:  # between commands
+                return None
             if not pid:
                 return None
+            if pid == self._first:
+                self._forget_the_template()
+                self._first = 0
+                return os.waitstatus_to_exitcode(status)
+
+    def follow(self, first: int) -> None:
+        self._first = first
 
     def hear_the_template(self) -> int | None:
         said = self.template.recv(4) if self.template else b""
@@ -79,11 +104,7 @@ class Processes:
             self.template.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("4i", *pipes.theirs))])
 
     def left_running(self, meanwhile: Callable[[], None]) -> list[str]:
-        try:
-            os.kill(-1, 0)
-        except ProcessLookupError:  # as after nearly every call
-            return []
-        return left_running(self._first, meanwhile)
+        return left_running({self._first}, meanwhile) if are_there_others() else []
 
     def end_all(self, spare_the_template: bool) -> None:
         """So that none can hold a pipe open or touch a file again."""

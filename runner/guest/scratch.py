@@ -23,6 +23,7 @@ class Scratch:
 
     def start_again(self) -> None:
         self._free = self._paused_at = self._use()
+        self._walked_at: tuple[int, int] | None = None
         self._last = self._told = 0
         self._growing_until = 0.0
 
@@ -34,9 +35,15 @@ class Scratch:
         """Granted copies are not the call's writes."""
         self._paused_at = self._use()
 
-    def resume(self) -> None:
-        size, files = self._use()
-        self._free = (self._free[0] + size - self._paused_at[0], self._free[1] + files - self._paused_at[1])
+    def resume(self, forgiven_size: int = 0, forgiven_files: int = 0) -> None:
+        """What is forgiven was written by a session's earlier commands, and has been taken away."""
+        size, files = (now - then for now, then in zip(self._use(), self._paused_at, strict=True))
+        self._free = (self._free[0] + size + forgiven_size, self._free[1] + files + forgiven_files)
+
+    @property
+    def given(self) -> int:
+        """The room that all but the call's writes takes."""
+        return max(0, self._free[0] + self._free[1] * FILE_COST)
 
     def _use(self) -> tuple[int, int]:
         systems = [os.statvfs(descriptor) for descriptor in self._systems]
@@ -52,6 +59,9 @@ class Scratch:
 
     def is_full_with_holes(self) -> bool:
         """Counts sparse files whole. The runner does the same for the workspace."""
+        if self._walked_at == (use := self._use()):
+            return False
+        self._walked_at = use
         devices = {folder: os.stat(folder).st_dev for folder in PRIVATE if folder not in self._roots}
         # A program that is lent may be mounted below one of them.
         found = (entry for folder, device in devices.items() for entry in walk(folder, self._roots, device))

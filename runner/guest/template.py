@@ -10,13 +10,14 @@ import signal
 import struct
 import sys
 
+from .processes import PR_SET_DUMPABLE
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from .link import Link
 
-PR_SET_DUMPABLE = 4
 _HARMLESS = ("/dev/null", "/dev/urandom", "/dev/random")
 
 

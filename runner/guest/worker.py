@@ -33,7 +33,7 @@ def main(runner: Link, start: dict[str, Any], before_each_call: Callable[[], Non
             call = prepare_function(action, runner)
         before_each_call()
         pid = os.getpid()
-        runner.send("ready", _unbuilt())
+        runner.send("ready", unbuilt())
         request = json.loads(runner.receive()[1])
         os.chdir(request["workspace"])
         os.environ["PWD"] = request["workspace"]
@@ -66,7 +66,7 @@ def _settle_in(env: dict[str, str]) -> None:
     sys.path[:0] = filter(None, env.get("PYTHONPATH", "").split(":"))
 
 
-def _unbuilt() -> bytes:
+def unbuilt() -> bytes:
     try:
         with open(f"{layout.PACKAGES}/{layout.UNBUILT}", "rb") as file:
             return file.read()

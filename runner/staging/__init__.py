@@ -6,6 +6,7 @@ spellings     other names for its places, through the host's links
 copies        the host's half of staging by copy         ┐ each fills
 overlay       reading an overlay's upper layer           ┘ a ChangeSet
 folder_watch  whether what lies under an overlay is still what the skill saw
+mirror        keeps a session's files as the host's, with tree_watch and lasting_overlay
 state         folders that persist between calls, staged by copy
 companions    files whose parts lie side by side, by the tables in formats
 databases     SQLite: snapshot on the way in, database_changes on the way out, with sqlite_format and in_use

@@ -20,7 +20,7 @@ from runner.staging.view import View
 if TYPE_CHECKING:
     from runner.staging.databases import Databases
 
-_BESIDE_A_DATABASE = (*formats.LOG_ENDINGS, "-shm", "-lock", "lock.mdb")
+BESIDE_A_DATABASE = (*formats.LOG_ENDINGS, "-shm", "-lock", "lock.mdb")
 
 
 class Companions:
@@ -101,7 +101,7 @@ class Companions:
 
 def _may_be_of_a_database(change: Change) -> bool:
     was_paged = change.replaces_a_file and change.seen is not None and is_paged(change.seen.size)
-    return was_paged or is_paged(change.size) or change.path.endswith(_BESIDE_A_DATABASE)
+    return was_paged or is_paged(change.size) or change.path.endswith(BESIDE_A_DATABASE)
 
 
 def _stem(path: str) -> tuple[str, str]:

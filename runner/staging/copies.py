@@ -3,7 +3,7 @@
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from typing import Any
 
@@ -17,10 +17,18 @@ from runner.staging.stamps import Stamp, stamp_of, wait_until_after
 from runner.staging.view import Copy, View, in_sandbox
 
 Seen = dict[str, Stamp | None]
+Receive = Callable[[], tuple[dict[str, Any], bytes]]
 
 
 def send_copies(channel: Channel, view: View, also_mounted: list[str]) -> Seen:
     """Returns how each file was when it was read. The engine has things of its own at `also_mounted`."""
+    seen = send_entries(channel, view, also_mounted)
+    tell_git(channel, view, seen)
+    seal(channel, view, also_mounted)
+    return seen
+
+
+def send_entries(channel: Channel, view: View, also_mounted: list[str]) -> Seen:
     seen: Seen = {}
     for path, content in view.own_files:
         channel.send("entry", type="folder", path=path.rpartition("/")[0])
@@ -32,12 +40,18 @@ def send_copies(channel: Channel, view: View, also_mounted: list[str]) -> Seen:
                     seen[copy.path] = _send(channel, copy, view, files)
     for name, target in view.aliases:
         channel.send("entry", type="link", path=in_sandbox(name), target=in_sandbox(target))
+    return seen
+
+
+def tell_git(channel: Channel, view: View, seen: Seen) -> None:
     for index, checksum, known in view.known_to_git:
         if unchanged := [(at, in_sandbox(path)) for at, path, looks in known if _as_git_notes(seen.get(path)) == looks]:
             channel.send("known", checksum, index=in_sandbox(index), files=unchanged)
+
+
+def seal(channel: Channel, view: View, also_mounted: list[str], **more: object) -> None:
     mounts = [in_sandbox(mount.path) for mount in view.mounts] + also_mounted
-    channel.send("staged", roots=list(view.places.values()), mounts=mounts)
-    return seen
+    channel.send("staged", roots=list(view.places.values()), mounts=mounts, **more)
 
 
 def _send(channel: Channel, copy: Copy, view: View, files: Neighbours) -> Stamp | None:
@@ -94,11 +108,10 @@ def _copied_mode(stamp: Stamp) -> int:
     return mode & 0o3777 | 0o700 if stamp.is_folder else mode & 0o777 | 0o400
 
 
-def receive_changes(channel: Channel, view: View, seen: Seen, changes: ChangeSet, with_content: bool) -> None:
-    channel.send("collect", content=with_content)
-    while (message := channel.receive()[0])["kind"] == "change":
+def receive_changes(receive: Receive, view: View, seen: Seen, changes: ChangeSet, with_content: bool) -> None:
+    while (message := receive()[0])["kind"] == "change":
         change = _change_in(message, view, seen)
-        changes.add(change, _content(channel, change.size) if with_content else ())
+        changes.add(change, _content(receive, change.size) if with_content else ())
     if message["kind"] != "done" or "problem" in message:
         raise BadFrame("the files that the skill left cannot be read")
 
@@ -132,9 +145,9 @@ def _seen_folder_above(path: str, seen: Seen) -> tuple[str, int] | None:
     return None
 
 
-def _content(channel: Channel, size: int) -> Iterator[bytes]:
+def _content(receive: Receive, size: int) -> Iterator[bytes]:
     while size:
-        message, content = channel.receive()
+        message, content = receive()
         if message["kind"] != "content" or not 0 < len(content) <= size:
             raise BadFrame("a file's content is not of its stated size")
         size -= len(content)

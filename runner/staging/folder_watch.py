@@ -10,24 +10,18 @@ untouched only with proof, for each name on the way to it. Either proves it:
 The first needs no look at the tree beforehand. The second is only there to spare needless conflicts, so it is bounded.
 """
 
-import ctypes
 import os
-import struct
 import time
 from collections import deque
 from contextlib import suppress
 from typing import NamedTuple
 
 from runner.base.nofollow import is_folder, status_of
+from runner.staging import inotify
 from runner.staging.hiding import NOT_SEARCHED
 from runner.staging.stamps import wait_until_after
 
 MOST_FOLDERS, MOST_ENTRIES = 1000, 20_000
-_IN_MOVED_FROM, _IN_MOVED_TO, _IN_CREATE, _IN_DELETE = 0x40, 0x80, 0x100, 0x200
-_IN_Q_OVERFLOW, _IN_IGNORED, _IN_ONLYDIR, _IN_DONT_FOLLOW = 0x4000, 0x8000, 0x1000000, 0x2000000
-_MASK = _IN_MOVED_FROM | _IN_MOVED_TO | _IN_CREATE | _IN_DELETE | _IN_ONLYDIR | _IN_DONT_FOLLOW
-_EVENT = struct.Struct("iIII")
-_libc = ctypes.CDLL(None)
 
 
 class _Watched(NamedTuple):
@@ -43,7 +37,7 @@ class FolderWatch:
         self._watched: dict[str, _Watched] = {}
         self._events: set[tuple[int, bytes]] = set()
         self._verdicts: dict[str, bool] = {}
-        self._queue = _libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC) if may_be_written else -1
+        self._queue = inotify.new_queue() if may_be_written else -1
         if self._queue >= 0:
             self._watch_from_the_top()
         self._since = time.time_ns()
@@ -54,7 +48,7 @@ class FolderWatch:
         while pending and len(self._watched) < MOST_FOLDERS:
             folder = pending.popleft()
             with suppress(OSError):
-                if (number := _libc.inotify_add_watch(self._queue, os.fsencode(folder), _MASK)) >= 0:
+                if (number := inotify.watch(self._queue, folder, inotify.NAMES)) >= 0:
                     self._watched[folder] = _Watched(number, os.lstat(folder))
                 if number >= 0 and os.path.basename(folder) not in NOT_SEARCHED:
                     with os.scandir(folder) as entries:
@@ -74,17 +68,10 @@ class FolderWatch:
 
     def catch_up(self) -> None:
         """`is_untouched` then speaks for all that was seen of the host until now."""
-        with suppress(BlockingIOError):
-            while self._queue >= 0:
-                events, start = os.read(self._queue, 2**16), 0
-                while start < len(events):
-                    number, mask, _, size = _EVENT.unpack_from(events, start)
-                    start += _EVENT.size + size
-                    self._events.add(
-                        (number, b"" if mask & _IN_IGNORED else events[start - size : start].rstrip(b"\0"))
-                    )
-                    if mask & _IN_Q_OVERFLOW:
-                        self._watched.clear()
+        for number, mask, name in inotify.events(self._queue) if self._queue >= 0 else ():
+            self._events.add((number, b"" if mask & inotify.IN_IGNORED else name))
+            if mask & inotify.IN_Q_OVERFLOW:
+                self._watched.clear()
 
     def is_untouched(self, path: str) -> bool:
         """It has named the same file or folder all along, or nothing all along."""

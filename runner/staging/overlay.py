@@ -1,12 +1,13 @@
-"""Reads the changes in an overlay's upper layer, once nothing can write to it any more.
+"""Reads the changes in an overlay's upper layer, once the skill's processes are gone or stopped.
 
 In that layer a deleted name is a character device 0:0, and a folder that was made anew is marked opaque.
 """
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import BinaryIO, Protocol
 
 from runner.base.nofollow import entries_of, is_folder, open_regular, reach, status_of
 from runner.base.paths import shown, within
@@ -19,18 +20,32 @@ from runner.staging.stamps import stamp_of
 from runner.staging.view import Mount
 
 
+class Witness(Protocol):
+    """Of what the host did under an overlay. `FolderWatch` has the meanings."""
+
+    def is_older(self, status: os.stat_result | None) -> bool: ...
+
+    def mode_before(self, folder: str) -> int | None: ...
+
+    def catch_up(self) -> None: ...
+
+    def is_untouched(self, path: str) -> bool: ...
+
+    def close(self) -> None: ...
+
+
 class Upper:
-    def __init__(self, mount: Mount, grant: Grant) -> None:
+    def __init__(self, mount: Mount, grant: Grant, watch: Witness | None = None) -> None:
         """Make it before the overlay."""
         self._top, self._grant = mount.path, grant
         self._added = [os.path.join(mount.path, folder) for folder in mount.added]
-        self._watch = FolderWatch(mount.path, grant.writes_near(mount.path))
-        self.close = self._watch.close
+        self._watch = watch or FolderWatch(mount.path, grant.writes_near(mount.path))
+        self.close: Callable[[], None] = (lambda: None) if watch else self._watch.close
 
     def collect(self, layer: int, changes: ChangeSet) -> None:
         self._layer, self._changes = layer, changes
         top = os.fstat(layer)
-        os.chmod(f"/proc/self/fd/{layer}", 0o700)  # the skill may have locked it
+        _open_up(layer, 0o700)
         pending = [("", self._folder("", top, status_of(self._top), in_anew=False))]
         while pending:
             below, is_anew = pending.pop()
@@ -42,10 +57,14 @@ class Upper:
             for path, host in self._shown_in(self._path(below)) if is_anew else ():
                 if os.path.basename(path) not in names:
                     self._delete(path, host)
+        self._after_the_walk()
         self._watch.catch_up()
         for path, change in changes.changes.items():
             if within(path, self._top) and not self._is_known(change):
                 changes.changes[path] = change._replace(is_stale=True)
+
+    def _after_the_walk(self) -> None:
+        """For a layer that is read more than once."""
 
     def _is_known(self, change: Change) -> bool:
         """Whether what the host has there is what the skill saw. Calls may share a new folder of their grants."""
@@ -116,7 +135,7 @@ class Upper:
             attributes=attributes_of(name, self._layer) if was_copied_up else None,
         )
         with open_regular(name, self._layer) as file:
-            self._changes.add(change, iter(lambda: file.read(MB), b""))
+            self._changes.add(change, _exactly(file, status.st_size))
 
     def _delete(self, top: str, host: os.stat_result | None) -> None:
         pending = [(top, host)]
@@ -133,14 +152,31 @@ class Upper:
 
     def _mark(self, name: str, mark: str) -> bytes | None:
         with reach(name, self._layer) as place, suppress(OSError):
-            return os.getxattr(f"/proc/self/fd/{place.folder}/{place.name}", f"user.overlay.{mark}")
+            return os.getxattr(
+                f"/proc/self/fd/{place.folder}/{place.name}", f"user.overlay.{mark}", follow_symlinks=False
+            )
         return None
 
     def _open_up(self, name: str, mode: int) -> None:
-        """The skill may have taken away its own permissions."""
         with reach(name, self._layer) as place:
-            if not os.access(place.name, os.R_OK | (os.X_OK if mode & stat.S_IXUSR else 0), dir_fd=place.folder):
-                os.chmod(place.name, os.lstat(place.name, dir_fd=place.folder).st_mode | mode, dir_fd=place.folder)
+            opened = place.open(os.O_PATH)
+        try:
+            _open_up(opened, mode)
+        finally:
+            os.close(opened)
+
+
+def _open_up(opened: int, mode: int) -> None:
+    """The skill may have taken away its own permissions. In a session, it may also have swapped in a link."""
+    status, path = os.fstat(opened), f"/proc/self/fd/{opened}"
+    if not (stat.S_ISLNK(status.st_mode) or os.access(path, os.R_OK | (os.X_OK if mode & stat.S_IXUSR else 0))):
+        os.chmod(path, status.st_mode | mode)
+
+
+def _exactly(file: BinaryIO, size: int) -> Iterator[bytes]:
+    """Whatever a process that has woken itself does to the file meanwhile."""
+    for start in range(0, size, MB):
+        yield file.read(count := min(MB, size - start)).ljust(count, b"\0")
 
 
 def _looks(status: os.stat_result) -> tuple[int, int, int]:

@@ -41,7 +41,7 @@ def review(changes: ChangeSet, grant: Grant, view: View) -> Review:
     stale: list[str] = []
     for change in with_permissions(changes.changes, grant):
         path = change.path
-        if _is_temporary(path, view) and change.seen is None and not grant.writes_near(path):
+        if is_temporary(path, view) and change.seen is None and not grant.writes_near(path):
             continue
         if change.is_stale and not _is_stray(change, grant):
             stale.append(path)
@@ -51,7 +51,7 @@ def review(changes: ChangeSet, grant: Grant, view: View) -> Review:
             accepted.append(change)
         elif not _is_stray(change, grant):
             refused[shown(path, grant.workspace)] = objection
-        elif change.kind != "folder" and not _is_temporary(path, view):
+        elif change.kind != "folder" and not is_temporary(path, view):
             strays.append(shown(path, grant.workspace))
     if strays and not refused and (not accepted or any(change.kind == "deleted" for change in accepted)):
         refused = dict.fromkeys(strays, _UNGRANTED)  # the whole work, or perhaps the new name of a deleted file
@@ -141,7 +141,7 @@ def _is_stray(change: Change, grant: Grant) -> bool:
     return change.seen is None and not grant.can_fill(change.path) and not grant.sensitive.protects(change.path)
 
 
-def _is_temporary(path: str, view: View) -> bool:
+def is_temporary(path: str, view: View) -> bool:
     """When a file directly in /tmp is granted, the sandbox's private /tmp is staged with it."""
     in_workspace = view.workspace != "/tmp" and within(path, view.workspace)
     return "/tmp" in view.roots and within(path, "/tmp") and not in_workspace

@@ -10,7 +10,7 @@ from runner.staging.git.repositories import Repositories
 from runner.staging.journal import WhenDone
 from runner.staging.review import Review
 from runner.staging.stand_ins import StandIns
-from runner.staging.view import CanMount, View, plan_view
+from runner.staging.view import CanMount, View, Wishes, plan_view
 
 
 class Stage:
@@ -19,10 +19,9 @@ class Stage:
         self._companions = Companions(grant, home, self._stand_ins)
         self._repositories = Repositories(grant, home, self._stand_ins)
 
-    def view(self, can_mount: CanMount, can_write_overlays: bool, texts: list[str], identity: Identity) -> View:
-        """`texts` are the call's parameters."""
-        view = plan_view(self._grant, can_mount, self.home, texts)
-        view = self._companions.added_to(view, texts, can_write_overlays)
+    def view(self, can_mount: CanMount, can_write_overlays: bool, wishes: Wishes, identity: Identity) -> View:
+        view = plan_view(self._grant, can_mount, self.home, wishes)
+        view = self._companions.added_to(view, list(wishes.texts), can_write_overlays)
         return self._repositories.added_to(view, identity)
 
     def review(self, changes: ChangeSet, view: View) -> Review:

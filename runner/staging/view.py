@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from runner.base.failure import Failure
@@ -115,14 +115,28 @@ def usual_roots(grant: Grant) -> tuple[str, ...]:
     return _roots(grant, [], other_names(grant))
 
 
-def plan_view(grant: Grant, can_mount: CanMount, home: Home, texts: Iterable[str] = ()) -> View:
-    """`texts` are the call's parameters."""
-    names = other_names(grant, texts)
+class Wishes(NamedTuple):
+    """What a call wants of its view, beyond its grant."""
+
+    texts: Sequence[str] = ()
+    """Its parameters, which may name files."""
+    links: Sequence[tuple[str, str]] = ()
+    """Host paths, each with a folder of the sandbox's own. The first that is clear of the grant becomes a link."""
+    mounted: Sequence[str] = ()
+    """Folders that stay under their overlay, however small they have become."""
+
+
+def plan_view(grant: Grant, can_mount: CanMount, home: Home, wishes: Wishes = Wishes()) -> View:  # noqa: B008
+    names = other_names(grant, wishes.texts)
     tops = outermost(access.path for access in grant.accesses)
+    for name, place in wishes.links:
+        if can_be_linked(name) and not any(within(top, name) for top in (*tops, grant.workspace)):
+            names |= {} if any(within(name, top) for top in tops) else {name: place}
+            break
     folders = {access.path for access in grant.accesses if access.kind == "folder"}
     checkout = [grant.repository.top] if grant.repository else []
     roots = _roots(grant, [top if top in folders else os.path.dirname(top) for top in tops] + checkout, names)
-    planner = _Planner(grant, can_mount, home)
+    planner = _Planner(grant, can_mount, home, wishes.mounted)
     try:
         for top in tops:
             if status := status_of(top):
@@ -166,12 +180,12 @@ def _sandbox_owns(folder: str) -> bool:
 
 
 class _Planner:
-    def __init__(self, grant: Grant, can_mount: CanMount, home: Home) -> None:
+    def __init__(self, grant: Grant, can_mount: CanMount, home: Home, mounted: Sequence[str]) -> None:
         self.copies: list[Copy] = []
         self.mounts: list[Mount] = []
         self.found = Search()
         self._grant = grant
-        self._can_mount = can_mount
+        self._can_mount, self._mounted = can_mount, mounted
         self._home = home
         self._bytes = 0
 
@@ -181,22 +195,23 @@ class _Planner:
         while pending:
             path, status = pending.pop()
             is_folder = stat.S_ISDIR(status.st_mode)
-            if (small := self._if_small(path, status)) is not None:
+            is_held = any(within(each, path) for each in self._mounted)
+            if not is_held and (small := self._if_small(path, status)) is not None:
                 self._copy(small, top)
             elif self._can_mount(path, status, self._grant.writes_near(path)):
                 found = search(path, self._grant.sensitive, self._home) if is_folder else Search()
                 self.mounts.append(Mount(path, is_folder, found.hidden))
                 self.found = Search._make(old + new for old, new in zip(self.found, found, strict=True))
             else:
-                self._copy([_copy_of(path, status)], top)
+                self._copy([copy_of(path, status)], top)
                 pending += self._shown_in(path) if is_folder else ()
 
     def _if_small(self, path: str, status: os.stat_result) -> list[Copy] | None:
-        found = [_copy_of(path, status)]
+        found = [copy_of(path, status)]
         size = found[0].size
         for copy in found:
             for inner in self._shown_in(copy.path) if copy.kind == "folder" else ():
-                found.append(_copy_of(*inner))
+                found.append(copy_of(*inner))
                 size += found[-1].size
                 if len(found) > SMALL_FILES:
                     return None
@@ -223,7 +238,7 @@ class _Planner:
             )
 
 
-def _copy_of(path: str, status: os.stat_result) -> Copy:
+def copy_of(path: str, status: os.stat_result) -> Copy:
     if stat.S_ISREG(status.st_mode):
         return Copy(path, "file", status.st_size)
     return Copy(path, "folder" if stat.S_ISDIR(status.st_mode) else "link")

@@ -14,6 +14,8 @@ from runner.call.plan import Decision, Plan
 from runner.gateway.access import BoundSecret
 from runner.gateway.masking import masked
 
+_NOTICE = ("code", "error", "suggestion")
+
 
 class Report(NamedTuple):
     """Each step gives a new one. The last of them has the `result`."""
@@ -51,6 +53,7 @@ class Report(NamedTuple):
             "cpu_ms": round(usage.cpu_seconds * 1000),
             "peak_memory_bytes": usage.peak_memory,
             **{key: value for key, value in optional.items() if value},
+            **self.outcome.meta,
             **self.notes,
         }
 
@@ -62,13 +65,23 @@ class Report(NamedTuple):
         return monitor._replace(progress=lambda line: monitor.progress(self.masked(line)))
 
     def succeeded(self) -> "Report":
-        outcome, summary = self.outcome, " ".join([self.outcome.summary or self._summary(), *self.outcome.notes])
+        outcome = self.outcome
+        notices = (f"{each.error.strip()} {each.suggestion}" for each in outcome.notices)
+        summary = " ".join([outcome.summary or self._summary(), *notices, *outcome.notes])
         if self.decision.request.dry_run:
             why = "The operator holds this skill in observe-only mode. " * self.decision.is_observed
             summary = f"{why}Dry run, so no file was changed. {summary}"
         result = Result("success", self.masked(outcome.data), self.masked(summary))
         result.files = [file | {"path": self.masked(file["path"])} for file in outcome.files]
-        return self._ending_in(result)
+        return self._with_notices()._ending_in(result)
+
+    def _with_notices(self) -> "Report":
+        """Those who see only a command's streams get these as lines of their own."""
+        notices = [(each.code, each.error, each.suggestion) for each in self.outcome.notices]
+        notices += [("note", note, "") for note in self.outcome.notes]
+        if not (self.decision.request.command and notices):
+            return self
+        return self.noting(notices=self.masked([dict(zip(_NOTICE, each, strict=True)) for each in notices]))
 
     def _summary(self) -> str:
         verbs = {"created": "create", "modified": "modify", "deleted": "delete"}
@@ -79,6 +92,8 @@ class Report(NamedTuple):
             if (paths := [file["path"] for file in files if file["change"] == change])
         ]
         ran = f"{self.meta['skill']} ran {self.decision.action}"
+        if self.decision.request.command:
+            ran = f"The command exited with code {self.outcome.data['exit_code']}"
         return f"{ran} and {'; '.join(changes)}." if changes else f"{ran}."
 
     def failed(self, error: Exception) -> "Report":

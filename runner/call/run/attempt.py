@@ -1,16 +1,17 @@
 """One round in a sandbox for a plan, from staging its files to settling its changes."""
 
 from collections.abc import Callable
-from contextlib import closing
-from typing import Any
+from contextlib import closing, nullcontext
+from typing import TYPE_CHECKING, Any
 
 from runner.base.failure import Failure
 from runner.base.home import Home
-from runner.base.jsontext import texts_in
 from runner.base.progress_monitor import Monitor
+from runner.base.words import listed, yaml_line
 from runner.call.outcome import Outcome
 from runner.call.plan import Plan
 from runner.call.run.children import CallChild, Children
+from runner.call.run.files import files_for
 from runner.call.run.limit_failures import with_backstop_advice
 from runner.call.run.path_params import with_sandbox_paths
 from runner.call.run.recipe import recipe_for
@@ -25,8 +26,12 @@ from runner.skill.params import check_returned
 from runner.staging.changes import ChangeSet
 from runner.staging.held import Held
 from runner.staging.stage import Stage
-from runner.staging.state import places_for, plan_state, with_state, with_state_remedy
+from runner.staging.state import with_state_remedy
 from runner.staging.view import View, in_sandbox
+
+if TYPE_CHECKING:
+    from runner.call.run.command import Desk
+    from runner.call.run.sessions.session import Session
 
 
 def attempt(
@@ -36,34 +41,48 @@ def attempt(
     monitor: Monitor,
     call_child: CallChild | None = None,
     should_give_way: Callable[[float], bool] | None = None,
+    desk: "Desk | None" = None,
+    session: "Session | None" = None,
 ) -> Outcome:
-    """A failure is an outcome too."""
-    skill, caller, outcome = plan.skill, plan.request.caller, Outcome()
-    stage = Stage(plan.grant, home)
+    """In a sandbox of its own, or in `session`'s. A failure is an outcome too."""
+    skill, outcome = plan.skill, Outcome()
+    stage = own_stage = Stage(plan.grant, home)
     try:
         monitor.check()
-        places, spool = places_for(skill.policy.state, skill.snapshot), home.state_folder("spool")
-        state = plan_state(places, skill.snapshot, (skill.source, caller.user), plan.scope, home)
-        view = stage.view(plan.can_mount, plan.engine.attaches_later, texts_in(plan.params), plan.identity)
-        view = with_state(view, state, skill.place)
-        recipe, message = recipe_for(plan, view), _message(plan, view)
+        stage, view, state = (
+            session.files_for(plan, monitor) if session else files_for(plan, stage, home, plan.can_mount)
+        )
+        lease = nullcontext(session.round) if session else spares.lease(recipe_for(plan, view), plan.request.caller)
+        spool, message = home.state_folder("spool"), _message(plan, view)
         with closing(ChangeSet(spool, plan.limits.disk)) as changes, closing(Held(spool, view.workspace)) as held:
             children, round = Children(plan, held, monitor, call_child), None
             try:
-                with spares.lease(recipe, caller) as round, closing(children), round.watched(monitor) as watchdog:
+                with lease as round, closing(children), round.watched(monitor) as watchdog:
                     watchdog.should_give_way = should_give_way
-                    reply = _play(plan, round, watchdog, view, message, changes, children)
+                    if plan.request.command:
+                        from runner.call.run.command import play_command
+
+                        reply = play_command(plan, round, watchdog, view, message, changes, desk)
+                    else:
+                        reply = _play(plan, round, watchdog, view, message, changes, children)
+                if watchdog.interrupted:
+                    raise watchdog.interrupted
             finally:
                 outcome = round.outcome(children.denied) if round else outcome
             check_returned(skill, plan.action, reply.data)
             reviewed = settle(plan, changes, held, view, state, stage, monitor)
+            if session and not plan.request.dry_run:
+                session.note_applied(reviewed)
     except Exception as error:
         stage.explain(error)
         if isinstance(error, Failure):
+            error.details = {**(outcome.data or {}), **error.details}
             _advise(error, plan)
-        return outcome._replace(error=error)
+        return outcome._replace(error=session.explain(error) if session and isinstance(error, Failure) else error)
     finally:
-        stage.close()
+        own_stage.close()
+    if plan.request.command:
+        outcome = _with_what_it_met(outcome, plan, reviewed.strays)
     denied = [*({"kind": "path", "target": path} for path in reviewed.strays[:100]), *outcome.denied]
     notes = [
         *reviewed.notes,
@@ -111,6 +130,20 @@ def _play(
     return reply
 
 
+def _with_what_it_met(outcome: Outcome, plan: Plan, strays: list[str]) -> Outcome:
+    """A command succeeds whatever its exit code, so what an error would have explained is told beside it."""
+    notices, notes = [*outcome.notices], [*outcome.notes]
+    if strays:
+        error = f"{listed(strays)} is outside what this command may write, and was dropped."
+        notices.append(Failure("path_denied", error, f"The policy would need {yaml_line('write', strays[:3])}."))
+    if outcome.data["exit_code"]:
+        failure = Failure("skill_error", outcome.data["stderr"][-2000:], "", details=outcome.data)
+        with_state_remedy(failure, plan.skill.place)
+        _advise(failure, plan)
+        notes += filter(None, [failure.suggestion.strip()])
+    return outcome._replace(notices=notices, notes=notes)
+
+
 def _advise(failure: Failure, plan: Plan) -> None:
     """For programs whose own message would mislead."""
     from runner.call.run.browser_advice import with_browser_advice
@@ -126,6 +159,9 @@ def _advise(failure: Failure, plan: Plan) -> None:
 def _message(plan: Plan, view: View) -> dict[str, Any]:
     """What the skill's process is told."""
     request, facts = plan.request, {}
+    workspace = in_sandbox(plan.grant.named_as if plan.grant.named_as in dict(view.aliases) else view.workspace)
+    if request.command:
+        return {"workspace": plan.folder or workspace}
     if plan.skill.policy.host_facts:
         from runner.call.run.host_facts import gather
 
@@ -139,5 +175,4 @@ def _message(plan: Plan, view: View) -> dict[str, Any]:
         "host_facts": facts,
     }
     params = params_for_guest(plan.action, with_sandbox_paths(plan.params, plan.skill.policy, plan.grant))
-    workspace = plan.grant.named_as if plan.grant.named_as in dict(view.aliases) else view.workspace
-    return {"workspace": in_sandbox(workspace), "params": params, "ctx": context}
+    return {"workspace": workspace, "params": params, "ctx": context}

@@ -174,11 +174,8 @@ def loopback_note(domains: tuple[DomainRule, ...]) -> list[str]:
     return [warning] if warning else []
 
 
-def left_running_note(names: Sequence[str]) -> list[str]:
+def left_running_note(names: Sequence[str], advice: str) -> list[str]:
     if not names:
         return []
     ended = "they were" if names[1:] else "it was"
-    return [
-        f"It left {listed(names, 5)} running, and {ended} ended with the call. "
-        "Nothing outlives a call, so start a server and use it within the same one."
-    ]
+    return [f"It left {listed(names, 5)} running, and {ended} ended with the call. {advice}"]

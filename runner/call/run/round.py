@@ -42,6 +42,8 @@ class Round:
     def __init__(self, sandbox: Sandbox, recipe: Recipe, number: int = 1, cpu_before: float = 0) -> None:
         self.number = number
         self.can_go_again = False
+        self.has_background = False
+        """Whether processes are left, as only a session allows."""
         self.transcript = Transcript(recipe.limits.output, recipe.kind == "script")
         self.exit_code: int | None = None
         self.usage = Usage()
@@ -55,7 +57,7 @@ class Round:
         self._gateway: Gateway | None = None
         self._has_changes = False
         self._left_running: list[str] = []
-        self._copied = self._largest_process = 0
+        self._copied = self._written = self._largest_process = 0
         self._uppers: dict[str, Upper] = {}
         self._seen: Seen = {}
 
@@ -136,6 +138,24 @@ class Round:
     ) -> None:
         """Attaches the grant, makes the call, and waits until the skill's processes are gone."""
         watchdog.begin_transfer()
+        self._attach(view, grant)
+        with self._channel.gathering():
+            self._send_files(view)
+            watchdog.begin_run()
+            self._run_began, self._access = (time.monotonic(), watchdog.usage.cpu_seconds), access
+            self.transcript.on_call = partial(self._hear_of_a_call, on_call)
+            self._begin(request, seconds=self._limits.timeout, connections=access.limits.open_connections)
+        while self.exit_code is None:
+            self.hear()
+            if self.transcript.is_past_limit:
+                watchdog.stop_within(LAST_WORDS_SECONDS)
+        if self.transcript.is_past_limit:
+            raise TooMuchOutput
+        if self._gateway and not self.has_background:
+            watchdog.begin_transfer()
+            self._gateway.close()
+
+    def _attach(self, view: View, grant: Grant) -> None:
         if view.copies[1:] or any(mount.laid for mount in view.mounts):
             self._copied = view.copied_bytes
             self._sandbox.allow_files(self._copied)
@@ -145,26 +165,14 @@ class Round:
             self._channel.send("stage")  # ahead of them, or their layers would count as the call's writes
             self._uppers = {mount.path: Upper(mount, grant) for mount in view.mounts if mount.is_folder}
             self._sandbox.attach(view.mounts)
-        with self._channel.gathering():
-            if not view.mounts:
-                self._channel.send("stage")
-            self._seen = send_copies(self._channel, view, self._sandbox.own_mounts)
-            watchdog.begin_run()
-            self._run_began = time.monotonic(), watchdog.usage.cpu_seconds
-            self.transcript.on_call = partial(self._hear_of_a_call, on_call)
-            self._access, for_worker = access, encode("request", json.dumps(request).encode())
-            self._channel.send(
-                "run", for_worker, seconds=self._limits.timeout, connections=access.limits.open_connections
-            )
-        while self.exit_code is None:
-            self.hear()
-            if self.transcript.is_past_limit:
-                watchdog.stop_within(LAST_WORDS_SECONDS)
-        if self.transcript.is_past_limit:
-            raise TooMuchOutput
-        if self._gateway:
-            watchdog.begin_transfer()
-            self._gateway.close()
+
+    def _send_files(self, view: View) -> None:
+        if not view.mounts:
+            self._channel.send("stage")
+        self._seen = send_copies(self._channel, view, self._sandbox.own_mounts)
+
+    def _begin(self, request: dict[str, Any], **terms: object) -> None:
+        self._channel.send("run", encode("request", json.dumps(request).encode()), **terms)
 
     def _hear_of_a_call(self, on_call: OnCall, number: int, asked: bytes) -> None:
         def reply(result: Result) -> None:
@@ -181,12 +189,23 @@ class Round:
 
     def hear(self) -> None:
         message, body = self._channel.receive()
+        if not self._heard(message, body):
+            raise BadFrame(f"its supervisor gave up ({body[:300].decode(errors='replace')})")
+
+    def _receive(self) -> tuple[dict[str, Any], bytes]:
+        """The answer to what was asked. In a session, other things go on meanwhile."""
+        while self._heard(*(frame := self._channel.receive())):
+            pass
+        return frame
+
+    def _heard(self, message: dict[str, Any], body: bytes) -> bool:
         if message["kind"] in ("worker", "stdout", "stderr"):
             self.transcript.add(message["kind"], body)
         elif message["kind"] == "net" and self._access:
             self._hear_of_network(self._access, message, body)
         elif message["kind"] == "scratch":
-            self._sandbox.allow_files(self._copied + min(field(message, "bytes", int), self._limits.disk + DISK_SLACK))
+            self._written = min(field(message, "bytes", int), self._limits.disk + DISK_SLACK)
+            self._sandbox.allow_files(self._copied + self._written)
             self._channel.send("room")
         elif message["kind"] == "usage":
             breach = message.get("breach") if message.get("breach") in ("memory", "processes") else None
@@ -201,16 +220,21 @@ class Round:
             self._has_changes = message.get("has_changes") is not False
             self.can_go_again = self._recipe.is_reusable and message.get("can_go_again") is True
         else:
-            raise BadFrame(f"its supervisor gave up ({body[:300].decode(errors='replace')})")
+            return False
+        return True
 
     def collect(self, watchdog: Watchdog, view: View, changes: ChangeSet, with_content: bool) -> None:
         if not (self._has_changes or view.mounts):
             return
         watchdog.begin_transfer()
         could_go_again, self.can_go_again = self.can_go_again, False  # not if this stops halfway
-        receive_changes(self._channel, view, self._seen, changes, with_content)
+        self._channel.send("collect", content=with_content)
+        receive_changes(self._receive, view, self._seen, changes, with_content)
         self.can_go_again = could_go_again
         watchdog.check()
+        self._collect_layers(changes)
+
+    def _collect_layers(self, changes: ChangeSet) -> None:
         for path, layer in self._sandbox.upper_layers():
             self._uppers[path].collect(layer, changes)
 
@@ -226,5 +250,11 @@ class Round:
         """As far as the sandbox goes."""
         network = (self.ledger.denied() + denied_to_children[:200], self.ledger.connections())
         said = (self.transcript.logs(), traceback_in(self.transcript))
-        notes = [*filter(None, [self.transcript.unbuilt]), *left_running_note(self._left_running)]
+        notes = [
+            *filter(None, [self.transcript.unbuilt]),
+            *left_running_note(self._left_running, self._why_nothing_stays()),
+        ]
         return Outcome(self._start, self.usage, self._run_use, *network, *said, bool(self._uppers), notes=notes)
+
+    def _why_nothing_stays(self) -> str:
+        return "Nothing outlives a call, so start a server and use it within the same one."

@@ -17,7 +17,12 @@ class OpenSandbox:
         """Whose calls it has served."""
         self.rests_since = 0.0
         self._sandbox = recipe.engine.start(recipe.blueprint)
-        self.round = Round(self._sandbox, recipe)
+        if recipe.kind == "shell":
+            from runner.call.run.command import CommandRound
+
+            self.round: Round = CommandRound(self._sandbox, recipe)
+        else:
+            self.round = Round(self._sandbox, recipe)
 
     @property
     def can_go_again(self) -> bool:

@@ -34,6 +34,10 @@ class Stream:
         self._tail += data[room:]
         del self._tail[: -self._half]
 
+    @property
+    def is_cut(self) -> bool:
+        return self.size > 2 * self._half
+
     def text(self, most: int | None = None) -> str:
         kept = self._head + self._tail
         half = min(self._half, most // 2) if most else self._half

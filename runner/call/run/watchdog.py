@@ -4,7 +4,8 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Self
 
 from runner.base.failure import Failure
@@ -18,6 +19,8 @@ RARE_LOOK_SECONDS = 0.2
 """For a long call whose limits the kernel holds. Each look takes the interpreter away from every other call."""
 LEAST_IMPORT_SECONDS = 5
 TRANSFER_SECONDS = 60
+INTERRUPT_SECONDS = 3
+"""For a session to end one command, before the whole of it is killed."""
 _CORES = os.cpu_count() or 1024
 
 
@@ -35,6 +38,10 @@ class Watchdog:
         self._run_since = math.inf
         self.should_give_way: Callable[[float], bool] | None = None
         """Is told the CPU seconds of the run so far, until it says yes."""
+        self.interrupt: Callable[[], None] | None = None
+        """In a session: ends the command alone. There the limit on CPU time is for all commands together."""
+        self.interrupted: Failure | None = None
+        self._pauses, self._paused_at = 0, 0.0
         self._verdict: Exception | None = None
         self._done = threading.Event()
         self._looking = threading.Lock()
@@ -56,6 +63,34 @@ class Watchdog:
         self._begin("run", self._limits.timeout, self._limits.cpu_time)
         self._run_since = time.monotonic()
 
+    def begin_rest(self) -> None:
+        """Between a session's commands."""
+        self._begin("rest", math.inf, math.inf)
+        self._run_since = 0
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """The time does not count towards the timeout."""
+        with self._looking:
+            self._pauses += 1
+            if self._pauses == 1:
+                self._paused_at = time.monotonic()
+        try:
+            yield
+        finally:
+            with self._looking:
+                self._pauses -= 1
+                if not (self._pauses or self.interrupted):
+                    self._deadline += time.monotonic() - self._paused_at
+
+    @property
+    def is_paused(self) -> bool:
+        return bool(self._pauses)
+
+    @property
+    def seconds_left(self) -> float:
+        return min(max(0, self._deadline - time.monotonic()), self._limits.timeout)
+
     def begin_transfer(self) -> None:
         """Moving files is the runner's work, and is not charged to the skill. It still has to end."""
         self._begin("transfer", TRANSFER_SECONDS + self._limits.timeout, TRANSFER_SECONDS if self._phase else math.inf)
@@ -66,6 +101,8 @@ class Watchdog:
         with self._looking:
             self._phase = phase
             self._deadline, self._cpu_deadline = time.monotonic() + seconds, self.usage.cpu_seconds + cpu_seconds
+            if self.interrupt and phase != "transfer":
+                self._cpu_deadline = self._limits.cpu_time
 
     def stop_within(self, seconds: float) -> None:
         with self._looking:
@@ -93,7 +130,7 @@ class Watchdog:
                 return
             try:
                 self.usage = self._sandbox.usage()
-                self._monitor.check()
+                self._look_at_the_caller_and_the_clock()
                 if key := self._passed_limit():
                     raise self._failure(key)
                 used = self.usage.cpu_seconds - self._cpu_deadline + self._limits.cpu_time
@@ -104,11 +141,25 @@ class Watchdog:
                 self._verdict = verdict
                 self._sandbox.kill()
 
+    def _look_at_the_caller_and_the_clock(self) -> None:
+        is_late = time.monotonic() > self._deadline
+        if self.interrupted:
+            if is_late:
+                raise self.interrupted
+            return
+        try:
+            self._monitor.check()
+            if is_late and not (self.usage.breach or (self._pauses and self._phase == "run")):
+                raise self._failure("timeout")
+        except Failure as failure:
+            if not (self.interrupt and self._phase == "run"):
+                raise
+            self.interrupted, self._deadline = failure, time.monotonic() + INTERRUPT_SECONDS
+            threading.Thread(target=self.interrupt, daemon=True).start()  # the channel may be full
+
     def _passed_limit(self) -> str | None:
         if self.usage.breach:
             return self.usage.breach
-        if time.monotonic() > self._deadline:
-            return "timeout"
         return "cpu_time" if self.usage.cpu_seconds > self._cpu_deadline else None
 
     def _failure(self, key: str) -> Failure:

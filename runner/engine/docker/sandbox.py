@@ -119,7 +119,7 @@ class DockerSandbox:
             return bool(api._get(api._url("/events"), params=query, timeout=3).content.strip())
         return False
 
-    def upper_layers(self) -> Iterator[tuple[str, int]]:
+    def upper_layers(self, is_over: bool = True) -> Iterator[tuple[str, int]]:
         return iter(())
 
     def destroy(self) -> None:

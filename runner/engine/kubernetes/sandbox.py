@@ -58,5 +58,5 @@ class PodSandbox:
     def why_it_ended(self) -> Failure:
         return self._pod.why_it_ended()
 
-    def upper_layers(self) -> Iterator[tuple[str, int]]:
+    def upper_layers(self, is_over: bool = True) -> Iterator[tuple[str, int]]:
         return iter(())

@@ -68,7 +68,9 @@ class NativeSandbox:
             return kept_from_forks(Descriptor(descriptors[0]))
 
     def attach(self, mounts: tuple[Mount, ...]) -> None:
-        self._mounts = mounts
+        self._mounts, earlier, self._scratch = mounts, self._scratch, None
+        if earlier:
+            earlier.close()
         try:
             self._scratch = self._ask(encode("attach", mounts=mounts))
         except (LaunchError, TimeoutError) as error:
@@ -102,10 +104,10 @@ class NativeSandbox:
         self.kill()
         return self._pid_1 is None or _is_readable(self._pid_1.fileno(), START_SECONDS)
 
-    def upper_layers(self) -> Iterator[tuple[str, int]]:
+    def upper_layers(self, is_over: bool = True) -> Iterator[tuple[str, int]]:
         for number, mount in enumerate(self._mounts):
             if mount.is_folder and self._scratch:
-                if not self._end():
+                if is_over and not self._end():
                     raise unavailable("The sandbox did not end when it was killed.", "Call again.", retryable=True)
                 layer = os.open(f"{number}/upper", os.O_PATH | os.O_NOFOLLOW, dir_fd=self._scratch.fileno())
                 try:

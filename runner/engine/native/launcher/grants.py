@@ -13,22 +13,48 @@ IN_THE_WAY = "the skill put something in its place"
 _PLAIN = kernel.MOUNT_ATTR_NOSUID | kernel.MOUNT_ATTR_NODEV
 
 
-def attach(
-    mounts: list[tuple[str, bool, list[str], list[str], list[list[str]]]], namespace: int, owner: tuple[int, int]
-) -> int:
-    """Returns the scratch file system, where the changes to mount N gather in `N/upper`."""
-    scratch = os.open(".", os.O_PATH)
-    trees = [
-        _overlay(str(number), path, hidden, added, laid, owner) if is_folder else _file(path)
-        for number, (path, is_folder, hidden, added, laid) in enumerate(mounts)
-    ]
-    kernel.setns(namespace, kernel.CLONE_NEWNS)
-    for tree, (path, is_folder, *_) in zip(trees, mounts, strict=True):
-        place = _reach(path, is_folder, make_for=owner)
-        kernel.move_mount(tree, place)
-        os.close(place)
-        os.close(tree)
-    return scratch
+class Attached:
+    def __init__(self, ours: int, its: int, stage: str, owner: tuple[int, int]) -> None:
+        """`ours` is the mount namespace in which the host is seen, and `its` the sandbox's."""
+        self._ours, self._its, self._stage, self._owner = ours, its, stage, owner
+        self._overlays: dict[str, int] = {}
+        self._go_home()
+
+    def _go_home(self) -> None:
+        kernel.setns(self._ours, kernel.CLONE_NEWNS)
+        os.chdir(self._stage)
+
+    def replace(self, mounts: list[tuple[str, bool, list[str], list[str], list[list[str]]]]) -> int:
+        """Returns the scratch file system, where the changes to mount N gather in `N/upper`."""
+        if self._overlays:
+            self._take_away()
+        scratch = os.open(".", os.O_PATH)
+        trees = [
+            _overlay(str(number), path, hidden, added, laid, self._owner) if is_folder else _file(path)
+            for number, (path, is_folder, hidden, added, laid) in enumerate(mounts)
+        ]
+        kernel.setns(self._its, kernel.CLONE_NEWNS)
+        for number, (tree, (path, is_folder, *_)) in enumerate(zip(trees, mounts, strict=True)):
+            place = _reach(path, is_folder, make_for=self._owner)
+            kernel.move_mount(tree, place)
+            os.close(place)
+            self._overlays.update({str(number): tree}) if is_folder else os.close(tree)
+        self._go_home()
+        return scratch
+
+    def _take_away(self) -> None:
+        import shutil
+
+        kernel.setns(self._its, kernel.CLONE_NEWNS)
+        for tree in self._overlays.values():
+            os.fchdir(tree)  # wherever the skill has moved it
+            kernel.unmount(".")
+            os.close(tree)
+        self._go_home()
+        for name in self._overlays:
+            kernel.unmount(f"{name}/merged")
+            shutil.rmtree(name)
+        self._overlays = {}
 
 
 def probe(folder: str) -> str:

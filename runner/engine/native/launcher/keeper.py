@@ -44,10 +44,9 @@ def main(control_descriptor: int, channel: int, *cgroups: int) -> None:
         for descriptor in (channel, *cgroups):
             os.close(descriptor)
         try:
-            kernel.setns(ours, kernel.CLONE_NEWNS)
-            os.chdir(plan["stage"])
-            _answer(control, grants.attach(orders.receive()[0]["mounts"], its, plan["owner"]))
-            orders.receive()  # until the runner hangs up
+            attached = grants.Attached(ours, its, plan["stage"], plan["owner"])
+            while True:  # until the runner hangs up
+                _answer(control, attached.replace(orders.receive()[0]["mounts"]))
         finally:
             os.kill(pid, signal.SIGKILL)
             os.waitpid(pid, 0)

@@ -67,10 +67,14 @@ def move_mount(tree: int, place: int) -> None:
     _call("move_mount", "syscall", _SYS_MOVE_MOUNT, tree, "", place, "", flags)
 
 
+def unmount(target: str) -> None:
+    _call("umount", "umount2", target, _MNT_DETACH)
+
+
 def pivot_root_here() -> None:
     """Makes the working folder the root, and lets go of the old one."""
     _call("pivot_root", "syscall", SYS_PIVOT_ROOT[os.uname().machine], ".", ".")
-    _call("umount", "umount2", ".", _MNT_DETACH)
+    unmount(".")
     os.chdir("/")
 
 

@@ -1,0 +1,208 @@
+"""A session's conversation with its sandbox: one command after another, with the files renewed in between."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from runner.base.channel import field
+from runner.base.failure import Failure
+from runner.base.progress_monitor import Monitor
+from runner.base.units import size_text
+from runner.base.words import printable
+from runner.call.outcome import Outcome
+from runner.call.plan import Plan
+from runner.call.run.command import CommandRound, Desk
+from runner.call.run.command_output import CommandOutput
+from runner.call.run.recipe import Recipe
+from runner.call.run.sessions.ports import Ports
+from runner.call.run.watchdog import Watchdog
+from runner.engine.protocol import Sandbox
+from runner.guest.frames import BadFrame
+from runner.policy.grant import Grant
+from runner.staging.changes import Change, ChangeSet
+from runner.staging.copies import Seen, seal, send_entries, tell_git
+from runner.staging.lasting_overlay import LastingUpper
+from runner.staging.mirror import Mirror, Renewal
+from runner.staging.stamps import wait_until_after
+from runner.staging.view import View
+
+_UNWATCHED = "Changes in a workspace this large cannot be followed here, so nothing can outlive a command."
+
+
+class SessionRound(CommandRound):
+    def __init__(self, sandbox: Sandbox, plan: Plan, recipe: Recipe, mirror: Mirror, visited: Callable[[], None]):
+        """`visited` is called before a connection from the host goes in."""
+        super().__init__(sandbox, recipe)
+        self.failure: Failure | None = None
+        """Once the sandbox is past use."""
+        self.reported: dict[str, Change] = {}
+        self._mirror, self._seen = mirror, mirror.seen
+        self._layers: dict[str, LastingUpper] = {}
+        self._pings = self._pongs = 0
+        self._is_unwatched, self._name = False, plan.params["session"]
+        self._collected_at = 0
+        self._told_of: dict[int, str] = {}
+
+        def dial(port: int, carry: Any) -> None:
+            visited()
+            self._lines.dial(port, carry)
+
+        is_personal = plan.scope == plan.grant.workspace  # a server's loopback is not its callers'
+        self.ports = Ports(plan.skill.policy.ports if is_personal else (), dial)
+        self._terms = {"lasts": True, "may_leave": True, "ports": is_personal and bool(plan.skill.policy.ports)}
+
+    @property
+    def holds_changes(self) -> bool:
+        return any(layer.held[1] for layer in self._layers.values())
+
+    @contextmanager
+    def watched(self, monitor: Monitor) -> Iterator[Watchdog]:
+        """Whatever goes wrong in here may have left the conversation halfway."""
+        try:
+            with super().watched(monitor) as watchdog:
+                watchdog.interrupt = lambda: self._try_to_send("interrupt", number=self._count)
+                yield watchdog
+        except BaseException as error:
+            self.failure = error.copy() if isinstance(error, Failure) else Failure("internal_error", repr(error), "")
+            raise
+        finally:
+            self._cpu_before += self.usage.cpu_seconds
+
+    def take_on(self, plan: Plan, desk: Desk | None) -> None:
+        progress = self.transcript.progress
+        self.transcript, self.exit_code, self.reported = CommandOutput(self._limits.output), None, {}
+        self.transcript.progress = progress
+        self.transcript.is_ready, self._start, self._left_running = True, "session" if self._count else "cold", []
+        self._is_unwatched = bool(self._layers) and self._mirror.watch.is_blind
+        self._terms["may_leave"] = not (plan.request.dry_run or self._is_unwatched)
+        super().take_on(plan, desk)
+
+    def renew(self, watchdog: Watchdog, view: View, grant: Grant, renewal: Renewal) -> Failure | None:
+        """Leaves the other processes stopped. A failure that it returns concerns only this try."""
+        watchdog.begin_transfer()
+        keeps_overlays = self.has_background and bool(view.mounts)
+        needed = self._copied + renewal.put._replace(mounts=()).copied_bytes if keeps_overlays else view.copied_bytes
+        if needed > (room := self._recipe.blueprint.room):
+            error = f"The files that had to be copied in have outgrown the {size_text(room)} that it had for them."
+            raise Failure("disk_limit", error, "Call again, in a new session.")
+        if renewal.put.copies or view.mounts:
+            self._sandbox.allow_files(self._copied + renewal.put.copied_bytes + self._written)
+        self._channel.send("stage")
+        forgiven = self._clear(view, renewal) if keeps_overlays else self._lay_anew(view, grant, renewal)
+        sent: Seen = {}
+        try:
+            with self._channel.gathering():
+                sent = send_entries(self._channel, renewal.put, self._sandbox.own_mounts)
+                tell_git(self._channel, renewal.put, self._seen | sent)
+            failure = None
+        except Failure as replaced:
+            failure = replaced
+        self._mirror.renewed(view, renewal, sent)
+        self._mirror.try_again([copy.path for copy in renewal.put.copies] if failure else [])
+        self._seal(view, forgiven)
+        for path, layer in self._sandbox.upper_layers(is_over=False) if keeps_overlays else ():
+            self._layers[path].note_renewed(layer, {*sent, *(removed for removed, _ in renewal.removed)})
+        return failure
+
+    def _clear(self, view: View, renewal: Renewal) -> tuple[int, int]:
+        for path, conceal in renewal.removed:
+            self._channel.send("remove", path=view.inside(path), conceal=conceal)
+        return 0, 0
+
+    def _lay_anew(self, view: View, grant: Grant, renewal: Renewal) -> tuple[int, int]:
+        """Returns the bytes and files that went with the old overlays."""
+        if not (self._layers or view.mounts):
+            return self._clear(view, renewal)
+        self._wait_for_the_guest()  # or the layers would count as the command's writes
+        if renewal.removed:
+            self._clear(view, renewal)
+            self._wait_for_the_guest()
+        held = [layer.held for layer in self._layers.values()]
+        self.close()
+        watch = None if self._mirror.watch.is_blind else self._mirror.watch
+        self._layers = {mount.path: LastingUpper(mount, grant, watch) for mount in view.mounts}
+        self._uppers = {**self._layers}
+        self._sandbox.attach(view.mounts)
+        self._mirror.overlays_are_gone()
+        return sum(size for size, _ in held), sum(files for _, files in held)
+
+    def _seal(self, view: View, forgiven: tuple[int, int]) -> None:
+        seal(self._channel, view, self._sandbox.own_mounts, forgiven=forgiven)
+        answer, problem = self._receive()
+        if answer["kind"] != "staged":
+            raise BadFrame("its files could not be renewed")
+        if problem:
+            error = f"A change on the host could not be repeated in it: {printable(problem.decode(errors='replace'))}."
+            raise Failure("conflict", error, "Call again, in a new session.")
+        self._copied = min(field(answer, "given", int), self._recipe.blueprint.room)
+        self._sandbox.allow_files(self._copied + self._written)
+
+    def _attach(self, view: View, grant: Grant) -> None:
+        """`renew` has done it."""
+
+    def _send_files(self, view: View) -> None:
+        if unsettled := self._mirror.unsettled:
+            copied = [path for path in unsettled if not any(path.startswith(f"{top}/") for top in self._layers)]
+            self._channel.send("unsettled", paths=[view.inside(path) for path in copied])
+            for layer in self._layers.values():
+                layer.unsettle(unsettled)
+
+    def collect(self, watchdog: Watchdog, view: View, changes: ChangeSet, with_content: bool) -> None:
+        super().collect(watchdog, view, changes, with_content)
+        self.reported = dict(changes.changes)
+        self._collected_at = time.time_ns() if self.reported else 0
+
+    def _collect_layers(self, changes: ChangeSet) -> None:
+        for path, layer in self._sandbox.upper_layers(is_over=False):
+            self._layers[path].collect(layer, changes)
+
+    def go_on(self) -> None:
+        """Lets the background processes run."""
+        wait_until_after(self._collected_at)  # or their next write could look like the one that was collected
+        self._try_to_send("go_on")
+
+    def nudge(self) -> None:
+        """Wakes the thread that waits in `hear`."""
+        self._try_to_send("ping", number=0)
+
+    def _wait_for_the_guest(self) -> None:
+        self._pings += 1
+        self._channel.send("ping", number=self._pings)
+        while self._pongs != self._pings:
+            self.hear()
+
+    def _try_to_send(self, kind: str, **fields: object) -> None:
+        with suppress(OSError, ValueError):  # whoever listens next finds that the sandbox is gone
+            self._channel.send(kind, **fields)
+
+    def _heard(self, message: dict[str, Any], body: bytes) -> bool:
+        if message["kind"] == "pong":
+            self._pongs = field(message, "number", int) or self._pongs
+        elif message["kind"] == "ports" and isinstance(ports := message.get("ports"), list):
+            self.ports.follow(port for port in ports if type(port) is int and 0 < port < 2**16)
+            if self.exit_code is None:
+                for line in self._news_of_ports(self.ports.urls):
+                    self.transcript.progress(line)
+        else:
+            if message["kind"] == "end":
+                self.has_background = message.get("has_background") is True
+            return super()._heard(message, body)
+        return True
+
+    def _news_of_ports(self, urls: dict[int, str]) -> list[str]:
+        new = {port: url for port, url in urls.items() if self._told_of.get(port) != url}
+        return [f"Its port {port} can be opened on this machine at {url}." for port, url in new.items()]
+
+    def outcome(self, denied_to_children: list[dict[str, str]]) -> Outcome:
+        outcome, urls = super().outcome(denied_to_children), self.ports.urls
+        notes, self._told_of = [*outcome.notes, *self._news_of_ports(urls)], urls
+        meta = {"ports": [{"port": port, "url": url} for port, url in urls.items()]} if urls else {}
+        return outcome._replace(notes=notes, meta={"session": self._name, **meta})
+
+    def _why_nothing_stays(self) -> str:
+        return _UNWATCHED if self._is_unwatched else "A dry run leaves nothing behind."
+
+    def hang_up(self) -> None:
+        super().hang_up()
+        self.ports.close()

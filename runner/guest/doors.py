@@ -1,0 +1,78 @@
+"""A shell's connections with the runner itself: its programs' to the desk, and those from forwarded ports."""
+
+from __future__ import annotations
+
+import _socket
+import select
+import sys
+
+from .layout import DESK
+from .lines import Lines, tried
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .link import Link
+
+MOST_AT_THE_DESK = 8
+_LISTENING = b"0A"
+_V6_LOOPBACK = bytes(15) + b"\1"
+_REACHED_AT = {
+    **dict.fromkeys([bytes(4), b"\x7f\0\0\1", bytes(10) + b"\xff\xff\x7f\0\0\1"], "127.0.0.1"),
+    **dict.fromkeys([bytes(16), _V6_LOOPBACK], "::1"),
+}
+"""The gateway's own listeners have other addresses."""
+
+
+class Doors(Lines):
+    """Lines to the desk have odd numbers, and the runner gives its own even ones."""
+
+    def __init__(self, host: Link) -> None:
+        super().__init__(host, "line")
+        self._count = -1
+        self._ports: dict[int, str] = {}
+        self._desk = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM | _socket.SOCK_NONBLOCK)
+        self._desk.bind(DESK)
+        self._desk.listen(64)
+
+    def interests(self) -> dict[int, int]:
+        has_room = sum(number % 2 for number in self._by_number) < MOST_AT_THE_DESK
+        return super().interests() | ({self._desk.fileno(): select.POLLIN} if has_room else {})
+
+    def handle(self, descriptor: int, events: int) -> None:
+        if descriptor != self._desk.fileno():
+            super().handle(descriptor, events)
+        elif accepted := tried(self._desk._accept):  # type: ignore[attr-defined]
+            self._count += 2
+            self._add(self._count, _socket.socket(fileno=accepted[0]))
+            self._tell("open", self._count)
+
+    def obey(self, message: dict[str, Any], body: bytes) -> None:
+        if message["step"] == "dial":
+            self._dial(message["number"], message["port"])
+        else:
+            super().obey(message, body)
+
+    def _dial(self, number: int, port: int) -> None:
+        address = self._ports.get(port, "127.0.0.1")
+        self._add(number, end := _socket.socket(_socket.AF_INET6 if ":" in address else _socket.AF_INET))
+        end.connect_ex((address, port))  # a failure shows at the first read
+
+    def tell_of_ports(self, may_be_any: bool = True) -> None:
+        if (ports := _listened_on() if may_be_any else {}) != self._ports:
+            self._ports = ports
+            self._host.send("ports", ports=sorted(ports)[:1000])
+
+
+def _listened_on() -> dict[int, str]:
+    found = {}
+    for table in ("tcp6", "tcp"):
+        if lines := tried(open, f"/proc/net/{table}", "rb"):
+            with lines:
+                rows = [row[1].partition(b":") for row in map(bytes.split, lines) if row[3] == _LISTENING]
+            for words, _, port in rows:
+                address = (int(words[at : at + 8], 16).to_bytes(4, sys.byteorder) for at in range(0, len(words), 8))
+                if reached_at := _REACHED_AT.get(b"".join(address)):
+                    found[int(port, 16)] = reached_at
+    return found

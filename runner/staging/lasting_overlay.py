@@ -1,0 +1,69 @@
+"""An upper layer that is read after each of a session's commands. What was settled before is no change now."""
+
+import os
+import stat
+from collections.abc import Iterable
+from contextlib import suppress
+
+from runner.base.nofollow import entries_of, status_of
+from runner.policy.grant import Grant
+from runner.staging.changes import ChangeSet
+from runner.staging.overlay import Upper, Witness
+from runner.staging.view import Mount
+
+_WHITEOUT = ()
+
+
+class LastingUpper(Upper):
+    def __init__(self, mount: Mount, grant: Grant, watch: Witness | None) -> None:
+        super().__init__(mount, grant, watch)
+        self._settled: dict[str, os.stat_result] = {}
+        self._walked: dict[str, os.stat_result] = {}
+
+    @property
+    def held(self) -> tuple[int, int]:
+        """Bytes and files."""
+        return sum(status.st_blocks for status in self._settled.values()) * 512, len(self._settled)
+
+    def collect(self, layer: int, changes: ChangeSet) -> None:
+        self._walked = {}
+        super().collect(layer, changes)
+        self._settled = self._walked
+
+    def _entry(self, name: str, status: os.stat_result, in_anew: bool) -> tuple[str, bool] | None:
+        self._walked[name] = status
+        if not in_anew and name in self._settled and _looks(self._settled[name]) == _looks(status):
+            return (name, False) if stat.S_ISDIR(status.st_mode) else None
+        return super()._entry(name, status, in_anew)
+
+    def _after_the_walk(self) -> None:
+        """No whiteout is left for a name in a folder that the overlay takes for its own."""
+        for name in sorted(self._settled.keys() - self._walked.keys()):
+            path = self._path(name)
+            if _looks(self._settled[name]) != _WHITEOUT and path not in self._changes.changes:
+                self._delete(path, status_of(path))
+
+    def unsettle(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            self._settled.pop(os.path.relpath(path, self._top), None)
+
+    def note_renewed(self, layer: int, paths: set[str]) -> None:
+        """What is at them or below them now is the runner's doing."""
+
+        def is_renewed(name: str) -> bool:
+            return bool(name) and (self._path(name) in paths or is_renewed(os.path.dirname(name)))
+
+        self._settled = {name: status for name, status in self._settled.items() if not is_renewed(name)}
+        removed_or_put = (os.path.relpath(path, self._top) for path in paths if path.startswith(self._top + os.sep))
+        for folder in {os.path.dirname(name) for name in removed_or_put}:
+            with suppress(OSError):
+                found = ((os.path.join(folder, name), status) for name, status in entries_of(folder, layer))
+                self._settled |= {name: status for name, status in found if self._path(name) in paths}
+
+
+def _looks(status: os.stat_result) -> tuple[int, ...]:
+    if stat.S_ISCHR(status.st_mode):  # they share an inode
+        return _WHITEOUT
+    if stat.S_ISDIR(status.st_mode):
+        return status.st_mode, status.st_ino
+    return status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

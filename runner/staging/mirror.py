@@ -1,0 +1,186 @@
+"""Works out what a session's sandbox must be told, so that it has the granted files as the host has them now.
+
+Copies are compared by their stamps. An overlay is simply laid anew, unless a process is left that may be using it. It
+would then go on showing old names, so each change on the host is repeated in it.
+"""
+
+import os
+import stat
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from runner.base.nofollow import is_folder, status_of
+from runner.base.paths import within
+from runner.base.record_locks import is_paged
+from runner.staging.changes import Change
+from runner.staging.companions import BESIDE_A_DATABASE
+from runner.staging.copies import Seen
+from runner.staging.formats import look
+from runner.staging.review import Review, is_temporary
+from runner.staging.stamps import Stamp, identity_of, stamp_of
+from runner.staging.tree_watch import Changed, TreeWatch
+from runner.staging.view import Copy, View, copy_of
+
+
+class Renewal(NamedTuple):
+    removed: list[tuple[str, bool]]
+    """Each with whether the host has something there that must stay hidden."""
+    put: View
+    """Only what is new."""
+
+
+class Mirror:
+    def __init__(self) -> None:
+        self.watch = TreeWatch()
+        self.seen: Seen = {}
+        """How each copy's original was when the two last agreed."""
+        self.unsettled: set[str] = set()
+        """Parts of databases that a process has open. They stay, and are judged with each command's changes."""
+        self._view: View | None = None
+        self._changed: Changed | None = {}
+        self._dropped: set[str] = set()
+        """Where the sandbox has a change that the host did not take."""
+        self._merged: set[str] = set()
+        """Databases that the host has in one file, and the sandbox with a log."""
+        self._applied: Seen = {}
+
+    def is_behind(self, has_background: bool) -> bool:
+        is_inexact = not has_background and (self.unsettled or self._merged)
+        return bool(self._dropped or is_inexact or self._changed != {} or self.watch.has_news())
+
+    def look_at_the_host(self, tops: list[str], is_shown: Callable[[str], bool]) -> bool:
+        """Ahead of planning a view. Returns whether each change is known by name."""
+        if (changed := self.watch.take(tops, is_shown)) is None or self._changed is None:
+            self._changed = None
+            return False
+        self._changed |= {path: is_name or self._changed.get(path, False) for path, is_name in changed.items()}
+        return True
+
+    def renewal(self, view: View, is_shown: Callable[[str], bool], has_background: bool) -> Renewal:
+        if not (old := self._view):
+            return Renewal([], view)
+        dropped = self._dropped | (set() if has_background else self.unsettled | self._merged)
+        for path in self._merged:
+            if path in dropped or not _is_still(self._applied.get(path), look(path)):
+                dropped |= {part for part in self.unsettled if part.startswith(path)}
+        overlaid = {path for path in dropped if _is_overlaid(path, old)}
+        removed, copies = self._of_copies(view, dropped - overlaid)
+        if has_background and view.mounts:
+            for step in self._under_overlays(view, overlaid, is_shown):
+                copies.append(step) if isinstance(step, Copy) else removed.append(step)
+        aliases = tuple(each for each in view.aliases if each not in old.aliases or each[0] in dropped)
+        own_files = tuple(each for each in view.own_files if each not in old.own_files)
+        put = {copy.path for copy in copies}
+        known = tuple(each for each in view.known_to_git if each.index_path in put and not has_background)
+        new = view._replace(copies=tuple(copies), aliases=aliases, own_files=own_files, known_to_git=known)
+        return Renewal(removed, new)
+
+    def _of_copies(self, view: View, dropped: set[str]) -> tuple[list[tuple[str, bool]], list[Copy]]:
+        wanted = {each.path: each for each in view.copies if each.kind != "file" or os.access(each.path, os.R_OK)}
+        gone = ({path for path, stamp in self.seen.items() if stamp} | dropped) - wanted.keys() - view.places.keys()
+        copies = []
+        for path, copy in wanted.items():
+            old, now = self.seen.get(path), copy.stamp or stamp_of(look(path))
+            if path in dropped or path not in self.seen or not _is_alike(old, now):
+                copies.append(copy)
+                if old and now and not old.is_folder and old.inode != now.inode:  # who has it open keeps the old one
+                    gone.add(path)
+        return [(path, False) for path in sorted(gone)], copies
+
+    def _under_overlays(
+        self, view: View, dropped: set[str], is_shown: Callable[[str], bool]
+    ) -> Iterator[Copy | tuple[str, bool]]:
+        laid = {os.path.join(mount.path, name): source for mount in view.mounts for name, source in mount.laid}
+        changed, emptied = dict.fromkeys(dropped, False) | (self._changed or {}), set[str]()
+        for path in sorted(filter(lambda each: _is_overlaid(each, view), changed)):
+            status, is_needed = status_of(path), path in dropped or os.path.dirname(path) in emptied
+            if path in self._applied and _is_still(self._applied[path], status) and not is_needed:
+                continue
+            is_plain = status and stat.S_IFMT(status.st_mode) in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
+            if not (status and is_plain and is_shown(path)):
+                yield path, status is not None
+                continue
+            if changed[path]:
+                emptied.add(path)
+                yield path, False
+            source = laid.get(path)
+            yield (
+                Copy(path, "file", os.path.getsize(source), source, stamp_of(status))
+                if source
+                else copy_of(path, status)
+            )
+
+    def renewed(self, view: View, renewal: Renewal, sent: Seen) -> None:
+        for path, _ in renewal.removed:
+            self.seen.pop(path, None)
+        self.seen |= {path: stamp for path, stamp in sent.items() if not _is_overlaid(path, view)}
+        renewed = sent.keys() | {path for path, _ in renewal.removed}
+        self.unsettled, self._merged = self.unsettled - renewed, self._merged - renewed
+        self._applied = {path: stamp for path, stamp in self._applied.items() if path in self._merged}
+        self._view, self._changed, self._dropped = view, {}, set()
+
+    def overlays_are_gone(self) -> None:
+        self.unsettled, self._merged = set(), set()
+
+    def try_again(self, paths: list[str]) -> None:
+        self._dropped.update(paths)
+
+    def settled(self, reported: dict[str, Change], applied: Review | None) -> None:
+        """After a command. `applied` is None if none of its changes reached the host."""
+        if not (view := self._view):
+            return
+        changes = {path: each for path, each in reported.items() if each.seen or not is_temporary(path, view)}
+        if applied is None:
+            self._dropped |= changes.keys()
+            return
+        accepted, self.unsettled = {change.path: change for change in applied.accepted}, set()
+        for path in changes.keys() | accepted.keys():
+            change, taken, status = changes.get(path), accepted.get(path, _PLAIN), status_of(path)
+            if path in applied.placed:
+                is_alike = applied.placed[path] == identity_of(status) and not taken.withheld
+                self._merged |= {path} if taken.database else set()
+            else:
+                kind = change and change.kind
+                is_alike = (kind == "folder" and is_folder(status)) or (kind == "deleted" and status is None)
+                if not is_alike and _is_of_a_database(path, change) and not _is_stray(path, applied, view):
+                    self._keep_open(path)
+                    if path not in accepted:
+                        continue
+                    is_alike = True  # the host's has been worked in, and has gone
+            if not is_alike:
+                self._dropped.add(path)
+                continue
+            self._applied[path] = stamp = stamp_of(status)
+            if not _is_overlaid(path, view):
+                self.seen.update({path: stamp}) if stamp else self.seen.pop(path, None)
+
+    def _keep_open(self, part: str) -> None:
+        self.unsettled.add(part)
+        self._merged.add(database := part.removesuffix("-wal"))
+        self._applied.setdefault(database, stamp_of(status_of(database)))
+
+    def close(self) -> None:
+        self.watch.close()
+
+
+_PLAIN = Change("", "file", None)
+
+
+def _is_of_a_database(path: str, change: Change | None) -> bool:
+    return path.endswith(BESIDE_A_DATABASE) or bool(change and change.seen and is_paged(change.size))
+
+
+def _is_stray(path: str, applied: Review, view: View) -> bool:
+    return any(os.path.normpath(os.path.join(view.workspace, name)) == path for name in applied.strays)
+
+
+def _is_overlaid(path: str, view: View) -> bool:
+    return any(within(path, mount.path) for mount in view.mounts)
+
+
+def _is_still(stamp: Stamp | None, status: os.stat_result | None) -> bool:
+    return stamp.is_still(status) if stamp else status is None
+
+
+def _is_alike(old: Stamp | None, now: Stamp | None) -> bool:
+    return bool(now and old[:2] == now[:2]) if old and old.is_folder else old == now
