@@ -80,6 +80,10 @@ def _admit_and_run(plan: Plan, report: Report, host: Host, monitor: Monitor) -> 
 def _attempt(plan: Plan, host: Host, monitor: Monitor) -> Outcome:
     admission, request = host.services.admission, plan.request
     in_a_sandbox = partial(attempt, plan, host.services.spares, host.home, monitor)
+    if request.command:
+        from runner.call.desk.desk import Desk
+
+        in_a_sandbox = partial(in_a_sandbox, desk=Desk(plan, host, monitor))
     if request.command and request.command.session:
         asked = request._replace(command=Command("", session=request.command.session))
         with host.services.sessions.turn(plan, monitor, lambda: decide(asked, host.afresh()).plan()) as session:

@@ -8,6 +8,7 @@ from runner.base.channel import Channel
 from runner.base.failure import Failure
 from runner.base.progress_monitor import Monitor
 from runner.guest.layout import DISK_SLACK
+from runner.packages.model import Target, Workshop
 from runner.policy.model import Limits
 from runner.skill.model import RunOwnSkill, Skill
 from runner.staging.view import Mount
@@ -116,6 +117,9 @@ class Engine(Protocol):
 
     def prepare(self, skill: Skill, monitor: Monitor, run_own: RunOwnSkill) -> str:
         """Installs what the skill needs, unless that is done already."""
+
+    def workshop(self, skill: Skill, said: Target, monitor: Monitor, run_own: RunOwnSkill) -> Workshop:
+        """For more packages in a running sandbox of `skill`, which has `said` what its Python is."""
 
     def can_mount(self, path: str, status: os.stat_result, for_writing: bool) -> bool: ...
 

@@ -18,6 +18,10 @@ PRIVATE = ("/tmp", "/dev/shm", HOME)
 
 CERTIFICATES = "/dev/shm/.runner-certificates.pem"
 ZONES = "/dev/shm/.runner-zones"
+STAND_INS = "/dev/shm/.runner-bin"
+"""In a shell: what stands for pip, uv, npm and the like."""
+USER_BASE = f"{HOME}/.local"
+"""What they install goes here."""
 SHARE = f"{PREFIX}/share"
 FONTS = f"{SHARE}/fonts"
 """The person's own, on the native engine."""

@@ -16,6 +16,7 @@ from .round import Round
 from .scratch import Scratch
 from .scratch_reset import Baseline
 from .shell import Shell
+from .stand_ins import place_stand_ins
 from .template import fork_for_each_call
 from .zone import place_zone
 
@@ -45,9 +46,11 @@ def main(meter: Callable[[], Reading] | None = None) -> None:
             file.write(certificates)
     if start["zone"]:
         place_zone(start["env"], bytes.fromhex(start["zone"]))
-    place_browsers(start["env"], start["roots"])
+    place_browsers(start["env"], start["roots"], is_shell := start["action"]["kind"] == "shell")
+    if is_shell:
+        place_stand_ins(start["env"])
     scratch = Scratch(start["disk"], start["roots"], start["scratch"], start["memory_step"])
-    if start["action"]["kind"] == "shell":
+    if is_shell:
         duplex = DuplexLink(host)
         _until_the_end(duplex, lambda: Shell(duplex, start, scratch, meter).serve())
     pipes = Pipes()

@@ -23,7 +23,7 @@ from runner.images.daemon import LABEL, Daemon
 from runner.images.stored import Stored, stored
 from runner.packages.failures import safe
 from runner.packages.install import install
-from runner.packages.model import RunInSandbox, Target
+from runner.packages.model import RunInSandbox, Target, wheel_platform
 from runner.skill.model import RunOwnSkill, Skill
 
 PYTHON = (f"{layout.PROGRAMS}/python3", "-I", "-S")
@@ -31,8 +31,6 @@ PYTHON = (f"{layout.PROGRAMS}/python3", "-I", "-S")
 OLDEST_PYTHON = "3.11"
 PYTHON_LABEL = "skill-runner.python"
 WHEELS_LABEL = "skill-runner.wheels"
-_GLIBC_MINORS = (17, 28, *range(31, 41))
-"""Those for which uv has a platform."""
 _PROXIES = ("http_proxy", "https_proxy", "no_proxy")
 _OTHER_BASE = "Name another base in docker.base_image in the host config."
 
@@ -99,7 +97,7 @@ class Layers:
             raise Failure("engine_unavailable", error, _OTHER_BASE)
         return {
             PYTHON_LABEL: facts["python"],
-            WHEELS_LABEL: wheel_platform(self._platform, facts["glibc"]),
+            WHEELS_LABEL: wheel_platform(naming.PLATFORMS[self._platform], facts["glibc"]),
             naming.BASE_ID_LABEL: self._base.id,
         }
 
@@ -192,15 +190,6 @@ class Layers:
 
 def target_of(system: Stored) -> Target:
     return Target(system.labels[PYTHON_LABEL], system.labels[WHEELS_LABEL], system.name)
-
-
-def wheel_platform(platform: str, glibc: str) -> str:
-    """As uv spells it. A base without glibc has musl."""
-    processor = naming.PLATFORMS[platform]
-    if not glibc:
-        return f"{processor}-unknown-linux-musl"
-    minor = int(glibc.split(".")[1])
-    return f"{processor}-manylinux_2_{max((known for known in _GLIBC_MINORS if known <= minor), default=17)}"
 
 
 def _require_programs(container: BuildContainer, skill: Skill) -> None:

@@ -1,6 +1,8 @@
 """A skill's image: at hand, pulled or built. Every call comes through here, so it imports little."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from runner.base.failure import Failure
 from runner.base.home import Home
@@ -11,6 +13,7 @@ from runner.images import naming
 from runner.images.bases import base_at_hand, no_base, pulled_base
 from runner.images.daemon import Daemon
 from runner.images.stored import Stored, daemon_platform, stored
+from runner.packages.model import Target, Workshop
 from runner.skill.model import RunOwnSkill, Skill
 
 if TYPE_CHECKING:
@@ -99,3 +102,16 @@ class Images:
         except RegistryError as error:
             monitor.progress(f"It cannot be pulled ({error}), so it is built here")
         return self._pulled(skill, self.platform())
+
+
+def workshop_for(
+    skill: Skill, said: Target, settings: DockerSettings, run_own: RunOwnSkill, layers: Callable[[], "Layers"]
+) -> Workshop:
+    """Only a build needs layers, so wheels can be added to an image that was made elsewhere."""
+
+    def run_in_sandbox(folder: Path, workspace: Path, tools: Path | None, params: dict[str, Any]) -> Any:
+        made = layers()
+        return made.sandbox(made.system_for(skill), run_own)(folder, workspace, tools, params)
+
+    system = " ".join([settings.base_image or naming.OFFICIAL_BASE, *sorted(set(skill.apt))])
+    return Workshop(said._replace(system=system), run_in_sandbox)

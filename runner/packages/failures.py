@@ -37,3 +37,15 @@ def host_problem(cause: str, settings: str = "pip's and uv's") -> Failure:
         f"Ask the operator to check the disk, and {settings} settings for indexes, credentials and certificates.",
         fix_by="operator",
     )
+
+
+def for_a_command(failure: Failure) -> str:
+    """There it is not the skill that named the packages."""
+    error = re.sub(r"(?i)(t)he skill's packages", r"\1he packages", failure.error)
+    error = re.sub(r"the command, line \d+(, | and )?", "", error).replace(". : ", ". ")
+    advice = "Check the names and versions." if failure.suggestion == CORRECT_IT else failure.suggestion
+    return f"{error} {re.sub('Ask the skill.s owner (to remove it|for a)', _reworded, advice)}"
+
+
+def _reworded(found: re.Match[str]) -> str:
+    return "Choose a" if found[1] == "for a" else "Remove it"

@@ -17,7 +17,7 @@ from runner.packages.browsers import add_browsers
 from runner.packages.failures import bad_line, host_problem
 from runner.packages.folders import folder_for, unless_empty
 from runner.packages.lockfile import NAME, locked_lines
-from runner.packages.model import Needs, RunInSandbox, Target
+from runner.packages.model import Needs, OnTop, RunInSandbox, Target
 from runner.packages.npm import add_node_modules
 from runner.packages.npm_project import project_of
 from runner.packages.requirements import Line, added, declared, for_uv
@@ -35,6 +35,7 @@ class Installer(NamedTuple):
     run_in_sandbox: RunInSandbox
     is_repair: bool = False
     """Then uv's own cache is not used, which whatever did the damage may have reached too."""
+    on_top: OnTop = OnTop()
 
     def make(self, folder: Path, needs: Needs) -> None:
         locked = locked_lines(needs)
@@ -45,7 +46,7 @@ class Installer(NamedTuple):
         project = project_of(needs)
 
         def fill(draft: Path) -> None:
-            self._add_python(draft, lines, self.builder(), only_listed=locked is not None and not on_top)
+            self.add_python(draft, lines, self.builder(), only_listed=locked is not None and not on_top)
             if project:
                 add_node_modules(draft, project, self.target, self.home, self.monitor)
             if needs.uv:
@@ -65,17 +66,20 @@ class Installer(NamedTuple):
         try:
             with temporary_folder(dir=parent, ignore_cleanup_errors=True) as scratch:
                 cache = Path(scratch, "cache") if self.is_repair else self.home.cache_folder("uv")
-                yield Uv(operator_settings(), cache, Path(scratch), self.monitor)
+                yield Uv(
+                    operator_settings(), cache, Path(scratch), self.monitor, self.on_top.preferred, self.on_top.switches
+                )
         except OSError as error:
             raise fault_of_home(error) or host_problem(str(error)) from None
 
     def _install_wheels(self, lines: list[Line]) -> Path | None:
         """Build tools. No built wheel is among them, so all builds can share them."""
         folder = folder_for(("build tools", sorted(map(str, lines))), self.target, self.home)
-        sealed(folder, lambda draft: self._add_python(draft, lines, None), self.monitor.check)
+        alone = self._replace(on_top=OnTop())
+        sealed(folder, lambda draft: alone.add_python(draft, lines, None), self.monitor.check)
         return unless_empty(folder)
 
-    def _add_python(
+    def add_python(
         self, draft: Path, lines: Sequence[Line], builder: Builder | None, only_listed: bool = False
     ) -> None:
         if not (names := list(dict.fromkeys(line.name for line in lines if not line.constraint))):
@@ -89,7 +93,7 @@ class Installer(NamedTuple):
                 raise bad_line(NAME, problem, "Ask the skill's owner to run `runner lock` again.")
             # A built wheel has a hash of its own, and its source was checked against the given ones.
             pins = [pin._replace(hashes=()) if resolver.built(pin) else pin for pin in pins]
-            if pins:
+            if pins := [pin for pin in pins if pin.url or f"{pin.name}=={pin.pinned}" not in self.on_top.present]:
                 self._install(uv, pins, draft)
 
     def _install(self, uv: Uv, pins: Sequence[Line], draft: Path) -> None:

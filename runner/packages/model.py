@@ -9,6 +9,8 @@ from runner.base.store import stored_as
 
 NPM = "npm:"
 """Marks a value of `--with` as a package for Node."""
+_GLIBC_MINORS = (17, 28, *range(31, 41))
+"""Those for which uv has a platform."""
 BROWSER_FETCHER = Path(__file__).parent / "browser_fetcher"
 
 
@@ -75,5 +77,29 @@ class Target(NamedTuple):
         return self.python_version.split(".")[:2] == [str(part) for part in sys.version_info[:2]]
 
 
+def wheel_platform(processor: str, glibc: str) -> str:
+    """As uv spells it. A base without glibc has musl."""
+    if not glibc:
+        return f"{processor}-unknown-linux-musl"
+    minor = int(glibc.split(".")[1])
+    return f"{processor}-manylinux_2_{max((known for known in _GLIBC_MINORS if known <= minor), default=17)}"
+
+
+class OnTop(NamedTuple):
+    """How to install where there are packages already. They are given as `name==version`."""
+
+    present: tuple[str, ...] = ()
+    """Left out, if they are chosen."""
+    preferred: tuple[str, ...] = ()
+    switches: tuple[str, ...] = ()
+
+
 RunInSandbox = Callable[[Path, Path, Path | None, dict[str, Any]], Any]
 """Given a skill's folder, a workspace, a folder of packages and parameters, returns the data or raises Failure."""
+
+
+class Workshop(NamedTuple):
+    """What an engine's packages are made for, and where they are built."""
+
+    target: Target
+    run_in_sandbox: RunInSandbox

@@ -32,6 +32,7 @@ _ALWAYS = {
     **dict.fromkeys(("bin-links", "package-lock"), "true"),
     **dict.fromkeys(("global", "dry-run", "package-lock-only", "engine-strict", "json", "color"), "false"),
     **dict.fromkeys(("audit", "fund", "update-notifier"), "false"),
+    "omit-lockfile-registry-resolved": "true",  # a sandbox sees that lock, and an address can hold a token
     "loglevel": "error",
 }
 _ONLY_THE_REGISTRY = {f"allow-{kind}": "none" for kind in ("git", "remote", "file", "directory")}

@@ -207,12 +207,16 @@ def _absolute(where: str, location: str) -> str:
     raise bad_line(where, f"'{location}' is neither a whole URL nor an absolute path.")
 
 
-def applies(line: Line, python_version: str) -> bool:
-    """Whether its marker holds in a sandbox, which is always Linux."""
-    sandbox = {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"}
+def sandbox_markers(python_version: str) -> dict[str, str]:
+    """A sandbox is always Linux."""
     versions = {"python_version": ".".join(python_version.split(".")[:2]), "python_full_version": python_version}
+    return {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"} | versions
+
+
+def applies(line: Line, python_version: str) -> bool:
+    """Whether its marker holds in a sandbox."""
     try:
-        return not line.marker or Marker(line.marker).evaluate(sandbox | versions)
+        return not line.marker or Marker(line.marker).evaluate(sandbox_markers(python_version))
     except (ValueError, KeyError) as error:
         raise bad_line(line.where, f"its marker cannot be worked out. {error}") from None
 

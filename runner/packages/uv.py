@@ -45,6 +45,10 @@ class Uv(NamedTuple):
     cache: Path
     scratch: Path
     monitor: Monitor
+    preferred: Sequence[str] = ()
+    """Pins that are kept wherever they will do."""
+    switches: Sequence[str] = ()
+    """More flags for choosing versions."""
 
     @property
     def wheels(self) -> Path:
@@ -55,6 +59,10 @@ class Uv(NamedTuple):
         bare = [line._replace(hashes=()) for line in lines]
         wanted = self._file("wanted.txt", [line for line in bare if not line.constraint])
         limits = self._file("limits.txt", [line for line in bare if line.constraint])
+        flags += tuple(switch for switch in self.switches if switch not in flags)
+        if self.preferred:  # uv takes them from the file that it is about to replace
+            (self.scratch / "preferred.txt").write_text("\n".join(self.preferred), "utf-8")
+            flags += ("--output-file", "preferred.txt")
         return self._run("compile", wanted, "--constraints", limits, "--no-header", "--no-annotate", *flags)
 
     def install(self, pins: Sequence[Line], folder: Path, *flags: str) -> None:

@@ -113,31 +113,56 @@ def main() -> NoReturn:
         sys.exit(0)
     if call.verb not in ("run", "tool run", "sync") or (call.verb != "sync" and not call.command):
         _leave_to_uv(f"`uv {call.verb}` is not available in the sandbox, which serves `uv run`, `uv sync` and `uvx`.")
-    for folder in call.values("--directory"):
-        os.chdir(folder)
-    script = _script(call)
-    header = header_of(script.read_text("utf-8-sig", "replace")) if script else None
-    project = _project(call) if header is None else None
-    pyproject = tomllib.loads(project.read_text("utf-8-sig")) if project else {}
-    wanted = [*call.requirements, *_in_files(call), *tomllib.loads(header or "").get("dependencies", [])]
-    wanted += [*pyproject.get("project", {}).get("dependencies", []), *optional_in(pyproject, call)]
-    if lacking := [each for each in wanted if not _is_installed(each, facts["installed"])]:
+    work = work_of(call)
+    if lacking := [each for each in work.wanted if not _is_installed(each, facts["installed"])]:
         os.chdir(started_in)
         remedy = "Add that line to the skill's requirements.txt."
         if choice := INDEX_CHOICE.search(" ".join([*call.options, *os.environ])):
             remedy = f"A skill cannot choose where packages come from ({choice[0]})."
         _leave_to_uv(f"{lacking[0]} was not installed ahead of the call. {remedy}")
+    start(call, work)
+
+
+class Work(NamedTuple):
+    """What a call of `uv run`, `uv sync` or `uvx` is about."""
+
+    script: Path | None
+    project: Path | None
+    declared: dict[str, Any]
+    """The script's header, or else the project's pyproject.toml."""
+    wanted: list[str]
+
+
+def work_of(call: Call, in_any_project: bool = False) -> Work:
+    """Changes to the folder that the call names."""
+    for folder in call.values("--directory"):
+        os.chdir(folder)
+    script = _script(call)
+    header = header_of(script.read_text("utf-8-sig", "replace")) if script else None
+    project = _project(call, in_any_project) if header is None else None
+    declared = tomllib.loads(project.read_text("utf-8-sig") if project else header or "")
+    wanted = [*call.requirements, *_in_files(call)]
+    if project:
+        wanted += [*declared.get("project", {}).get("dependencies", []), *optional_in(declared, call)]
+    else:
+        wanted += declared.get("dependencies", [])
+    return Work(script, project, declared, wanted)
+
+
+def start(call: Call, work: Work) -> NoReturn:
+    """Once all that it wants is there."""
     if call.verb == "sync":
         sys.exit(0)
-    _note_other_python(call)
+    note_other_python(call)
     _load_env_files(call)
+    project, pyproject = work.project, work.declared
     if project and ("build-system" in pyproject or pyproject.get("tool", {}).get("uv", {}).get("package")):
         places = [str(project.parent / "src"), str(project.parent), os.environ.get("PYTHONPATH")]
         os.environ["PYTHONPATH"] = ":".join(filter(None, places))
-    command = _command(call, script, pyproject.get("project", {}).get("scripts", {}))
+    command = _command(call, work.script, pyproject.get("project", {}).get("scripts", {}))
     if not shutil.which(command[0]):
         _fail(f"{command[0]}: command not found")
-    _become(command)
+    become(command)
 
 
 def _packages() -> Path:
@@ -153,13 +178,13 @@ def _script(call: Call) -> Path | None:
         return path if "/" in call.command[0] and re.match(rb"#!.*\buv run\b", file.readline(256)) else None
 
 
-def _project(call: Call) -> Path | None:
+def _project(call: Call, may_be_any: bool) -> Path | None:
     """Unless it is named, only one of the skill's own counts. The workspace's was never installed."""
     if call.verb == "tool run" or "--no-project" in call.options:
         return None
-    start = Path(*call.values("--project")[-1:]).resolve()
-    files = (folder / "pyproject.toml" for folder in (start, *start.parents))
-    is_meant = "--project" in call.options or call.verb == "sync" or _packages().parent.name in start.parts
+    here = Path(*call.values("--project")[-1:]).resolve()
+    files = (folder / "pyproject.toml" for folder in (here, *here.parents))
+    is_meant = may_be_any or "--project" in call.options or call.verb == "sync" or _packages().parent.name in here.parts
     return next(filter(Path.is_file, files), None) if is_meant else None
 
 
@@ -188,7 +213,7 @@ def _is_installed(requirement: str, installed: list[str]) -> bool:
     return bool(re.fullmatch(r"[\w.-]+", requirement) and next(iter(distributions(name=requirement)), None))
 
 
-def _note_other_python(call: Call) -> None:
+def note_other_python(call: Call) -> None:
     own = f"{sys.version_info.major}.{sys.version_info.minor}"
     for asked in call.values("--python"):
         if (version := re.fullmatch(r"[a-z@=]*(3\.\d+)[.\d]*", asked)) and version[1] != own:
@@ -211,10 +236,10 @@ def _command(call: Call, script: Path | None, entry_points: dict[str, str]) -> l
     if is_python or os.path.isfile(os.path.join(first, "__main__.py")):
         return ["python3", first, *rest]
     if first in entry_points:
-        start = (
+        code = (
             f"import pkgutil, sys; sys.argv[0] = {first!r}; sys.exit(pkgutil.resolve_name({entry_points[first]!r})())"
         )
-        return ["python3", "-Pc", start, *rest]
+        return ["python3", "-Pc", code, *rest]
     return ["python3" if re.fullmatch(r"python[\d.]*", first) else first, *rest]
 
 
@@ -223,11 +248,11 @@ def _leave_to_uv(problem: str) -> NoReturn:
     own = str(_packages() / "bin")
     places = [str(_packages() / REAL), *(folder for folder in os.get_exec_path() if folder != own)]
     if real := shutil.which(Path(sys.argv[0]).name, path=":".join(places)):
-        _become([real, *sys.argv[1:]])
+        become([real, *sys.argv[1:]])
     _fail(problem)
 
 
-def _become(command: list[str]) -> NoReturn:
+def become(command: list[str]) -> NoReturn:
     import signal
 
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):

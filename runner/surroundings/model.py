@@ -22,6 +22,8 @@ class Outside(NamedTuple):
     programs: tuple[str, ...]
     """From the host config."""
     workspace: str
+    is_for_commands: bool = False
+    """Then a sandbox may come to need Node or a browser, whatever its skill declares."""
 
 
 class Zone(NamedTuple):

@@ -16,8 +16,9 @@ from runner.base.home import Home
 from runner.base.progress_monitor import Monitor
 from runner.config.model import BuildLimits
 from runner.images.build_container import build_container
-from runner.images.layers import wheel_platform
+from runner.images.naming import PLATFORMS
 from runner.images.streams import follow
+from runner.packages.model import wheel_platform
 from tests.support.index import sdist, wheel
 from tests.support.lab import code, ok, write
 
@@ -249,4 +250,4 @@ def test_a_silent_stream_ends_at_its_deadline_or_when_cancelled(shop, docker_dae
     ],
 )
 def test_wheels_are_chosen_for_the_images_c_library(platform, glibc, expected):
-    assert wheel_platform(platform, glibc) == expected
+    assert wheel_platform(PLATFORMS[platform], glibc) == expected

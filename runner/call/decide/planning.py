@@ -89,7 +89,7 @@ def _plan(
     limits, grant = bounds_of(skill.policy, {} if command else params, sensitive, host)
     host.approvals.require(found, uses_own_policy=not request.extras.policy)
     access = access_for(skill, config, request.dry_run)
-    engine, loan = host.engines.for_skill(skill, host.outside)
+    engine, loan = host.engines.for_skill(skill, host.outside._replace(is_for_commands=bool(command)))
     rights = (limits, grant, access, engine, engine.enforcement(), host.scope, settings_for(skill, config))
     waits = not request.parent or may_wait(request.parent, skill, host.catalog)
     is_personal = skill.policy.git and params is not None and not host.options.scope  # a server has many callers

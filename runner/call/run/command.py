@@ -16,7 +16,7 @@ from runner.call.run.reply import Reply
 from runner.call.run.round import Round
 from runner.call.run.watchdog import Watchdog
 from runner.engine.protocol import Sandbox
-from runner.gateway.streams import GuestStream, Stream
+from runner.gateway.streams import GuestStream
 from runner.guest.frames import CHUNK
 from runner.staging.changes import ChangeSet
 from runner.staging.view import View
@@ -25,7 +25,7 @@ _SIGKILL = 9
 LONGEST_PAUSE_SECONDS = 3600
 """What the supervisor is told. It keeps a clock only for when the runner cannot get through."""
 
-Desk = Callable[[Stream, "CommandRound"], None]
+Desk = Callable[[GuestStream, "CommandRound"], None]
 """Serves a program in the sandbox that asks the runner for something, and may have the clock `paused` for that."""
 
 

@@ -21,7 +21,8 @@ from runner.engine.docker.sandbox import DockerSandbox
 from runner.engine.docker.spec import container_spec
 from runner.engine.protocol import Blueprint, Check, Enforcement, Sandbox, enforced_except, unavailable, without_fonts
 from runner.images.daemon import PING_SECONDS, Daemon
-from runner.images.skill_images import Images
+from runner.images.skill_images import Images, workshop_for
+from runner.packages.model import Target, Workshop
 from runner.skill.model import RunOwnSkill, Skill
 from runner.surroundings.fonts import Fonts, font_folders
 from runner.surroundings.model import Loan, Outside
@@ -101,6 +102,11 @@ class DockerEngine:
 
     def prepare(self, skill: Skill, monitor: Monitor, run_own: RunOwnSkill) -> str:
         return self.images.ready(skill, monitor, run_own)
+
+    def workshop(self, skill: Skill, said: Target, monitor: Monitor, run_own: RunOwnSkill) -> Workshop:
+        return workshop_for(
+            skill, said, self._settings, run_own, lambda: self.images.layers(self.images.platform(), monitor)
+        )
 
     @cached_property
     def _shares_our_files(self) -> bool:

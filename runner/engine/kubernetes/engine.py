@@ -15,6 +15,7 @@ from runner.engine.kubernetes.pod import Pod
 from runner.engine.kubernetes.sandbox import PodSandbox
 from runner.engine.kubernetes.spec import probe_spec, sandbox_spec
 from runner.engine.protocol import Blueprint, Check, Enforcement, Sandbox, enforced_except, unavailable, without_fonts
+from runner.packages.model import Target, Workshop
 from runner.policy.model import Limits
 from runner.skill.model import RunOwnSkill, Skill
 from runner.surroundings.fonts import font_folders
@@ -60,6 +61,9 @@ class KubernetesEngine:
 
     def prepare(self, skill: Skill, monitor: Monitor, run_own: RunOwnSkill) -> str:
         return self._supply.image_of(skill, monitor, run_own)
+
+    def workshop(self, skill: Skill, said: Target, monitor: Monitor, run_own: RunOwnSkill) -> Workshop:
+        return self._supply.workshop(skill, said, monitor, run_own)
 
     def can_mount(self, path: str, status: os.stat_result, for_writing: bool) -> bool:
         return False

@@ -11,10 +11,12 @@ from runner.base.progress_monitor import Monitor
 from runner.base.store import key_of
 from runner.config.model import DockerSettings
 from runner.images import naming
+from runner.packages.model import Target, Workshop
 from runner.skill.model import RunOwnSkill, Skill
 
 if TYPE_CHECKING:
     from runner.images.daemon import Daemon
+    from runner.images.layers import Layers
     from runner.images.stored import Stored
 
 
@@ -45,6 +47,17 @@ class Supply:
             self._push(daemon, image, name, monitor)
         self._seen_to.add(name)
         return name
+
+    def workshop(self, skill: Skill, said: Target, monitor: Monitor, run_own: RunOwnSkill) -> Workshop:
+        from runner.images.skill_images import Images, workshop_for
+
+        def layers() -> "Layers":
+            if not (daemon := self._daemon_at_hand()):
+                error = "A package has to be built, and the runner has no Docker daemon to make an image for that."
+                raise Failure("engine_unavailable", error, "Choose a version that needs no build.")
+            return Images(daemon, self._settings, self._home).layers(self._platform, monitor)
+
+        return workshop_for(skill, said, self._settings, run_own, layers)
 
     def pullable(self, image: str) -> str:
         """The image that builds source packages comes as its ID on the daemon."""

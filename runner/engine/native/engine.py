@@ -27,7 +27,7 @@ from runner.engine.protocol import Blueprint, Check, Enforcement, Sandbox, enfor
 from runner.guest.frames import encode
 from runner.guest.layout import FILE_COST
 from runner.packages.install import install
-from runner.packages.model import Target
+from runner.packages.model import Target, Workshop
 from runner.policy.model import Limits
 from runner.skill.model import RunOwnSkill, Skill
 from runner.surroundings.fonts import Fonts
@@ -111,10 +111,14 @@ class NativeEngine:
         return enforced_except() if self._parents else enforced_except("cpu_time", "memory", "processes")
 
     def prepare(self, skill: Skill, monitor: Monitor, run_own: RunOwnSkill) -> str:
+        target, run_in_sandbox = self.workshop(skill, Target(VERSION), monitor, run_own)
+        return str(install(skill.needs, target, self._home, monitor, run_in_sandbox) or "")
+
+    def workshop(self, skill: Skill, said: Target, monitor: Monitor, run_own: RunOwnSkill) -> Workshop:
         def run_in_sandbox(folder: Path, workspace: Path, packages: Path | None, params: dict[str, Any]) -> Any:
             return run_own(folder, workspace, params, lambda _: str(packages or ""))
 
-        return str(install(skill.needs, Target(VERSION), self._home, monitor, run_in_sandbox) or "")
+        return Workshop(Target(VERSION), run_in_sandbox)
 
     def can_mount(self, path: str, status: os.stat_result, for_writing: bool) -> bool:
         if not stat.S_ISDIR(status.st_mode):

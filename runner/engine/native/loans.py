@@ -15,7 +15,8 @@ from runner.surroundings.model import Loan, Outside
 
 def loan_for(skill: Skill, outside: Outside, home: Home, fonts: Fonts) -> Loan:
     loan, interpreters = Loan(), _interpreters_beyond_the_system(skill)
-    drives_a_browser = skill.needs.drive_a_browser
+    interpreters += ["node", "npm"] * outside.is_for_commands
+    drives_a_browser = skill.needs.drive_a_browser or outside.is_for_commands
     if skill.programs or outside.programs or interpreters or drives_a_browser:
         from runner.surroundings.programs import Finder
 

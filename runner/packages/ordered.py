@@ -1,0 +1,65 @@
+"""The folders in the cache that hold what a command orders. A sandbox only ever gets a copy."""
+
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from runner.base.home import Home
+from runner.base.progress_monitor import Monitor
+from runner.base.sealed import sealed
+from runner.packages.folders import folder_for
+from runner.packages.install import install
+from runner.packages.installer import Installer
+from runner.packages.model import Needs, OnTop, Workshop
+from runner.packages.orders import ForNode, ForPython
+from runner.packages.requirements import Line, parse_line, read_files
+from runner.packages.satisfied import present_in, unmet
+
+_STOOD_IN_FOR = ("pip", "uv")
+_DAY = 24 * 3600
+
+
+class Wish(NamedTuple):
+    """An order for Python, checked."""
+
+    lines: list[Line]
+    lacking: list[str]
+    on_top: OnTop
+    wants_news: bool
+    """Whether it is worth looking at the index although nothing is lacking."""
+
+
+def wish_of(order: ForPython, allow_urls: bool, may_install: bool) -> Wish:
+    lines = read_files(tuple((name, text.encode()) for name, text in order.files), allow_urls)
+    if may_install:
+        lines += (parse_line("the group dev", text, allow_urls) for text in order.optional)
+    lines = [line for line in lines if line.name not in _STOOD_IN_FOR]
+    present, switches = present_in(order.present), order.switches
+    named = {line.name for line in lines if not line.constraint}
+    pins = {name: f"{name}=={present[name].version}" for name in sorted(present) if name not in _STOOD_IN_FOR}
+    others = tuple(pin for name, pin in pins.items() if name not in named)
+    wants_news = bool(named and switches & {"--upgrade", "--reinstall"})
+    on_top = OnTop(
+        others if "--reinstall" in switches else tuple(pins.values()),
+        others if wants_news else tuple(pins.values()),
+        ("--no-deps",) * ("--no-deps" in switches) + ("--prerelease=allow",) * ("--pre" in switches),
+    )
+    lacking = unmet(lines, present, order.python, with_theirs="--no-deps" not in switches)
+    return Wish(lines, [text for text in lacking if text not in _STOOD_IN_FOR], on_top, wants_news)
+
+
+def python_folder(wish: Wish, workshop: Workshop, home: Home, monitor: Monitor) -> Path:
+    """Holds only what the sandbox does not have yet."""
+    target, run_in_sandbox = workshop
+    day = time.time() // _DAY if wish.wants_news else None
+    folder = folder_for(
+        ("ordered", sorted((str(line), line.constraint) for line in wish.lines), *wish.on_top, day), target, home
+    )
+    installer = Installer(target, home, monitor, run_in_sandbox, on_top=wish.on_top)
+    return sealed(folder, lambda draft: installer.add_python(draft, wish.lines, installer.builder()), monitor.check)
+
+
+def node_folder(order: ForNode, allow_urls: bool, workshop: Workshop, home: Home, monitor: Monitor) -> Path | None:
+    files = {"package.json": order.package, "package-lock.json": order.lock}
+    needs = Needs(allow_urls=allow_urls, npm_files=tuple((name, text.encode()) for name, text in files.items() if text))
+    return install(needs, workshop.target, home, monitor, workshop.run_in_sandbox)

@@ -1,0 +1,43 @@
+"""What a stand-in may ask of the host. Any process in the sandbox can send one, so none is trusted."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from runner.packages.requirements import MAX_LINE, MAX_REQUIREMENTS
+
+Text = Annotated[str, Field(max_length=MAX_LINE)]
+Texts = Annotated[list[Text], Field(max_length=MAX_REQUIREMENTS)]
+
+
+class ForPackages(BaseModel):
+    python: str = Field(pattern=r"^3\.[0-9]{2}\.[0-9]{1,3}$")
+    processor: Literal["x86_64", "aarch64"]
+    glibc: str = Field(pattern=r"^(2\.[0-9]{1,3})?$")
+
+
+class ForPython(ForPackages):
+    kind: Literal["python"]
+    files: list[tuple[Text, str]] = Field(min_length=1, max_length=50)
+    """The command's own requirements, and then the files that these may include."""
+    optional: Texts = []
+    """Wanted too, if installs are allowed."""
+    present: dict[Text, tuple[Text, Texts]] = Field(max_length=MAX_REQUIREMENTS)
+    """Each package's version, and what it requires."""
+    switches: set[Literal["--upgrade", "--reinstall", "--no-deps", "--pre"]] = set()
+
+
+class ForNode(ForPackages):
+    kind: Literal["node"]
+    package: str
+    lock: str | None = None
+    lacking: Texts
+
+
+class ForSystem(BaseModel):
+    kind: Literal["system"]
+    names: list[Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9+.-]{0,99}$")]] = Field(max_length=200)
+
+
+Order = ForPython | ForNode | ForSystem
+ORDER: TypeAdapter[Order] = TypeAdapter(Annotated[Order, Field(discriminator="kind")])

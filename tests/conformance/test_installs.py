@@ -1,0 +1,222 @@
+"""pip, uv, npm and apt in a shell command."""
+
+import json
+import os
+import time
+
+import pytest
+
+from runner.packages import allowance
+from tests.support.index import Index, sdist, wheel
+from tests.support.lab import code, ok, tree
+from tests.support.marks import cold_only, natively, not_in_pods
+
+pytestmark = cold_only
+
+INSTALLS = "{extends: workspace, installs: true, limits: {processes: 256}}"
+NODE = {"skill.yaml": "needs: {programs: [node]}"}
+ORDER = """
+import json, socket, sys
+desk = socket.socket(socket.AF_UNIX)
+desk.connect("\\0runner-desk")
+facts = {"python": "%d.%d.%d" % sys.version_info[:3], "processor": "x86_64", "glibc": "2.36", "present": {}}
+def order(**fields):
+    desk.sendall(json.dumps(facts | fields).encode() + b"\\n")
+"""
+
+
+@pytest.fixture
+def name():
+    """Tests share a cache, and each has an index of its own."""
+    return f"p{os.urandom(4).hex()}"
+
+
+def out(result):
+    data = ok(result)
+    assert data["exit_code"] == 0, data
+    return data["stdout"].splitlines()
+
+
+def refusal(result):
+    data = ok(result)
+    assert data["exit_code"] != 0, data
+    return data["stderr"]
+
+
+def tool(name, version="1.0", **others):
+    source = f"VERSION = {version!r}\ndef main(): print('tool', VERSION)\n"
+    return wheel(name, version, {f"{name}.py": source}, scripts={name: f"{name}:main"}, **others)
+
+
+def version_of(name):
+    return f"python -c 'import {name}; print({name}.VERSION)'"
+
+
+def test_pip_installs_for_the_session_and_leaves_the_cache_as_it_was(lab, index, name):
+    index.add(tool(name, requires=[f"{name}_base"]), wheel(f"{name}_base"))
+    shell = lab.shell(INSTALLS)
+    assert out(shell(f"pip install {name}", session="s")) == [f"Successfully installed {name}-1.0 {name}_base-1.0"]
+    edit = f"sed -i s/1.0/edited/ $(pip show {name} | sed -n 's/Location: //p')/{name}.py"
+    said = out(shell(f"{name}; python -m pip freeze | grep {name}; {edit}; {name}", session="s"))
+    assert said == ["tool 1.0", f"{name}==1.0", f"{name}_base==1.0", "tool edited"]
+    index.stop()
+    assert out(shell(f"! pip show -q {name} && pip3 install -q --user {name} && {name}")) == ["tool 1.0"]
+    assert tree(lab.workspace) == {}
+
+
+@not_in_pods
+def test_what_is_there_is_kept_unless_it_will_not_do(lab, index, name):
+    index.add(tool(name), tool(name, "2.0"), tool(name, "3.0"), wheel(f"{name}_top", requires=[name]))
+    lab.write("lists/a.txt", f"-r b.txt  # more\n{name}_top\n")
+    lab.write("lists/b.txt", name)
+    script = f"""set -e
+        pip install -q --break-system-packages -r lists/a.txt; {name}
+        uv pip install -q '{name}==2.0'; {name}
+        python -m pip install -qU pip {name}; pip list | grep -c '^{name} '; {version_of(name)}
+        pip uninstall -y {name}; {name}"""
+    said = out(lab.shell(INSTALLS, {"requirements.txt": f"{name}==1.0"})(script))
+    assert said == ["tool 1.0", "tool 2.0", "1", "3.0", f"Successfully uninstalled {name}-3.0", "tool 1.0"]
+
+
+@not_in_pods
+def test_a_venv_has_only_what_is_installed_in_it(lab, index, name):
+    index.add(tool(name), tool(name, "2.0"))
+    script = f"""set -e
+        python -m venv /tmp/a; /tmp/a/bin/pip install -q {name}==1.0
+        uv venv -q /tmp/b; source /tmp/b/bin/activate; uv pip install -q {name}; pip freeze; {name}; deactivate
+        /tmp/a/bin/{name}; /tmp/a/bin/python -m pip freeze; ! {version_of(name)}"""
+    assert out(lab.shell(INSTALLS)(script)) == [f"{name}==2.0", "tool 2.0", "tool 1.0", f"{name}==1.0"]
+
+
+@not_in_pods
+def test_each_run_of_uv_gets_what_it_asks_for(lab, index, name):
+    index.add(tool(name), tool(name, "2.0"), tool(name, "3.0"))
+    show = f"import {name}; print({name}.VERSION)"
+    lab.write("old.py", f"# /// script\n# dependencies = ['{name}<2']\n# ///\n{show}")
+    project = {"kit/pyproject.toml": f"[project]\nname = 'kit'\ndependencies = ['{name}==2.0']", "kit/show.txt": show}
+    script = f"""set -e
+        uv run --with {name} {version_of(name)}; uv run old.py; uvx {name}@2.0
+        (cd $SKILL_DIR/kit; uv run python show.txt); pip show -q {name} && exit 1
+        uv tool install {name}; {name}"""
+    assert out(lab.shell(INSTALLS, project)(script)) == ["3.0", "1.0", "tool 2.0", "2.0", "tool 3.0"]
+
+
+@not_in_pods
+def test_a_source_package_is_built_in_a_sandbox_and_a_local_wheel_never_leaves_it(lab, index, name, tmp_path):
+    mark = tmp_path / "ran-on-the-host"
+    index.add(sdist(name, on_build=f"import os; os.system('touch {mark}')"))
+    local = tool(f"{name}_local", requires=[name, "absent; extra == 'other'"])
+    lab.write(local.filename, local.content)
+    said = out(lab.shell(INSTALLS)(f"pip install -q ./{local.filename} && {name}_local && {version_of(name)}"))
+    assert said == ["tool 1.0", "1.0"]
+    assert not mark.exists()
+
+
+@not_in_pods
+def test_npm_installs_locally_globally_and_for_one_run(lab, npm_registry, name):
+    program = {"cli.js": "#!/usr/bin/env node\nconsole.log('ran', require('./index.js'), ...process.argv.slice(2))"}
+    for each in (name, f"@kit/{name}g", f"{name}x"):
+        npm_registry.publish(each, files=program, bin={each.rpartition("/")[2]: "cli.js"})
+    npm_registry.publish(f"{name}d")
+    lab.write("package.json", json.dumps({"devDependencies": {f"{name}d": "^1"}}))
+    script = f"""set -e
+        npm install -s; node -p 'require("{name}d")'
+        npm i -s {name}; npx {name} a; npm install
+        npm install -s -g @kit/{name}g; {name}g; cd /tmp; node -p 'require("@kit/{name}g")'
+        npx -y {name}x@1 --flag"""
+    assert out(lab.shell(INSTALLS, NODE)(script)) == [
+        *(f"{name}d 1.0.0", f"ran {name} 1.0.0 a", "up to date"),
+        *(f"ran @kit/{name}g 1.0.0", f"@kit/{name}g 1.0.0", f"ran {name}x 1.0.0 --flag"),
+    ]
+    assert json.loads((lab.workspace / "package.json").read_text())["dependencies"] == {name: "^1.0.0"}
+    assert npm_registry.url not in (lab.workspace / "node_modules/.package-lock.json").read_text()
+
+
+@natively
+def test_npm_runs_install_scripts_in_a_sandbox_and_reaches_only_the_registry(lab, npm_registry, name, tmp_path):
+    mark = tmp_path / "ran-on-the-host"
+    npm_registry.publish(name, scripts={"postinstall": f"touch {mark}; echo 'module.exports = 7' > index.js"})
+    shell = lab.shell(INSTALLS)
+    assert out(shell(f"npm i -s -g {name} && node -p 'require(\"{name}\")'")) == ["7"]
+    assert not mark.exists()
+    assert "cannot choose" in refusal(shell(f"npm install --registry {npm_registry.url} {name}"))
+    for place in (f"{npm_registry.url}/a.tgz", f"file:{tmp_path}", f"git+{npm_registry.url}/a.git"):
+        lab.write("package.json", json.dumps({"dependencies": {"a": place}}))
+        assert "may not be a URL or a path" in refusal(shell("npm install"))
+
+
+@natively
+def test_without_installs_only_what_the_skill_has_is_satisfied(lab, index, npm_registry, name):
+    index.add(wheel(name, requires=[f"{name}_more; extra == 'more'"]), wheel(f"{name}_more"))
+    npm_registry.publish(name)
+    files = {"requirements.txt": name, "package.json": json.dumps({"dependencies": {name: "1"}}), **NODE}
+    shell = lab.shell("{extends: workspace, limits: {processes: 256}}", files)
+    script = f"""set -e; pip install -U '{name}>=1'; uv run --with {name} {version_of(name)}
+        npm install -g {name}; (cd $SKILL_DIR; npm install); node -p 'require("{name}")'"""
+    first, *rest = out(shell(script))
+    assert first.startswith(f"Requirement already satisfied: {name}>=1")
+    assert rest == ["1.0", "up to date", "up to date", f"{name} 1.0.0"]
+    asked = len(index.requests)
+    for command in (f"pip install '{name}[more]'", f"uvx '{name}>1'", f"npm install {name}@2", "npx other"):
+        assert "`installs: true`" in refusal(shell(command))
+    assert len(index.requests) == asked
+
+
+@natively
+def test_a_command_cannot_make_the_host_fetch_or_read_anything_else(lab, index, name, tmp_path):
+    package, shell = wheel(name), lab.shell(INSTALLS)
+    (on_the_host := tmp_path / package.filename).write_bytes(package.content)
+    (host_list := tmp_path / "list.txt").write_text(name)
+    with Index(package) as other:
+        url = other.url_of(package)
+        assert "cannot choose" in refusal(shell(f"pip install -i {url} {name}"))
+        assert "cannot choose" in refusal(shell(f"uv run --index {url} --with {name} true"))
+        lines = (url, f"{name} @ {url}", f"-e git+{url}", str(on_the_host), f"-f {tmp_path}", f"-r {host_list}")
+        orders = [{"files": [["a", f"{line}\n{name}"]]} for line in lines]
+        orders += [{"files": [["a", name]], **more} for more in ({"switches": [f"--index={url}"]}, {"python": "../x"})]
+        for fields in orders:
+            script = f"{ORDER}order(kind='python', **{fields!r})\nprint(json.loads(desk.recv(9999))['kind'])"
+            assert out(shell("python", stdin=script)) == ["refused"], fields
+        assert not other.requests
+    assert not index.requests
+
+
+@natively
+def test_the_password_of_an_index_stays_on_the_host(lab, monkeypatch, name):
+    with Index(wheel(name), login="user:hunter2") as index:
+        index.use(monkeypatch)
+        shell = lab.shell(INSTALLS)
+        assert out(shell(f"pip install -q {name} && env > ~/env && ! grep -rl 'hunter[2]' ~ /dev/shm")) == []
+        said = refusal(shell(f"pip install {name}_absent"))
+    assert f"{name}-absent" in said
+    assert "hunter2" not in said + refusal(shell(f"pip install {name}_later"))
+
+
+@natively
+def test_installing_is_off_the_clock_but_not_for_ever(lab, index, name):
+    index.add(wheel(name), wheel(f"{name}_big", files={"big.txt": "0" * 4_000_000}))
+    index.intercept = lambda path: time.sleep(2 * (path == f"/simple/{name}/"))
+    shell = lab.shell("{installs: true, limits: {timeout: 2s}}")
+    assert out(shell(f"pip install -q {name} && echo done")) == ["done"]
+    stall = f"{ORDER}order(kind='python', files=[['a', '{name}_big']])\nimport time; time.sleep(30)"
+    assert code(shell("python", stdin=stall)) == "timeout"
+
+
+@natively
+@pytest.mark.parametrize(
+    ("bound", "value", "words"),
+    [("MOST_SECONDS", 0, "minutes in all"), ("SPARE_ROOM", -(2**50), "host's disk"), ("RESERVE", 0, "limits.disk")],
+)
+def test_what_one_command_takes_from_the_host_is_bounded(lab, index, name, monkeypatch, bound, value, words):
+    index.add(wheel(name, files={"big.txt": "0" * 2_000_000}))
+    monkeypatch.setattr(allowance, bound, value)
+    assert words in refusal(lab.shell("{installs: true, limits: {disk: 1MB}}")(f"pip install {name}"))
+
+
+@not_in_pods
+def test_system_packages_are_left_to_the_operator(lab):
+    shell = lab.shell(INSTALLS)
+    said = out(shell("sudo apt-get update -qq && sudo apt-get install -y coreutils libc6 && brew install grep"))
+    assert said[1:] == [f"{name} is already installed." for name in ("coreutils", "libc6", "grep")]
+    assert "`needs: {apt: [no-such-thing]}`" in refusal(shell("apt install grep no-such-thing"))
+    assert "without sudo" in refusal(shell("sudo id"))
