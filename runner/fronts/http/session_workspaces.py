@@ -156,5 +156,6 @@ class SessionWorkspaces:
                 raise Failure("not_found", f"This caller has no session {clipped(name)}.", "See /v1/sessions.")
             if workspace.requests:
                 raise Failure("conflict", "A command of that session is still open.", "Wait for it, or cancel it.")
-            workspace.runner.end_session(name, caller=caller)
-            self._kept.pop(key).discard()
+            del self._kept[key]
+        self._service.runner.services.sessions.end(name, str(workspace.folder), None)
+        workspace.discard()

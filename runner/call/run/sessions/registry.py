@@ -26,7 +26,8 @@ DECIDE_SECONDS = 2
 class _Key(NamedTuple):
     name: str
     source: str
-    scope: str
+    places: tuple[str, str]
+    """The scope and the workspace, which differ on a server. Either picks it out."""
     caller: Caller
     is_held_back: bool
     """A dry run's gateway lets less through, so it cannot share a sandbox with a real one."""
@@ -142,7 +143,7 @@ class Sessions:
 
     def _chosen(self, scope: str | None, caller: Caller | None) -> list[tuple[_Key, "Session"]]:
         live = ((key, held.session) for key, held in self._live().items())
-        return [(key, each) for key, each in live if scope in (None, key.scope) and caller in (None, key.caller)]
+        return [(key, each) for key, each in live if scope in (None, *key.places) and caller in (None, key.caller)]
 
     def described(self, scope: str | None, caller: Caller | None) -> list[dict[str, Any]]:
         return [
@@ -184,7 +185,8 @@ def _key_of(plan: Plan) -> _Key:
     request = plan.request
     assert request.command and request.command.session
     is_held_back = request.dry_run and bool(plan.access.domains)
-    return _Key(request.command.session, plan.skill.source, plan.scope, request.caller, is_held_back)
+    places = (plan.scope, plan.grant.workspace)
+    return _Key(request.command.session, plan.skill.source, places, request.caller, is_held_back)
 
 
 def _terms_of(plan: Plan) -> object:
