@@ -20,11 +20,12 @@ PAGE_BYTES = 50_000
 MAX_IMAGE_BYTES = 3_750_000
 """5 MB in base64."""
 _IMAGES = {
-    "image/png": re.compile(rb"\x89PNG\r\n\x1a\n"),
-    "image/jpeg": re.compile(rb"\xff\xd8\xff"),
-    "image/gif": re.compile(rb"GIF8[79]a"),
-    "image/webp": re.compile(rb"RIFF....WEBP", re.DOTALL),
+    "image/png": "89504e470d0a1a0a*",
+    "image/jpeg": "ffd8ff*",
+    "image/gif": "474946383[79]61*",
+    "image/webp": "52494646????????57454250",
 }
+"""Patterns for their first 12 bytes, in hex."""
 _MISSING, _NO_FILE = 66, 65
 
 NameSession = Callable[[str | None, Caller], str | None]
@@ -46,8 +47,8 @@ class Picture(Result):
 class Command:
     """One use of a tool: `Runner.shell` is called with `arguments` and `options`, and `answer` gets its result."""
 
-    def __init__(self, folder: str, asked: dict[str, Any], session: str | None, mask: Callable[[str], str]) -> None:
-        self._asked, self._mask = asked, mask
+    def __init__(self, folder: str, asked: dict[str, Any], session: str | None) -> None:
+        self._asked = asked
         self.arguments = (folder, self._text(), self._stdin(), session, asked.get("cwd") or None)
 
     def _text(self) -> str:
@@ -94,6 +95,10 @@ class Writing(Command):
         if result.data["exit_code"]:
             raise self._cannot("written", result)
         path, (_, _, content, session, _) = self._asked["path"], self.arguments
+        dropped = (each["target"] for each in result.denied if each["kind"] == "path")
+        if any(f"/{posixpath.normpath(path)}".endswith(f"/{name.lstrip('/')}") for name in dropped):
+            error = f"{clipped(path)} was dropped: it is outside what {result.meta['skill']} may write."
+            raise Failure("path_denied", error, "Choose a path that the skill may write.")
         if not result.files and not session:
             error = f"{clipped(path)} lies in the sandbox's own folders, and without a session those are not kept."
             raise Failure("path_denied", error, "Write it in the workspace, or name a session.")
@@ -111,8 +116,12 @@ class Reading(Command):
     def _text(self) -> str:
         path, offset = _word(self._asked["path"]), int(self._asked["offset"])
         checks = f"test -e {path} || exit {_MISSING}; test -f {path} || exit {_NO_FILE}"
-        most = PAGE_BYTES if offset else MAX_IMAGE_BYTES
-        return f"{checks}; wc -c < {path} && tail -c +{offset + 1} < {path} | head -c {most}"
+        images = "".join(f"{start}) kind={kind} from=1 most={MAX_IMAGE_BYTES};; " for kind, start in _IMAGES.items())
+        return (
+            f"{checks}; kind=text from={offset + 1} most={PAGE_BYTES}; "
+            f"case $(od -An -v -N12 -tx1 < {path} | tr -d ' \\n') in {images}esac; "
+            f"echo $kind $(wc -c < {path}) && tail -c +$from < {path} | head -c $most"
+        )
 
     def options(self, given: dict[str, Any]) -> dict[str, Any]:
         """A replayed result would come without the output."""
@@ -131,15 +140,16 @@ class Reading(Command):
             )
         if code == _NO_FILE:
             raise Failure("invalid_params", f"{clipped(path)} is not a file.", f"List it with `ls` in {SHELL.name}.")
-        length, _, content = bytes(self._output).partition(b"\n")
-        if code or result.data["stderr"] or not length[:20].strip().isdigit():
+        heading = re.match(rb"(text|image/[a-z]{3,4}) (\d{1,19})\n", self._output)
+        if code or result.data["stderr"] or not heading:
             raise self._cannot("read", result)
-        size = int(length[:20])
-        if not offset and (kind := next((kind for kind, start in _IMAGES.items() if start.match(content)), None)):
+        kind, size, content = heading[1].decode(), int(heading[2]), bytes(self._output[heading.end() :])
+        if kind in _IMAGES:
             return _like(result, _picture(path, kind, content, size))
-        text, count = _text_of(content[:PAGE_BYTES], path, is_last=offset + PAGE_BYTES >= size)
-        following = offset + count if offset + count < size else None
-        data = {"path": path, "bytes": size, "text": self._mask(text), "next_offset": following}
+        end = offset + PAGE_BYTES
+        text, count = _text_of(content, path, is_last=end >= size)
+        following = end - (len(content) - count) if end < size else None  # a masked secret has another length
+        data = {"path": path, "bytes": size, "text": text, "next_offset": following}
         return _like(
             result, Result("success", data, f"Read {'a part of ' * bool(offset or following)}{clipped(path)}.")
         )

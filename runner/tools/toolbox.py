@@ -14,8 +14,6 @@ from runner.call import flow
 from runner.call.host import Host
 from runner.call.request import Caller, Request
 from runner.call.trace import Trace
-from runner.gateway.access import known_secrets
-from runner.gateway.masking import masked
 from runner.records.audit import Audit
 from runner.skill.bundle import bundled_files, read_bundled
 from runner.skill.model import Action, Skill
@@ -103,11 +101,7 @@ class Toolbox:
             return None
         asked = _checked(call)
         offer = menu.offer(asked["skill"]) or self.menu().shown_offer(asked["skill"], caller)
-        return COMMANDS[call.name](offer.skill.source, asked, name_session(asked.get("session"), caller), self._masked)
-
-    def _masked(self, text: str) -> str:
-        secrets = known_secrets(self.latest.config) if self.latest else ()
-        return str(masked(text, (secret for secret in secrets if secret.is_exposed)))
+        return COMMANDS[call.name](offer.skill.source, asked, name_session(asked.get("session"), caller))
 
     def _answer(self, call: ToolCall, caller: Caller) -> Result:
         menu = self.latest or self.menu()

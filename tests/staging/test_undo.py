@@ -125,6 +125,15 @@ def test_a_persons_file_keeps_its_folder(desk, run):
     assert [file["path"] for file in result["files"]] == ["out/deep/made"]
 
 
+def test_a_command_is_undone_under_its_live_session(desk):
+    desk.write("a", "old")
+    shell = desk.shell()
+    result = shell("echo new > a; mkdir d; touch d/b; sleep 600 & exit 1", session="s")
+    undone(desk, result.meta["trace_id"])
+    after = shell("ls; cat a", session="s")
+    assert (ok(after)["stdout"], after.files) == ("a\nold", [])
+
+
 def test_it_shows_the_changes_and_asks_first(desk, run):
     call = run("echo 1 > made")
     unasked = json.loads(desk.cli("undo", call, "--json", input="y\n").stdout)["data"]

@@ -85,7 +85,9 @@ def test_an_image_comes_apart_from_the_json(desk):
     assert refusals == ["output_limit", "invalid_params", "invalid_params", "not_found", "invalid_params"]
 
 
-def test_files_are_reached_only_within_the_grant(desk):
+@pytest.mark.parametrize("session", ["", "s"])
+def test_files_are_reached_only_within_the_grant(desk, session):
+    reach = partial(use, desk, session=session)
     with_shell(desk, policy="read: [in/]\nwrite: [out/]")
     for name in ("in/open", "in/.env", "other", "out/.env", "../beside"):
         desk.write(name, "text")
@@ -93,34 +95,32 @@ def test_files_are_reached_only_within_the_grant(desk):
     before = tree(desk.folder / "work")
     assert ok(use(desk, "read_file", path="in/open"))["text"] == "text"
     for path in ("in/.env", "other", "in/link", "../beside"):
-        assert code(use(desk, "read_file", path=path)) == "not_found", path
-    for path in (
-        "in/open",
-        "other",
-        "new",
-        "out/.env",
-        "out/.git/hooks/pre-commit",
-        "../beside",
-        "/tmp/lost",
-        "/usr/x",
-    ):
-        assert code(use(desk, "write_file", path=path, content="new")) == "path_denied", path
+        assert code(reach("read_file", path=path)) == "not_found", path
+    for path in ("in/open", "other", "new", "out/.env", "out/.git/hooks/pre-commit", "/usr/x"):
+        assert code(reach("write_file", path=path, content="new")) == "path_denied", path
+    for path in ("../beside", "/tmp/lost"):
+        result = reach("write_file", path=path, content="new")
+        assert "only in this session" in result.summary if session else code(result) == "path_denied"
     assert tree(desk.workspace) == before and (desk.folder / "beside").read_text() == "text"
-    ok(use(desk, "write_file", path="out/new", content="new"))
+    ok(reach("write_file", path="out/new", content="new"))
 
 
 def test_an_exposed_secret_is_masked_in_what_is_read(desk, monkeypatch):
     monkeypatch.setenv("KEY", "0123456789abcdef")
     desk.configure(f"secrets: {{KEY: {{env: KEY, expose: true, skills: [{desk.skills}]}}}}")
     with_shell(desk, policy="extends: workspace\nsecrets: [KEY]")
-    ok(use(desk, "run_shell", command='printf %s "$KEY" > key'))
-    assert ok(use(desk, "read_file", path="key"))["text"] == "[secret KEY]"
+    ok(use(desk, "run_shell", command='printf "%s%60000s" "$KEY" end > key'))
+    first = ok(use(desk, "read_file", path="key"))
+    rest = ok(use(desk, "read_file", path="key", offset=first["next_offset"]))
+    assert first["text"] + rest["text"] == "[secret KEY]" + "end".rjust(60_000)
 
 
 def test_a_conversation_has_a_session_of_its_own(desk):
     with_shell(desk)
     ann, bob = {"conversation": "ann"}, {"conversation": "bob"}
     assert "only in this session" in use(desk, "write_file", ann, path="~/note", content="kept").summary
+    ok(use(desk, "run_shell", ann, command="while :; do echo noise; echo noise >&2; sleep 0.001; done &"))
+    assert ok(use(desk, "read_file", ann, path="~/note"))["text"] == "kept"
     assert ok(use(desk, "run_shell", ann, command="cat ~/note -", stdin="!"))["stdout"] == "kept!"
     assert code(use(desk, "read_file", bob, path="~/note")) == "not_found"
     assert code(use(desk, "read_file", ann, path="~/note", session="")) == "not_found"
