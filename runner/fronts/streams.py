@@ -1,6 +1,7 @@
 """This process's stdin, stdout and stderr as bytes, with no buffer. It imports as little as `daemon.client`."""
 
 import _signal  # type: ignore[import-not-found]
+import _thread
 import os
 import sys
 
@@ -10,7 +11,7 @@ if TYPE_CHECKING:
 
 REFUSED = 125
 """The exit code of `runner shell` when it is not the command's."""
-_GLANCE_SECONDS = 0.05
+_GLANCE_SECONDS = 0.5
 
 
 class Streams:
@@ -25,8 +26,8 @@ class Streams:
         encoding = getattr(sys.stdout, "encoding", "ascii")
         self.terminals = {descriptor: encoding for descriptor in (1, 2) if os.isatty(descriptor)}
         """The outputs that are terminals, each with its encoding."""
+        self.broken: dict[int, OSError] = {}
         self._is_cancelled = False
-        self._fault: str | None = None
 
     def on_signal(self, cancel: "Callable[[], object]") -> None:
         def handle(*_: object) -> None:
@@ -44,34 +45,46 @@ class Streams:
             try:
                 return os.read(0, most)
             except BlockingIOError:
-                import select
-
-                select.select([0], [], [])
+                _wait_for([0], [])
             except OSError:
                 return b""
 
     def write(self, descriptor: int, content: bytes) -> None:
-        """Raises BrokenPipeError if it takes no more."""
-        rest = memoryview(content)
-        while rest:
-            if _has_room(descriptor):
+        """Raises BrokenPipeError if it takes no more. A thread does it, so that a stalled reader delays no signal."""
+        if descriptor not in self.broken:
+            (busy := _thread.allocate_lock()).acquire()
+            _thread.start_new_thread(self._write_all, (descriptor, memoryview(content), busy.release))
+            while True:
+                was_cancelled = self._is_cancelled
+                if busy.acquire(timeout=_GLANCE_SECONDS):
+                    break
+                if was_cancelled:
+                    self.broken[descriptor] = TimeoutError()
+                    break
+        if descriptor in self.broken:
+            raise BrokenPipeError
+
+    def _write_all(self, descriptor: int, rest: memoryview, done: "Callable[[], None]") -> None:
+        try:
+            while rest:
                 try:
                     rest = rest[os.write(descriptor, rest) :]
                 except BlockingIOError:
-                    continue
-                except OSError as error:
-                    if not isinstance(error, ConnectionError):
-                        self._fault = error.strerror
-                    raise BrokenPipeError from None
-            elif self._is_cancelled:
-                raise BrokenPipeError
+                    _wait_for([], [descriptor])
+        except OSError as error:
+            self.broken[descriptor] = error
+        finally:
+            done()
 
     def exit_code(self, its_own: int) -> int:
-        """The command cannot know that its output met a full disk."""
-        if not self._fault:
+        """The command cannot know that its output was lost, unless its reader went away."""
+        fault = next((error for error in self.broken.values() if not isinstance(error, ConnectionError)), None)
+        if fault is None or its_own == REFUSED:
             return its_own
-        error = f"The command's output could not be written: {self._fault}."
-        self.tell(f"runner: disk_limit: {error} Send it elsewhere, and see with `runner log` what the command changed.")
+        code, why = (
+            ("cancelled", "a signal came") if isinstance(fault, TimeoutError) else ("disk_limit", fault.strerror)
+        )
+        self.tell(f"runner: {code}: Not all output could be written: {why}. See with `runner log` what has changed.")
         return REFUSED
 
     def tell(self, line: str, descriptor: int = 2) -> None:
@@ -81,8 +94,8 @@ class Streams:
             pass
 
 
-def _has_room(descriptor: int) -> bool:
-    """A write that has passed on a byte returns at a signal, where one that has not would be begun again."""
+def _wait_for(input_from: list[int], room_in: list[int]) -> None:
+    """Whoever shares a stream may have made it non-blocking."""
     import select
 
-    return sys.platform == "win32" or bool(select.select([], [descriptor], [], _GLANCE_SECONDS)[1])
+    select.select(input_from, room_in, [])

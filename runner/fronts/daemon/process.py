@@ -69,7 +69,7 @@ class Daemon:
         return any(all(each[key] == getattr(entry, key) for key in who) for each in self._sessions())
 
     def _sessions(self) -> list[dict[str, Any]]:
-        return list(self.runner.services.sessions.described(None, None))
+        return self.runner.services.sessions.described(None, None)
 
     def _stop_unless_needed(self) -> None:
         services = self.runner.services
@@ -83,10 +83,10 @@ class Daemon:
         def why(entry: dict[str, Any]) -> str:
             if self.holds(Entry(*(entry[key] for key in Entry._fields))):
                 return "its background runner was stopped"
-            return "it was idle for too long, or met a limit"
+            return str(entry.get("why", "it was idle for too long, met a limit, or its skill or policy changed"))
 
         with suppress(OSError):  # the home may be gone
-            self.register.explain(self.id, why)
+            self.register.explain(why, self.id)
             Path(self._socket).unlink(missing_ok=True)
         with self._state:
             if not self._state.wait_for(lambda: not self._at_work, LAST_WORDS_SECONDS):
@@ -99,4 +99,4 @@ class Daemon:
         return own | {"sessions": self._sessions()}
 
     def _end(self, name: str, workspace: str, caller: tuple[Any, ...] | None) -> int:
-        return int(self.runner.services.sessions.end(name, workspace, Caller(*caller) if caller else None))
+        return self.runner.services.sessions.end(name, workspace, Caller(*caller) if caller else None)

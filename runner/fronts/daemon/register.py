@@ -71,8 +71,9 @@ class Register:
                 why = _read(lost[0]).get("why", KILLED)
                 for file in lost:
                     file.unlink()
-                error = f"The session {entry.name} has ended: {why}. Its processes, /tmp, home and installs are gone."
-                raise Failure("not_found", error, "This command did not run. Call again to start a new session.")
+                error = f"The session {entry.name} has ended, because {why}. This command was not run."
+                advice = "Its processes, /tmp and installs are gone. Call again, and a new session of that name starts."
+                raise Failure("not_found", error, advice)
             _write(own, entry._asdict())
             return True, bool(others)
 
@@ -86,18 +87,13 @@ class Register:
             else:
                 _write(file, entry._asdict())
 
-    def explain(self, daemon: str, why: Callable[[dict[str, Any]], str]) -> None:
-        """For a daemon that is leaving."""
+    def explain(self, why: Callable[[dict[str, Any]], str | None], daemon: str = "*") -> int:
+        """Notes why sessions have ended, where `why` says so, and returns how many they are."""
         with self._alone():
-            for file, entry in self._entries(f"*.{daemon}"):
-                _write(file, entry | {"why": why(entry)})
-
-    def forget(self, is_meant: Callable[[dict[str, Any]], bool]) -> int:
-        with self._alone():
-            meant = [file for file, entry in self._entries("*") if is_meant(entry)]
-            for file in meant:
-                file.unlink()
-        return len(meant)
+            ended = [(file, entry, reason) for file, entry in self._entries(f"*.{daemon}") if (reason := why(entry))]
+            for file, entry, reason in ended:
+                _write(file, entry | {"why": reason})
+        return len(ended)
 
     def _alone(self) -> AbstractContextManager[int]:
         return locked(self._folder / "register")

@@ -40,6 +40,8 @@ def test_a_session_lasts_until_it_is_ended(shell):
     elsewhere = shell.ask("session", "end", "one", cwd=shell.lab.folder)["data"]
     assert elsewhere["code"] == "not_found" and str(shell.lab.workspace) in elsewhere["suggestion"]
     assert shell.ask("session", "end", "one") == {"ended": 1}
+    shell.ask("daemon", "stop")
+    assert "because it was told to" in shell("true")[2]
     assert shell("ls /tmp/a 2>/dev/null") == (2, "", "")
 
 
@@ -113,7 +115,7 @@ def test_it_leaves_once_it_has_no_session(shell):
 
 @pytest.mark.parametrize(
     ("config", "environment", "remedy"),
-    [("daemon: off", {}, "`daemon: auto`"), ("", {"RUNNER_SERVER": "off"}, "Unset RUNNER_SERVER")],
+    [("approval: never\ndaemon: off", {}, "`daemon: auto`"), ("", {"RUNNER_SERVER": "off"}, "Unset RUNNER_SERVER")],
 )
 def test_switched_off_it_refuses_a_session_with_the_remedy(shell, config, environment, remedy):
     assert shell("true")[0] == 0
@@ -136,6 +138,15 @@ def test_each_client_has_its_own_folder_umask_caller_and_zone(shell):
     assert shell("ls /tmp/a; touch private", "--workspace", "..", cwd=other, umask=0o077)[:2] == (0, "/tmp/a\n")
     assert stat.S_IMODE((shell.lab.workspace / "private").stat().st_mode) == 0o600
     assert len(shell.daemons()) == 1
+
+
+def test_a_session_outlasts_its_clients_relative_paths(shell):
+    shell.lab.write("own.yaml", POLICY)
+    shell.skill, name = f"../skills/{shell.skill}", shell.skill
+    assert shell("touch /tmp/a", "--policy", "own.yaml")[0] == 0
+    refused = shell.lab.cli("shell", name, "--session", "one", "--policy", "offline", "-c", "", cwd=shell.lab.skills)
+    assert refused.returncode == 125  # which has each session of that name decided on again
+    assert shell("ls /tmp/a", "--policy", "own.yaml") == (0, "/tmp/a\n", "")
 
 
 def test_a_client_never_gets_anothers_secret(shell):

@@ -16,6 +16,7 @@ from runner.base.result import Result
 from runner.base.words import printable
 from runner.call.admit.breaker import Breakers
 from runner.call.request import Caller
+from runner.catalog.catalog import Catalog
 from runner.config.load import load_config
 from runner.config.model import BreakerSettings, Config
 from runner.fronts.cli.arguments import add_common, split_at_dashes
@@ -28,6 +29,7 @@ from runner.fronts.daemon.control import say_ready, settle_in
 from runner.fronts.daemon.process import Daemon
 from runner.fronts.daemon.register import Entry
 from runner.fronts.daemon.visit import Declined, Visit
+from runner.policy.presets import preset_path
 
 if TYPE_CHECKING:
     from runner.fronts.http.service import Service
@@ -174,7 +176,17 @@ def _entry_for(runner: Runner, arguments: Namespace, caller: Caller) -> Entry:
     shell.check(arguments)
     with runner._using() as host:
         source = host.catalog.serving(arguments.skill).source
+        _anchor(arguments, host.catalog)
         return Entry(arguments.session, source, host.scope, caller.user, caller.conversation)
+
+
+def _anchor(arguments: Namespace, catalog: Catalog) -> None:
+    """A session is decided on again between commands, when no thread is in the client's folder."""
+    _, version = catalog.split(arguments.skill)
+    if not os.path.isabs(catalog.locate(arguments.skill.removesuffix(f"@{version}" if version else ""))):
+        arguments.skill = os.path.join(os.getcwd(), arguments.skill)
+    if arguments.policy and not preset_path(arguments.policy):
+        arguments.policy = os.path.join(os.getcwd(), arguments.policy)
 
 
 def be_the_daemon(folder: str, config: str | None) -> None:

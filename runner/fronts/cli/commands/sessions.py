@@ -58,8 +58,12 @@ def _row(session: dict[str, Any]) -> list[object]:
 def _end(arguments: Namespace, home: Home, who: Caller | None, sessions: list[dict[str, Any]]) -> None:
     name, workspace = arguments.name, os.path.realpath(absolute(arguments.workspace))
     count = sum(ask_each(home, "end", name, workspace, tuple(who) if who else None).values())
-    known = Register(home).forget(lambda it: (it["name"], it["workspace"]) == (name, workspace) and _is_of(it, who))
-    if not (count or known):
+
+    def why(entry: dict[str, Any]) -> str | None:
+        is_meant = (entry["name"], entry["workspace"]) == (name, workspace) and _is_of(entry, who)
+        return "it was told to" if is_meant else None
+
+    if not (Register(home).explain(why) or count):
         elsewhere = listed(sorted({each["workspace"] for each in sessions if each["name"] == name}))
         remedy = f"Name its --workspace: {elsewhere}." if elsewhere else "See `runner session list`."
         raise Failure("not_found", f"There is no session {clipped(name)!a} in {workspace}.", remedy)
