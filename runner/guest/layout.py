@@ -22,6 +22,10 @@ STAND_INS = "/dev/shm/.runner-bin"
 """In a shell: what stands for pip, uv, npm and the like."""
 USER_BASE = f"{HOME}/.local"
 """What they install goes here."""
+VENVS = f"{HOME}/.venvs"
+"""Each folder in it has the parts of one virtual environment, a link `place` to where they seem to be, and a
+file `alone` if that folder was made for them."""
+VENV_PARTS = ("pyvenv.cfg", "bin", "include", "lib", "lib64")
 SHARE = f"{PREFIX}/share"
 FONTS = f"{SHARE}/fonts"
 """The person's own, on the native engine."""

@@ -17,6 +17,7 @@ from .live_files import LiveFiles
 from .processes import Processes, are_there_others, close_all, signal_all
 from .round import IDLE_SECONDS, LATE_SECONDS, WATCH_SECONDS, Round, leave_after
 from .scratch_reset import Baseline
+from .venvs import Links, put_links_back, take_links_away
 from .worker import unbuilt
 
 TYPE_CHECKING = False
@@ -44,6 +45,7 @@ class Shell(Round):
         self._command: dict[str, Any] = {}
         """What `run` said of it, until it ends."""
         self._earlier: set[int] = set()
+        self._venv_links: Links = []
         self._unheard: set[int] = set()
         """Streams of earlier commands that a process still holds. Closing them would end it."""
         self._has_all_input = self._has_background = self._is_stopped = self._tells_of_ports = False
@@ -176,8 +178,11 @@ class Shell(Round):
             signal_all(signal.SIGSTOP)
             wait_until_stopped()
         self._is_stopped = True
+        self._venv_links += take_links_away()
 
     def _go_on(self) -> None:
+        if not self._is_stopped:
+            put_links_back(self._venv_links)
         if not (self._is_stopped or self._is_held):
             super()._go_on()
 
@@ -202,6 +207,7 @@ class Shell(Round):
     def _end(self, exit_code: int = -signal.SIGKILL, breach: str | None = None, is_a_fork: bool = False) -> None:
         self._close_input()
         if breach or not self._command.get("lasts"):
+            take_links_away()
             super()._end(exit_code, breach)
             return
         signal.setitimer(signal.ITIMER_REAL, 0)

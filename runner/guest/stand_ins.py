@@ -5,7 +5,9 @@ import sys
 
 from . import layout
 
-NAMES = ("pip", "pip3", f"pip3.{sys.version_info[1]}", "uv", "uvx", "npm", "npx", "apt", "apt-get", "brew", "sudo")
+PIPS = ("pip", "pip3", f"pip3.{sys.version_info[1]}")
+PIP_VERSION = "25.0"
+NAMES = (*PIPS, "pipx", "uv", "uvx", "npm", "npx", "apt", "apt-get", "brew", "sudo")
 LAUNCHER = f"{layout.STAND_INS}/.launcher"
 SITE = f"lib/python3.{sys.version_info[1]}/site-packages"
 
@@ -61,7 +63,7 @@ def place_stand_ins(env: dict[str, str]) -> None:
 def furnish(site: str, beneath: list[str]) -> None:
     """Makes a folder of packages lead to the stand-ins, and to the packages `beneath` it."""
     os.makedirs(f"{site}/pip", exist_ok=True)
-    _write(f"{site}/pip/__init__.py", "")
+    _write(f"{site}/pip/__init__.py", f"__version__ = {PIP_VERSION!r}\n")
     _write(f"{site}/pip/__main__.py", _PIP)
     _write(f"{site}/_runner_detour.py", _DETOUR)
     _write(f"{site}/_runner.pth", _HOOK + "".join(f"import site; site.addsitedir({each!r})\n" for each in beneath))

@@ -42,7 +42,7 @@ def host_problem(cause: str, settings: str = "pip's and uv's") -> Failure:
 def for_a_command(failure: Failure) -> str:
     """There it is not the skill that named the packages."""
     error = re.sub(r"(?i)(t)he skill's packages", r"\1he packages", failure.error)
-    error = re.sub(r"the command, line \d+(, | and )?", "", error).replace(". : ", ". ")
+    error = re.sub(r"the command, line \d+(, | and )?", "", error).replace(". : ", ": ")
     advice = "Check the names and versions." if failure.suggestion == CORRECT_IT else failure.suggestion
     return f"{error} {re.sub('Ask the skill.s owner (to remove it|for a)', _reworded, advice)}"
 

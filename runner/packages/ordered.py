@@ -1,5 +1,6 @@
 """The folders in the cache that hold what a command orders. A sandbox only ever gets a copy."""
 
+import re
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +16,6 @@ from runner.packages.orders import ForNode, ForPython
 from runner.packages.requirements import Line, parse_line, read_files
 from runner.packages.satisfied import present_in, unmet
 
-_STOOD_IN_FOR = ("pip", "uv")
 _DAY = 24 * 3600
 
 
@@ -33,10 +33,11 @@ def wish_of(order: ForPython, allow_urls: bool, may_install: bool) -> Wish:
     lines = read_files(tuple((name, text.encode()) for name, text in order.files), allow_urls)
     if may_install:
         lines += (parse_line("the group dev", text, allow_urls) for text in order.optional)
-    lines = [line for line in lines if line.name not in _STOOD_IN_FOR]
+    stood_in_for = () if "--itself" in order.switches else ("pip", "uv")
+    lines = [line for line in lines if line.name not in stood_in_for]
     present, switches = present_in(order.present), order.switches
     named = {line.name for line in lines if not line.constraint}
-    pins = {name: f"{name}=={present[name].version}" for name in sorted(present) if name not in _STOOD_IN_FOR}
+    pins = {name: f"{name}=={present[name].version}" for name in sorted(present) if name not in stood_in_for}
     others = tuple(pin for name, pin in pins.items() if name not in named)
     wants_news = bool(named and switches & {"--upgrade", "--reinstall"})
     on_top = OnTop(
@@ -45,7 +46,9 @@ def wish_of(order: ForPython, allow_urls: bool, may_install: bool) -> Wish:
         ("--no-deps",) * ("--no-deps" in switches) + ("--prerelease=allow",) * ("--pre" in switches),
     )
     lacking = unmet(lines, present, order.python, with_theirs="--no-deps" not in switches)
-    return Wish(lines, [text for text in lacking if text not in _STOOD_IN_FOR], on_top, wants_news)
+    return Wish(
+        lines, [text for text in lacking if re.split(r"[^\w.-]", text)[0] not in stood_in_for], on_top, wants_news
+    )
 
 
 def python_folder(wish: Wish, workshop: Workshop, home: Home, monitor: Monitor) -> Path:

@@ -24,7 +24,8 @@ class ForPython(ForPackages):
     """Wanted too, if installs are allowed."""
     present: dict[Text, tuple[Text, Texts]] = Field(max_length=MAX_REQUIREMENTS)
     """Each package's version, and what it requires."""
-    switches: set[Literal["--upgrade", "--reinstall", "--no-deps", "--pre"]] = set()
+    switches: set[Literal["--upgrade", "--reinstall", "--no-deps", "--pre", "--itself"]] = set()
+    """The last asks for the real pip or uv, where their stand-ins would count as installed."""
 
 
 class ForNode(ForPackages):

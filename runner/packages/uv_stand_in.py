@@ -24,10 +24,10 @@ REAL = "uv/bin"
 _SHORT = {"-w": "--with", "-p": "--python", "-m": "--module", "-s": "--script", "-V": "--version"}
 _SHORT |= {"-i": "--index-url", "-f": "--find-links"}
 _TAKES_A_VALUE = re.compile(
-    r"-[CPbc]|--(with(-editable|-requirements)?|from|project|directory|env-file|python(-platform|-preference)?|color"
+    r"-[CPbcr]|--(with(-editable|-requirements)?|from|project|directory|env-file|python(-platform|-preference)?|color"
     r"|(no-)?extra|(no-|only-|upgrade-)?group|([\w-]+-)?package|(default-)?index(-strategy)?|(extra-)?index-url"
     r"|find-links|(build-)?constraints|overrides|cache-dir|config-(file|settings?)|exclude-newer|fork-strategy"
-    r"|keyring-provider|link-mode|prerelease|resolution|torch-backend|allow-insecure-host|output-format)"
+    r"|keyring-provider|link-mode|prerelease|resolution|torch-backend|allow-insecure-host|output-format|optional|requirements|prompt)"
 )
 INDEX_CHOICE = re.compile(
     r"(?<![\w-])(--((default-)?index|(extra-)?index-url|find-links)|UV_((DEFAULT_)?INDEX|(EXTRA_)?INDEX_URL|FIND_LINKS))"

@@ -2,11 +2,15 @@
 
 import json
 import os
+import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
 from runner.packages import allowance
+from runner.packages.model import Target
 from tests.support.index import Index, sdist, wheel
 from tests.support.lab import code, ok, tree
 from tests.support.marks import cold_only, natively, not_in_pods
@@ -83,9 +87,29 @@ def test_a_venv_has_only_what_is_installed_in_it(lab, index, name):
     index.add(tool(name), tool(name, "2.0"))
     script = f"""set -e
         python -m venv /tmp/a; /tmp/a/bin/pip install -q {name}==1.0
-        uv venv -q /tmp/b; source /tmp/b/bin/activate; uv pip install -q {name}; pip freeze; {name}; deactivate
+        uv venv -q; uv pip install -q {name}; echo made > made.txt"""
+    later = f"""set -e
+        source .venv/bin/activate; pip freeze; {name}; deactivate; rm -r .venv
         /tmp/a/bin/{name}; /tmp/a/bin/python -m pip freeze; ! {version_of(name)}"""
-    assert out(lab.shell(INSTALLS)(script)) == [f"{name}==2.0", "tool 2.0", "tool 1.0", f"{name}==1.0"]
+    shell = lab.shell(INSTALLS)
+    out(shell(script, session="s"))
+    lab.write("theirs/pyvenv.cfg", "home = /elsewhere")
+    assert out(shell(later, session="s")) == [f"{name}==2.0", "tool 2.0", "tool 1.0", f"{name}==1.0"]
+    assert out(shell("ls -A", session="s")) == ["made.txt", "theirs"]
+    assert "must stay" in refusal(shell("python -m venv .venv && python -m venv theirs"))
+    assert sorted(os.listdir(lab.workspace)) == ["made.txt", "theirs"]
+
+
+@natively
+def test_bytecode_is_kept_where_the_host_has_none_to_give(lab, index, name, monkeypatch):
+    monkeypatch.setattr(Target, "is_this_python", False)
+    index.add(wheel(name))
+    lab.write("mine.py", f"import {name}")
+    script = (
+        f"pip install -q {name} && python -c 'import mine' && find ~/.local . -name '{name}*.pyc' -o -name 'mine*.pyc'"
+    )
+    [kept] = out(lab.shell(INSTALLS)(script))
+    assert name in kept
 
 
 @not_in_pods
@@ -197,20 +221,29 @@ def test_installing_is_off_the_clock_but_not_for_ever(lab, index, name):
     index.add(wheel(name), wheel(f"{name}_big", files={"big.txt": "0" * 4_000_000}))
     index.intercept = lambda path: time.sleep(2 * (path == f"/simple/{name}/"))
     shell = lab.shell("{installs: true, limits: {timeout: 2s}}")
-    assert out(shell(f"pip install -q {name} && echo done")) == ["done"]
     stall = f"{ORDER}order(kind='python', files=[['a', '{name}_big']])\nimport time; time.sleep(30)"
-    assert code(shell("python", stdin=stall)) == "timeout"
+    with ThreadPoolExecutor() as pool:
+        stalled = pool.submit(shell, "python", stdin=stall)
+        assert out(shell(f"pip install -q {name} && echo done")) == ["done"]
+    assert code(stalled.result()) == "timeout"
 
 
 @natively
-@pytest.mark.parametrize(
-    ("bound", "value", "words"),
-    [("MOST_SECONDS", 0, "minutes in all"), ("SPARE_ROOM", -(2**50), "host's disk"), ("RESERVE", 0, "limits.disk")],
-)
-def test_what_one_command_takes_from_the_host_is_bounded(lab, index, name, monkeypatch, bound, value, words):
+def test_what_one_command_takes_from_the_host_is_bounded(lab, index, name, monkeypatch):
     index.add(wheel(name, files={"big.txt": "0" * 2_000_000}))
-    monkeypatch.setattr(allowance, bound, value)
-    assert words in refusal(lab.shell("{installs: true, limits: {disk: 1MB}}")(f"pip install {name}"))
+    shell, script = lab.shell("{installs: true, limits: {disk: 1MB}}"), f"pip install {name}"
+    free = iter(range(2**50, 0, -(2**31)))
+    bounds = [
+        (allowance, "MOST_SECONDS", 0, "minutes in all"),
+        (shutil, "disk_usage", lambda _: SimpleNamespace(total=2**50, free=next(free)), "of the host's disk"),
+        (shutil, "disk_usage", lambda _: SimpleNamespace(total=2**50, free=2**30), "nearly full"),
+    ]
+    for module, key, value, words in bounds:
+        with monkeypatch.context() as patch:
+            patch.setattr(module, key, value)
+            assert words in refusal(shell(script))
+    assert not index.requests
+    assert "the sandbox may write 1" in refusal(shell(script))
 
 
 @not_in_pods

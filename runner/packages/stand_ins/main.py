@@ -6,7 +6,13 @@ from importlib import import_module
 
 from runner.packages.stand_ins.desk import Refusal
 
-_MODULES = {"uvx": "uv", "npx": "npm", "venv": "venvs", **dict.fromkeys(("apt", "apt-get", "brew", "sudo"), "system")}
+_MODULES = {
+    "uvx": "uv",
+    "pipx": "uv",
+    "npx": "npm",
+    "venv": "venvs",
+    **dict.fromkeys(("apt", "apt-get", "brew", "sudo"), "system"),
+}
 
 
 def main() -> None:

@@ -23,7 +23,7 @@ from runner.packages.stand_ins.node_modules import (
     set_for,
     version_in,
 )
-from runner.packages.stand_ins.playwright import install_browsers
+from runner.packages.stand_ins.playwright import install_browsers, provide_browsers
 from runner.packages.uv_stand_in import become
 
 _SHORT = {"-g": "--global", "-D": "--save-dev", "-O": "--save-optional", "-E": "--save-exact", "-C": "--prefix"}
@@ -66,6 +66,7 @@ def main(name: str, words: list[str]) -> None:
             "or, on the native engine, the operator to install Node."
         )
     line = _parse(words, ends_at_a_word=name == "npx")
+    provide_browsers(_project(line) / "node_modules")
     verb = "exec" if name == "npx" else line.words.pop(0) if line.words else ""
     if verb in ("install", "i", "add", "ci", "exec", "x") and any(
         re.search("registry$", each) for each in line.options

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
+from runner.guest.stand_ins import PIP_VERSION
 from runner.packages.stand_ins.desk import Refusal
 from runner.packages.stand_ins.environments import Environment, Package, canonical, of_python, of_session
 from runner.packages.stand_ins.local import install_local, is_local
@@ -62,7 +63,7 @@ def main(name: str, words: list[str], usual: Environment | None = None) -> None:
     if given.target:
         where = Environment(where.python, given.target.absolute(), given.target.absolute() / "bin")
     if given.version:
-        print("pip 25.0 from {} (python {}.{})".format(where.site / "pip", *sys.version_info))
+        print("pip {} from {} (python {}.{})".format(PIP_VERSION, where.site / "pip", *sys.version_info))
     elif given.verb:
         _VERBS[given.verb](given, where)
     else:

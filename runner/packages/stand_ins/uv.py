@@ -13,13 +13,16 @@ from runner.packages.stand_ins import pip
 from runner.packages.stand_ins.desk import Refusal
 from runner.packages.stand_ins.environments import Environment, canonical, is_made_here, of_session, of_venv
 from runner.packages.stand_ins.local import install_local, is_local
-from runner.packages.stand_ins.venvs import make_venv
+from runner.packages.stand_ins.venvs import make_venv, place_venv
 from runner.packages.uv_stand_in import Call, Work
 
-_SERVED = "`uv run`, `uv sync`, `uv pip`, `uv venv`, `uv tool install` and `uvx`"
+_SERVED = "`uvx` and uv's `run`, `sync`, `pip`, `venv`, `tool install`, `init`, `add`, `remove` and `version`"
+_WITHOUT_AN_INDEX = {"UV_OFFLINE": "1", "UV_FROZEN": "1", "UV_PYTHON_DOWNLOADS": "never"}
 
 
 def main(name: str, words: list[str]) -> None:
+    if name == "pipx":
+        name, words = "uv", ["tool", *("--from" if word == "--spec" else word for word in words)]
     call = uv_stand_in.parse(name, words)
     if choice := uv_stand_in.INDEX_CHOICE.search(" ".join([*call.options, *os.environ])):
         pip.refuse_an_index(choice[0])
@@ -34,10 +37,8 @@ def main(name: str, words: list[str]) -> None:
         _install_tool(call)
     elif call.verb == "sync" or (call.verb in ("run", "tool run") and call.command):
         _run(call)
-    elif call.verb == "add":
-        raise Refusal(
-            "`uv add` is not available here. Use `uv pip install`, or list it in pyproject.toml for `uv run`."
-        )
+    elif call.verb in ("init", "add", "remove", "version"):
+        _edit_the_project(call, words)
     else:
         raise Refusal(f"`{' '.join([name, *words[:2]])}` is not available in the sandbox, which serves {_SERVED}.")
 
@@ -49,15 +50,34 @@ def _venv_in_use() -> Environment | None:
 
 
 def _with_later_options(call: Call) -> Call:
-    later = uv_stand_in.parse("uvx", call.command[1:])
-    return call._replace(options=call.options | later.options, command=call.command[:1])
+    options, words, rest = dict(call.options), [], call.command
+    while rest:
+        words.append(rest[0])
+        _, more, rest = uv_stand_in.parse("uvx", rest[1:])
+        options |= more
+    return call._replace(options=options, command=words)
 
 
 def _make_venv(call: Call) -> None:
     uv_stand_in.note_other_python(call := _with_later_options(call))
     folder = Path(*call.command or [".venv"])
-    make_venv(folder, "--system-site-packages" in call.options, "--clear" in call.options)
+    place_venv(folder, "--system-site-packages" in call.options, "--clear" in call.options)
     print(f"Activate with: source {folder}/bin/activate", file=sys.stderr)
+
+
+def _edit_the_project(call: Call, words: list[str]) -> None:
+    """The real uv can do that with no index. What is added is installed first, so a wrong name changes no file."""
+    real = Environment(sys.executable, Path(layout.HOME, ".cache/uv/itself"), Path(layout.HOME, ".cache/uv/bin"))
+    real.install(["uv"], ["--itself"])
+    if call.verb == "add":
+        call = _with_later_options(call)
+        files = (f"-r {name}" for name in call.values("-r", "--requirements"))
+        if wanted := [*(each for each in call.command if not is_local(each)), *files]:
+            venv.install(wanted) if (venv := _venv_in_use()) else _environment_for(wanted, [], None)
+    if call.verb in ("add", "remove") and Path("uv.lock").exists():
+        print("uv: warning: uv.lock is not updated here. Run `uv lock` outside for that.", file=sys.stderr)
+    os.environ.update(_WITHOUT_AN_INDEX)
+    uv_stand_in.become([str(real.programs / "uv"), *words])
 
 
 def _install_tool(call: Call) -> None:
