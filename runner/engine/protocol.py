@@ -75,6 +75,9 @@ class Sandbox(Protocol):
     def attach(self, mounts: tuple[Mount, ...]) -> None:
         """In place of the folders that were attached before, which no process may be using."""
 
+    def forget_names(self) -> None:
+        """Has the overlays look again at the host, for each name that no process is using."""
+
     def has_spoken(self) -> bool:
         """Whether the channel has something to read, or has closed."""
 

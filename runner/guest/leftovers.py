@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import time
 
+from .lines import tried
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -46,6 +48,20 @@ def parents() -> dict[int, int]:
         except (OSError, IndexError):  # it has just ended
             continue
     return found
+
+
+def folders_in_use() -> set[str]:
+    """Those that a process works in or has open, and all above them and above its open files."""
+    paths = set()
+    for pid in _numbers_in("/proc")[1:]:
+        opened = (f"/proc/{pid}/fd/{number}" for number in _numbers_in(f"/proc/{pid}/fd"))
+        for link in (f"/proc/{pid}/cwd", *opened):
+            if path := tried(os.readlink, link):
+                paths.add(f"{path}/" if os.path.isdir(link) else path)
+        if maps := tried(open, f"/proc/{pid}/maps", "rb"):
+            with maps:
+                paths |= {os.fsdecode(line.split(None, 5)[-1]) for line in tried(maps.readlines) or ()}
+    return {path[:at] for path in paths for at, letter in enumerate(path) if letter == "/"}
 
 
 def _threads(spared: set[int]) -> list[tuple[int, bytes, bytes]]:

@@ -34,6 +34,11 @@ class LiveFiles(StagedFiles):
         else:
             self._in_its_folder(entry["path"], lambda folder, name: self._put(folder, name, entry, content))
 
+    def refuse_if_in_use(self, moved: set[str], in_use: set[str]) -> None:
+        """An overlay holds on to such a folder of the host's, and can neither remove it nor show its successor."""
+        if both := moved & in_use:
+            self.problem = self.problem or f"{min(both)} was moved or removed while a process used it"
+
     def remove(self, path: str, conceal: bool) -> None:
         """`conceal` is for a name that the host has, under an overlay that may not have noticed yet."""
         if conceal:
@@ -144,18 +149,16 @@ def _emptied(folder: int, name: str) -> int:
 
 
 def _remove(folder: int, name: str) -> None:
-    try:
-        if not _is_folder(folder, name):
+    if not _is_folder(folder, name):
+        if os.access(name, os.F_OK, dir_fd=folder, follow_symlinks=False):
             _retried(folder, lambda: os.unlink(name, dir_fd=folder))
-            return
-        if not os.access(name, os.R_OK | os.W_OK | os.X_OK, dir_fd=folder):
-            _set_mode(folder, name, 0o700)
-        inner = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
-        try:
-            for each in os.listdir(inner):
-                _remove(inner, each)
-        finally:
-            os.close(inner)
-        _retried(folder, lambda: os.rmdir(name, dir_fd=folder))
-    except FileNotFoundError:
-        pass
+        return
+    if not os.access(name, os.R_OK | os.W_OK | os.X_OK, dir_fd=folder):
+        _set_mode(folder, name, 0o700)
+    inner = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
+    try:
+        for each in os.listdir(inner):
+            _remove(inner, each)
+    finally:
+        os.close(inner)
+    _retried(folder, lambda: os.rmdir(name, dir_fd=folder))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import select
 import signal
@@ -11,7 +12,7 @@ from .bash import start_bash
 from .doors import Doors
 from .egress import Egress
 from .frames import CHUNK, encode
-from .leftovers import left_running, parents, wait_until_stopped
+from .leftovers import folders_in_use, left_running, parents, wait_until_stopped
 from .lines import tried
 from .live_files import LiveFiles
 from .processes import Processes, are_there_others, close_all, signal_all
@@ -79,6 +80,8 @@ class Shell(Round):
         elif kind == "go_on":
             self._is_stopped = False
             self._go_on()
+        elif kind == "moved":
+            self._files.refuse_if_in_use(set(json.loads(body)), folders_in_use())
         elif not self._obey_about_files(message):
             super()._obey(message, body)
 

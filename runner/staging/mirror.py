@@ -27,6 +27,8 @@ class Renewal(NamedTuple):
     """Each with whether the host has something there that must stay hidden."""
     put: View
     """Only what is new."""
+    moved: tuple[str, ...] = ()
+    """Names under an overlay that the host has given to something else, or taken away."""
 
 
 class Mirror:
@@ -42,6 +44,8 @@ class Mirror:
         """Where the sandbox has a change that the host did not take."""
         self._merged: set[str] = set()
         """Databases that the host has in one file, and the sandbox with a log."""
+        self._logs: set[str] = set()
+        """The write-ahead logs that the sandbox has made or written."""
         self._applied: Seen = {}
 
     def is_behind(self, has_background: bool) -> bool:
@@ -68,12 +72,21 @@ class Mirror:
         if has_background and view.mounts:
             for step in self._under_overlays(view, overlaid, is_shown):
                 copies.append(step) if isinstance(step, Copy) else removed.append(step)
+        if spared := self.unsettled - dropped:  # a program on the host that only reads makes logs of its own
+            removed = [each for each in removed if each[0] not in spared]
+            copies = [each for each in copies if each.path not in spared]
         aliases = tuple(each for each in view.aliases if each not in old.aliases or each[0] in dropped)
         own_files = tuple(each for each in view.own_files if each not in old.own_files)
         put = {copy.path for copy in copies}
         known = tuple(each for each in view.known_to_git if each.index_path in put and not has_background)
         new = view._replace(copies=tuple(copies), aliases=aliases, own_files=own_files, known_to_git=known)
-        return Renewal(removed, new)
+        moved = (path for path, _ in removed if (self._changed or {}).get(path) and _is_overlaid(path, view))
+        return Renewal(removed, new, tuple(moved))
+
+    def database_in_the_way(self, renewal: Renewal) -> str | None:
+        """A process that has it open would go on writing to a log that no longer counts."""
+        touched = {*(path for path, _ in renewal.removed), *(copy.path for copy in renewal.put.copies)}
+        return next((log[:-4] for log in self._logs if not touched.isdisjoint((log, log[:-4]))), None)
 
     def _of_copies(self, view: View, dropped: set[str]) -> tuple[list[tuple[str, bool]], list[Copy]]:
         wanted = {each.path: each for each in view.copies if each.kind != "file" or os.access(each.path, os.R_OK)}
@@ -116,11 +129,12 @@ class Mirror:
         self.seen |= {path: stamp for path, stamp in sent.items() if not _is_overlaid(path, view)}
         renewed = sent.keys() | {path for path, _ in renewal.removed}
         self.unsettled, self._merged = self.unsettled - renewed, self._merged - renewed
+        self._logs -= renewed
         self._applied = {path: stamp for path, stamp in self._applied.items() if path in self._merged}
         self._view, self._changed, self._dropped = view, {}, set()
 
     def overlays_are_gone(self) -> None:
-        self.unsettled, self._merged = set(), set()
+        self.unsettled, self._merged, self._logs = set(), set(), set()
 
     def try_again(self, paths: list[str]) -> None:
         self._dropped.update(paths)
@@ -130,6 +144,8 @@ class Mirror:
         if not (view := self._view):
             return
         changes = {path: each for path, each in reported.items() if each.seen or not is_temporary(path, view)}
+        for path in (path for path in changes if path.endswith("-wal")):
+            self._logs.add(path) if changes[path].kind == "file" else self._logs.discard(path)
         if applied is None:
             self._dropped |= changes.keys()
             return
@@ -156,7 +172,7 @@ class Mirror:
 
     def _keep_open(self, part: str) -> None:
         self.unsettled.add(part)
-        self._merged.add(database := part.removesuffix("-wal"))
+        self._merged.add(database := part.removesuffix("-wal").removesuffix("-shm"))
         self._applied.setdefault(database, stamp_of(status_of(database)))
 
     def close(self) -> None:

@@ -71,6 +71,12 @@ def ok(result):
     return result.data
 
 
+def printed(result):
+    """By a command that ended well."""
+    assert ok(result)["exit_code"] == 0, result.data
+    return result.data["stdout"]
+
+
 def code(result):
     assert result.status == "error", result.data
     return result.data["code"]
@@ -184,7 +190,10 @@ class Lab:
     def shell(self, policy="extends: workspace", files=None):
         """`runner.shell` for a new skill with that policy and `shell: true`."""
         stated = yaml.safe_dump({"shell": True} | (yaml.safe_load(dedent(policy)) or {}))
-        return partial(self.runner.shell, self.skill({"policy.yaml": stated, **(files or {})}))
+        if self.engine not in ("docker", "kubernetes"):
+            return partial(self.runner.shell, self.skill({"policy.yaml": stated, **(files or {})}))
+        name = self.skill(files or {})  # the policy comes with the call, so that one image serves many
+        return partial(self.runner.shell, name, policy=write(self.folder / f"policies/{name}.yaml", stated))
 
     def run_around(self, body, meanwhile, policy="", params=None, **options):
         """Calls `meanwhile` while the skill waits in `pause(ctx)`."""

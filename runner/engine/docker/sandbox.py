@@ -77,6 +77,9 @@ class DockerSandbox:
     def attach(self, mounts: tuple[Mount, ...]) -> None:
         """They have been there from the start."""
 
+    def forget_names(self) -> None:
+        """A session has no overlay here."""
+
     def allow_files(self, size: int) -> None:
         if self._cap_is_fixed or (cap := memory_cap(self._limits.memory, size)) == self._cap:
             return

@@ -43,6 +43,9 @@ class PodSandbox:
     def attach(self, mounts: tuple[Mount, ...]) -> None:
         """There are none: every file is copied."""
 
+    def forget_names(self) -> None:
+        """A session has no overlay here."""
+
     def allow_files(self, size: int) -> None:
         pass
 

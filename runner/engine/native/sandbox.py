@@ -82,6 +82,12 @@ class NativeSandbox:
                 raise replaced() from None
             raise unavailable(f"The granted files could not be attached ({error}).", "Call again.", True) from None
 
+    def forget_names(self) -> None:
+        try:
+            self._ask(encode("forget")).close()
+        except (LaunchError, TimeoutError) as error:
+            raise unavailable(f"The granted files could not be renewed ({error}).", "Call again.", True) from None
+
     def note(self, usage: Usage) -> None:
         """The host's own look counts here."""
 

@@ -1,5 +1,6 @@
 """A session's conversation with its sandbox: one command after another, with the files renewed in between."""
 
+import json
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -89,7 +90,7 @@ class SessionRound(CommandRound):
         if renewal.put.copies or view.mounts:
             self._sandbox.allow_files(self._copied + renewal.put.copied_bytes + self._written)
         self._channel.send("stage")
-        forgiven = self._clear(view, renewal) if keeps_overlays else self._lay_anew(view, grant, renewal)
+        forgiven = self._keep_overlays(view, renewal) if keeps_overlays else self._lay_anew(view, grant, renewal)
         sent: Seen = {}
         try:
             with self._channel.gathering():
@@ -109,6 +110,13 @@ class SessionRound(CommandRound):
         for path, conceal in renewal.removed:
             self._channel.send("remove", path=view.inside(path), conceal=conceal)
         return 0, 0
+
+    def _keep_overlays(self, view: View, renewal: Renewal) -> tuple[int, int]:
+        if renewal.removed or renewal.put.copies:
+            self._channel.send("moved", json.dumps(renewal.moved).encode())
+            self._wait_for_the_guest()
+            self._sandbox.forget_names()
+        return self._clear(view, renewal)
 
     def _lay_anew(self, view: View, grant: Grant, renewal: Renewal) -> tuple[int, int]:
         """Returns the bytes and files that went with the old overlays."""

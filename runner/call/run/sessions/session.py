@@ -10,7 +10,7 @@ from typing import Any
 from runner.base.failure import Failure
 from runner.base.home import Home
 from runner.base.nofollow import is_folder
-from runner.base.paths import outermost, within
+from runner.base.paths import outermost, shown, within
 from runner.base.progress_monitor import Monitor
 from runner.base.units import MB
 from runner.base.words import sentence
@@ -156,6 +156,9 @@ class Session:
             if earlier:
                 earlier.stage.close()
         renewal = self._mirror.renewal(files.view, is_shown, has_background)
+        if has_background and (database := self._mirror.database_in_the_way(renewal)):
+            name = shown(database, plan.grant.workspace)
+            raise self._ended(f"its processes had the database {name} open, which had to be replaced by the host's")
         with self.round.watched(Monitor()) as watchdog:  # a caller who cancels does not leave it halfway
             failure = self.round.renew(watchdog, files.view, plan.grant, renewal)
         if failure:

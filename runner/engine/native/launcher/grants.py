@@ -24,11 +24,10 @@ class Attached:
         kernel.setns(self._ours, kernel.CLONE_NEWNS)
         os.chdir(self._stage)
 
-    def replace(self, mounts: list[tuple[str, bool, list[str], list[str], list[list[str]]]]) -> int:
-        """Returns the scratch file system, where the changes to mount N gather in `N/upper`."""
+    def replace(self, mounts: list[tuple[str, bool, list[str], list[str], list[list[str]]]]) -> None:
+        """The changes to mount N gather in `N/upper`."""
         if self._overlays:
             self._take_away()
-        scratch = os.open(".", os.O_PATH)
         trees = [
             _overlay(str(number), path, hidden, added, laid, self._owner) if is_folder else _file(path)
             for number, (path, is_folder, hidden, added, laid) in enumerate(mounts)
@@ -40,7 +39,11 @@ class Attached:
             os.close(place)
             self._overlays.update({str(number): tree}) if is_folder else os.close(tree)
         self._go_home()
-        return scratch
+
+    def forget_names(self) -> None:
+        """Mounting again, with the same options, empties the kernel's cache of them."""
+        for name in self._overlays:
+            kernel.mount(None, f"{name}/merged", None, kernel.MS_REMOUNT | kernel.MS_NOSUID | kernel.MS_NODEV)
 
     def _take_away(self) -> None:
         import shutil

@@ -46,7 +46,9 @@ def main(control_descriptor: int, channel: int, *cgroups: int) -> None:
         try:
             attached = grants.Attached(ours, its, plan["stage"], plan["owner"])
             while True:  # until the runner hangs up
-                _answer(control, attached.replace(orders.receive()[0]["mounts"]))
+                order = orders.receive()[0]
+                attached.replace(order["mounts"]) if order["kind"] == "attach" else attached.forget_names()
+                _answer(control, os.open(".", os.O_PATH))
         finally:
             os.kill(pid, signal.SIGKILL)
             os.waitpid(pid, 0)

@@ -1,0 +1,75 @@
+"""A random session and a random person take turns on one tree. It must end as a plain folder does after the same."""
+
+import os
+import random
+import subprocess
+
+import pytest
+
+from runner.staging.view import SMALL_FILES
+from tests.support.lab import ok, write
+
+CASES, FIRST_SEED = int(os.environ.get("TEST_CASES", 60)) // 20, int(os.environ.get("TEST_SEED", 0))
+FOLDERS = [".", "d", "e", "d/f", "e/f"]
+PATHS = [*FOLDERS[1:], *(f"{folder}/{name}" for folder in FOLDERS for name in "ab")]
+LOOK = r"""find . -name padding -prune -o -type f -printf '%p %m ' -exec cat {} \; -printf '\n' -o -printf '%p %y %l\n' | sort"""
+
+
+def steps(chance):
+    def step():
+        one, other, word = chance.choice(PATHS), chance.choice(PATHS), chance.randrange(1000)
+        return chance.choice(
+            [
+                f"printf {word} > {one}",
+                f"printf {word} >> {one}",
+                f"mkdir -p {one}",
+                f"mkdir -p {os.path.dirname(one) or '.'} && printf {word} > {one}",
+                f"rm -rf {one}",
+                f"rm -rf {one} && mkdir {one} && printf {word} > {one}/a",
+                f"[ ! -e {other} ] && mv -T {one} {other}",
+                f"[ -f {one} ] && printf {word} > t && mv t {one}",
+                f"[ -f {one} ] && chmod u+x,go+x {one}",
+            ]
+        )
+
+    return "{ " + "; ".join(step() for _ in range(chance.randint(1, 4))) + "; } 2>/dev/null; "
+
+
+def bash(folder, command):
+    return subprocess.run(["bash", "-c", command], cwd=folder, capture_output=True, text=True, umask=0o22).stdout
+
+
+@pytest.mark.parametrize("is_large", [False, True], ids=["copied", "overlaid"])
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + CASES))
+def test_both_see_the_same_tree_after_each_turn(desk, is_large, seed):
+    chance, plain, once, story = random.Random(seed), desk.folder / "plain", desk.shell(), []
+
+    def shell(command, **options):
+        result = once(command, session="s", **options)
+        if is_large and "while a process used it" in result.summary:  # an overlay cannot follow that
+            desk.runner.end_session("s"), once("true", session="s")
+            return once(command, session="s", **options)
+        return result
+
+    for folder in (plain, desk.workspace):
+        for name in ("a", "d/a", "d/f/b", "e/b"):
+            write(folder / name, name)
+    for number in range((SMALL_FILES + 1) * is_large):
+        desk.write(f"padding/{number}")
+    for _ in range(20):
+        who, command = chance.choice(["person", "person", "session", "session", "dry", "holder"]), steps(chance)
+        story.append((who, command)), print(who, command)
+        if who == "person":
+            bash(desk.workspace, command)
+        elif who == "holder":  # which keeps the kernel's note of those names alive
+            hold = f"(exec 3< {chance.choice(PATHS)}; cd {chance.choice(FOLDERS)}; exec sleep 600) 2>/dev/null &"
+            story[-1] = who, (hold := hold if chance.random() < 0.8 else "kill -9 -1; sleep 0.05")
+            print(hold), ok(shell(hold))
+        else:
+            result = shell(command, dry_run=who == "dry")
+            assert result.status == "success", (result.data, story)
+        if who in ("person", "session"):
+            bash(plain, command)
+        assert bash(desk.workspace, LOOK) == (expected := bash(plain, LOOK)), story
+        if chance.random() < 0.5:
+            assert (seen := shell(LOOK).data).get("stdout") == expected, (seen, story)
