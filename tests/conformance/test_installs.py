@@ -160,8 +160,12 @@ def test_npm_installs_locally_globally_and_for_one_run(lab, npm_registry, name):
 def test_npm_runs_install_scripts_in_a_sandbox_and_reaches_only_the_registry(lab, npm_registry, name, tmp_path):
     mark = tmp_path / "ran-on-the-host"
     npm_registry.publish(name, scripts={"postinstall": f"touch {mark}; echo 'module.exports = 7' > index.js"})
-    shell = lab.shell(INSTALLS)
-    assert out(shell(f"npm i -s -g {name} && node -p 'require(\"{name}\")'")) == ["7"]
+    own = {
+        "kit/package.json": json.dumps({"dependencies": {name: "1"}}),
+        "kit/a.mjs": f"import a from '{name}'; console.log(a)",
+    }
+    shell = lab.shell(INSTALLS, own)
+    assert out(shell("cd $SKILL_DIR/kit && npm install -s && node a.mjs")) == ["7"]
     assert not mark.exists()
     assert "cannot choose" in refusal(shell(f"npm install --registry {npm_registry.url} {name}"))
     for place in (f"{npm_registry.url}/a.tgz", f"file:{tmp_path}", f"git+{npm_registry.url}/a.git"):

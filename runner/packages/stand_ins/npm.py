@@ -17,6 +17,7 @@ from runner.packages.stand_ins.node_modules import (
     SKILLS,
     fill,
     lacking_in,
+    let_the_skill_import,
     make_global,
     programs_of,
     read_json,
@@ -139,7 +140,11 @@ def _install_in(project: Path, added: dict[str, str], line: _Line, is_clean: boo
         del package["devDependencies"]
     lock = next(filter(Path.is_file, [project / "package-lock.json", modules / ".package-lock.json"]), None)
     if project.exists() and not os.access(project, os.W_OK):  # such as the skill's own folder
-        return _install_for_the_session(package, lock) if lacking_in(modules, package) else "up to date"
+        if not lacking_in(modules, package):
+            return "up to date"
+        if lacking_in(SKILLS, package):
+            let_the_skill_import()
+        return _install_for_the_session(package, lock)
     said = "up to date"
     if is_clean or lacking_in(modules, package, lock) or (package["optionalDependencies"] and not modules.is_dir()):
         said = f"added {fill(modules, package, lock)} packages"
