@@ -9,6 +9,7 @@ from benchmarks.bench import Bench
 NAMES = (
     "calls",
     "endurance",
+    "shell",
     "one_shot",
     "memory",
     "applying",

@@ -56,7 +56,8 @@ def test_a_server_lasts_sees_the_persons_edits_and_opens_on_the_same_port(lab, i
     port, run = free_port(), session(lab, "{write: [.], ports: any}", is_large)
     lab.write("site/index.html", "one")
     started = run("cd site" + SERVE.format(port))
-    assert started.meta["ports"] == [{"port": port, "url": (url := f"http://127.0.0.1:{port}")}]
+    url = f"http://127.0.0.1:{port}"
+    assert started.meta["ports"] == [{"port": port, "url": url}]
     assert url in started.summary and get(url, "/") == "one" and "404" in get(url, "/new/page")
     sh(lab.workspace, "echo two > t; mv t site/index.html; mkdir site/new; echo three > site/new/page")
     sh(lab.workspace, "echo secret > site/.env")
@@ -214,7 +215,7 @@ SWAPPER = """
 def test_a_background_process_keeps_its_connection_and_each_command_hears_of_its_own_refusals(lab, net):
     port = net.http.port
     run = session(lab, f"domains: ['api.example.test:{port}']")
-    ask = r"printf 'GET / HTTP/1.0\r\nHost: api.example.test:%s\r\n\r\n'" % port
+    ask = rf"printf 'GET / HTTP/1.0\r\nHost: api.example.test:{port}\r\n\r\n'"
     ok(
         run(
             f"mkfifo /tmp/go /tmp/got; exec 3<>/dev/tcp/api.example.test/{port}; (cat /tmp/go; {ask} >&3; head -1 <&3 >/tmp/got) &"
