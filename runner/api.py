@@ -123,6 +123,7 @@ class Runner:
         cwd: PathLike | None = None,
         *,
         output: Callable[[str, bytes], object] | None = None,
+        merged: bool = False,
         dry_run: bool = False,
         policy: PathLike | None = None,
         read: Iterable[PathLike] = (),
@@ -137,10 +138,11 @@ class Runner:
         """Runs `command` with bash in the skill's sandbox, if its policy has `shell`. The options are those of `run`.
 
         A command that ends by itself is a success, whatever its `exit_code`. Commands that name the same `session`
-        share a sandbox. `output` is given `"stdout"` or `"stderr"` and each piece as it comes.
+        share a sandbox. `output` is given `"stdout"` or `"stderr"` and each piece as it comes. With `merged`, all
+        of it is `stderr`, in the order in which it was written.
         """
         extras, folder = _extras(policy, read, write, packages), os.fspath(cwd) if isinstance(cwd, os.PathLike) else cwd
-        asked = Command(command, folder, session, _input(stdin), output and never_returning_in_a_child(output))
+        asked = Command(command, folder, session, _input(stdin), output and never_returning_in_a_child(output), merged)
         head = (os.fspath(skill), Trace.begin(traceparent), None, None, dry_run, extras, _caller(caller))
         return self._call(Request(*head, idempotency_key, None, self._uploads, command=asked), progress, cancel)
 

@@ -53,6 +53,8 @@ class Command(NamedTuple):
     """Or what reads it as it comes."""
     output: Callable[[str, bytes], object] | None = None
     """Hears of each piece of `stdout` and `stderr`. BrokenPipeError from it closes that stream."""
+    is_merged: bool = False
+    """Its stdout is its stderr, which is where the runner looks for causes."""
 
 
 class Request(NamedTuple):

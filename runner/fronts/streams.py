@@ -26,6 +26,8 @@ class Streams:
         encoding = getattr(sys.stdout, "encoding", "ascii")
         self.terminals = {descriptor: encoding for descriptor in (1, 2) if os.isatty(descriptor)}
         """The outputs that are terminals, each with its encoding."""
+        self.is_merged = os.path.sameopenfile(1, 2) and not os.path.samestat(os.fstat(1), os.stat(os.devnull))
+        """Whether one reader gets both outputs, so that their order shows."""
         self.broken: dict[int, OSError] = {}
         self._is_cancelled = False
 

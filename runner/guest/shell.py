@@ -113,6 +113,8 @@ class Shell(Round):
         self._streams, self._has_all_input = {stdout: "stdout", stderr: "stderr"}, False
         for ours in {stdout, stderr, self._requests} - {-1}:
             os.set_blocking(ours, False)
+        if message["is_merged"]:
+            os.dup2(its_stderr, its_stdout)
         theirs = [its_stdin, its_stdout, its_stderr]
         self._is_stopped, self._next_ports = False, time.monotonic() + PORT_SECONDS
         self._go_on()

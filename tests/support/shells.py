@@ -49,10 +49,11 @@ class Shell:
 
 
 @contextmanager
-def lab_with_own_home(folder):
-    """The home's path is too long for a socket's address."""
+def lab_with_own_home(tmp_path_factory):
+    """One home for this process's tests, since a cache is slow to fill. Its path is too long for a socket's address."""
+    folder, home = tmp_path_factory.mktemp("shell"), tmp_path_factory.getbasetemp() / ("home" * 30)
     with pytest.MonkeyPatch.context() as patch, Lab(folder, "auto") as lab:
-        patch.setenv("RUNNER_HOME", str(folder / ("home" * 30)))
+        patch.setenv("RUNNER_HOME", str(home))
         patch.delenv("RUNNER_SERVER", raising=False)
         try:
             yield lab

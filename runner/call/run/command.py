@@ -79,6 +79,7 @@ class CommandRound(Round):
     def _begin(self, request: dict[str, Any], **terms: object) -> None:
         command = self._command
         terms |= {"number": self._count, "folder": request["workspace"], "has_input": bool(command.stdin)}
+        terms["is_merged"] = command.is_merged
         self._channel.send("run", command.text.encode(errors="surrogateescape"), **terms, **self._terms)
         if command.stdin:
             self._stdin = GuestStream(self._count, self._channel, "stdin")

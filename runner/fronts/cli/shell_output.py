@@ -16,6 +16,7 @@ class Console(Protocol):
     """`Streams`, of this process or of a client."""
 
     terminals: dict[int, str]
+    is_merged: bool
 
     def read(self, most: int) -> bytes: ...
 
@@ -90,7 +91,7 @@ class ShellOutput:
 
     def _write(self, descriptor: int, content: bytes) -> None:
         if content:
-            if descriptor == 2 or len(self._as_text) == 2:
+            if descriptor == 2 or self._console.is_merged:
                 self._is_within_a_line = not content.endswith(b"\n")
             self._console.write(descriptor, content)
 

@@ -68,7 +68,8 @@ def offer(argv: list[str], streams: Streams, paths: list[str], patience: float) 
         try:
             server = connected(path, patience)
             os.umask(umask := os.umask(0o077))
-            send(server, ("call", identity(), argv, os.getcwd(), umask, dict(os.environ), streams.terminals))
+            circumstances = (os.getcwd(), umask, dict(os.environ), streams.terminals, streams.is_merged)
+            send(server, ("call", identity(), argv, *circumstances))
             file, most = receive(server)
             source = open(0 if file == "-" else file, "rb", closefd=file != "-") if file else None  # noqa: SIM115
         except (OSError, EOFError) as error:

@@ -47,8 +47,7 @@ class Door:
                 send(client, self._questions[verb](*details))
 
     def _call(self, client: socket.socket, argv: list[str], folder: str, umask: int, *its_own: Any) -> None:
-        environment, terminals = its_own
-        visit = Visit(client, argv, environment, terminals, self._stopping)
+        visit = Visit(client, self._stopping, argv, *its_own)
         with closing(visit), _standing_in(folder, umask, self._umask):
             self._answer(visit)
 

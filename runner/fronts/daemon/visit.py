@@ -26,12 +26,13 @@ class Visit:
     def __init__(
         self,
         client: socket.socket,
+        stopping: threading.Event,
         argv: list[str],
         environment: Mapping[str, str],
         terminals: dict[int, str],
-        stopping: threading.Event,
+        is_merged: bool,
     ) -> None:
-        self.argv, self.environment, self.terminals = argv, environment, terminals
+        self.argv, self.environment, self.terminals, self.is_merged = argv, environment, terminals, is_merged
         self.cancel: threading.Event = _Cancel(stopping)
         self._client, self._sending = client, threading.Lock()
         self._input: queue.SimpleQueue[bytes] = queue.SimpleQueue()

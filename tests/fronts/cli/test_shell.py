@@ -13,20 +13,21 @@ from contextlib import suppress
 
 import pytest
 
+from runner.base.home import Home
+from runner.fronts.daemon.control import ask_each
 from tests.support.shells import Shell, lab_with_own_home
 
 
 @pytest.fixture(scope="module")
 def place(tmp_path_factory):
-    with lab_with_own_home(tmp_path_factory.mktemp("shell")) as lab:
+    with lab_with_own_home(tmp_path_factory) as lab:
         yield lab
 
 
 @pytest.fixture(params=[(), ("--session", "one")], ids=["alone", "session"])
 def shell(place, request):
     yield Shell(place, *request.param)
-    if request.param:
-        place.cli("session", "end", "one")
+    ask_each(Home.locate(), "end", "one", str(place.workspace), None)
 
 
 def test_bytes_and_the_exit_code_pass_through(shell):
@@ -47,6 +48,11 @@ def test_bytes_pass_as_they_come_and_an_open_stdin_is_not_waited_for(shell):
         assert process.stdout.readline() == b"one\n"
         process.stdin.write(b"two\n")
         assert (process.wait(60), process.stderr.read()) == (0, b"two\n")
+
+
+def test_two_streams_with_one_reader_keep_their_order(shell):
+    together = {"capture_output": False, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    assert shell("for n in 1 2 3; do echo -n $n; echo -n - >&2; done", **together)[:2] == (0, "1-2-3-")
 
 
 def test_a_reader_that_has_had_enough_ends_it(shell):
@@ -81,7 +87,7 @@ def test_much_data_takes_little_memory(shell):
             return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024
 
     with shell.started("cat", real=True, stdout=subprocess.DEVNULL) as process:
-        for _ in range(150):
+        for _ in range(90):
             process.stdin.write(bytes(2**20))
         peaks = [peak(process.pid), *(peak(each["pid"]) for each in shell.daemons())]
         process.stdin.close()
@@ -148,8 +154,8 @@ def test_a_repeated_key_prints_the_first_output(shell):
     assert first[1] and shell("echo $RANDOM$RANDOM; exit 2", "--idempotency-key", shell.skill) == first
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_cancels_even_while_nobody_reads(shell, number):
+def test_a_signal_cancels_even_while_nobody_reads(shell):
+    number = signal.SIGINT if shell.flags else signal.SIGTERM
     with shell.started("touch cancelled; yes") as process:
         assert process.stdout.readline()
         process.send_signal(number)

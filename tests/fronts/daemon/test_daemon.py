@@ -19,8 +19,8 @@ from tests.support.shells import POLICY, Shell, lab_with_own_home
 
 
 @pytest.fixture
-def shell(tmp_path):
-    with lab_with_own_home(tmp_path) as lab:
+def shell(tmp_path_factory):
+    with lab_with_own_home(tmp_path_factory) as lab:
         yield Shell(lab, "--session", "one")
 
 
@@ -92,8 +92,8 @@ def test_a_lost_session_says_so_once(shell, how):
 def test_killing_the_client_cancels_its_command(shell):
     with shell.started("echo started; cat >half", real=True) as client:
         assert client.stdout.readline()
-    [record] = eventually(lambda: shell.ask("log"))
-    assert record["code"] == "cancelled" and os.listdir(shell.lab.workspace) == []
+    eventually(lambda: shell.daemons()[0]["commands"] == 0)
+    assert shell.ask("log")[-1]["code"] == "cancelled" and os.listdir(shell.lab.workspace) == []
 
 
 def test_it_leaves_once_it_has_no_session(shell):

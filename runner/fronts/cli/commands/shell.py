@@ -97,6 +97,7 @@ def call(
     command, options = command_of(arguments), options_of(arguments, environment, caller_of(arguments, environment))
     stdin: Any = console
     options |= {"output": None if arguments.json else output.pass_on, "progress": output.progress, "cancel": cancel}
+    options["merged"] = console.is_merged and not (arguments.json or arguments.idempotency_key)  # these keep both
     result = runner.shell(arguments.skill, command.text, stdin, command.session, command.cwd, **options)
     missing = (folder for folder in arguments.skills if not os.path.isdir(absolute(folder)))
     return noting(result, [note(no_such_folder(folder)) for folder in missing])
