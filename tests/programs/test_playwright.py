@@ -87,3 +87,13 @@ def test_the_default_limits_are_refused_with_the_line_that_serves(lab):
     refused = lab.runner.run(skill(lab, policy="limits: {timeout: 5m}"), {"args": ["chromium"]})
     assert code(refused) in ("process_limit", "memory_limit")
     assert "`limits: {processes: 512, memory: 2048MB}`" in refused.data["suggestion"]
+
+
+def test_a_playwright_that_a_command_installs_gets_the_systems_chromium(lab):
+    required("chromium")
+    shell = lab.shell(f"installs: true\n{ROOM}", {"skill.yaml": "needs: {apt: [chromium]}", "a.txt": IN_PYTHON})
+    script = "pip install -q playwright && playwright install --with-deps chromium && python $SKILL_DIR/a.txt chromium"
+    data = ok(shell(f"{script}; playwright install firefox"))
+    assert " Mozilla" in data["stdout"], data
+    assert data["exit_code"] == 1
+    assert "browsers: [firefox]" in data["stderr"]
