@@ -9,14 +9,14 @@ from runner.base.result import Result
 from runner.call.admit.confirmation import confirmed_by
 from runner.call.admit.idempotency import only_once
 from runner.call.admit.loops import fingerprint_of, refuse_a_loop
-from runner.call.decide.planning import decide
+from runner.call.decide.planning import decide, standing_request
 from runner.call.host import Host
 from runner.call.outcome import Outcome
 from runner.call.plan import Decision, Plan
 from runner.call.prepare import prepare
 from runner.call.report.record import heading_of, recorded
 from runner.call.report.report import Report
-from runner.call.request import Command, Request
+from runner.call.request import Request
 from runner.call.run.attempt import attempt
 from runner.call.run.overlay_faults import may_succeed_on_a_copy, with_overlay_advice
 from runner.config.model import Retention
@@ -85,7 +85,7 @@ def _attempt(plan: Plan, host: Host, monitor: Monitor) -> Outcome:
 
         in_a_sandbox = partial(in_a_sandbox, desk=Desk(plan, host, monitor))
     if request.command and request.command.session:
-        asked = request._replace(command=Command("", session=request.command.session))
+        asked = standing_request(plan)
         with host.services.sessions.turn(plan, monitor, lambda: decide(asked, host.afresh()).plan()) as session:
             return in_a_sandbox(session=session)
     outcome = in_a_sandbox(

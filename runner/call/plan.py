@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from runner.call.request import Request
@@ -36,8 +37,8 @@ class Plan(NamedTuple):
     quota: Quota | None = None
     loan: Loan = Loan()
     zone: Zone = Zone()
-    identity: Identity = ()
-    """The person's, for Git."""
+    identity: Callable[[], Identity] = tuple
+    """The person's, for Git. Asking takes as long as a whole command in a session."""
     runtime: str = ""
     """What the engine made of the skill's needs, once `prepare` has had them installed."""
     may_overlay: bool = True

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from runner.base.home import Home
@@ -58,6 +59,18 @@ def search(top: str, sensitive: Sensitive, home: Home) -> Search:
         tuple(unsearched),
         tuple([path for path in noted if not path.endswith(".git")][:MOST_DATABASES]),
         tuple(path for path in noted if path.endswith(".git")),
+    )
+
+
+def still_holds(found: Search, top: str, changed: Iterable[str], sensitive: Sensitive) -> bool:
+    """Whether a search would find the same, now that these names have come or gone."""
+    noted = [*(os.path.join(top, name) for name in found.hidden), *found.databases, *found.git_names]
+    return not any(
+        sensitive.hides(path)
+        or path.endswith((".git", *DATABASE_ENDINGS))
+        or os.path.isdir(path)
+        or any(within(each, path) for each in noted)
+        for path in changed
     )
 
 

@@ -12,14 +12,18 @@ from typing import NamedTuple
 from runner.base.nofollow import is_folder, status_of
 from runner.base.paths import within
 from runner.base.record_locks import is_paged
+from runner.policy.grant import Grant
 from runner.staging.changes import Change
 from runner.staging.companions import BESIDE_A_DATABASE
 from runner.staging.copies import Seen
 from runner.staging.formats import look
+from runner.staging.hiding import still_holds
 from runner.staging.review import Review, is_temporary
 from runner.staging.stamps import Stamp, identity_of, stamp_of
 from runner.staging.tree_watch import Changed, TreeWatch
-from runner.staging.view import Copy, View, copy_of
+from runner.staging.view import Copy, Overlaid, View, copy_of
+
+FEW_CHANGES = 50
 
 
 class Renewal(NamedTuple):
@@ -59,6 +63,15 @@ class Mirror:
             return False
         self._changed |= {path: is_name or self._changed.get(path, False) for path, is_name in changed.items()}
         return True
+
+    def overlaid(self, grant: Grant) -> Overlaid:
+        """What has become large stays so, and is searched again only when that could find something new."""
+        view, changed = self._view, self._changed
+        is_little = changed is not None and len(changed) <= FEW_CHANGES
+        return [
+            (top, found if is_little and still_holds(found, top, changed or (), grant.sensitive) else None)
+            for top, found in (view.searches if view else ())
+        ]
 
     def renewal(self, view: View, is_shown: Callable[[str], bool], has_background: bool) -> Renewal:
         if not (old := self._view):

@@ -76,8 +76,8 @@ class View(NamedTuple):
     """Links from the name under which something was granted to where it is."""
     elsewhere: tuple[tuple[str, str], ...] = ()
     """More staged folders, each with a place in the sandbox that is not its own."""
-    found: Search = Search()
-    """Under the overlays."""
+    searches: tuple[tuple[str, Search], ...] = ()
+    """Of each mount."""
     known_to_git: tuple[KnownCopies, ...] = ()
     own_files: tuple[tuple[str, bytes], ...] = ()
     """The runner's, at their paths in the sandbox."""
@@ -86,6 +86,11 @@ class View(NamedTuple):
     def places(self) -> dict[str, str]:
         """Where the sandbox has each staged folder."""
         return {root: in_sandbox(root) for root in self.roots} | dict(self.elsewhere)
+
+    @property
+    def found(self) -> Search:
+        """Under all the overlays."""
+        return Search(*(sum(parts, ()) for parts in zip(*(found for _, found in self.searches), strict=True)))
 
     def inside(self, path: str) -> str:
         moved = ((folder, place) for folder, place in self.elsewhere if within(path, folder))
@@ -115,6 +120,10 @@ def usual_roots(grant: Grant) -> tuple[str, ...]:
     return _roots(grant, [], other_names(grant))
 
 
+Overlaid = Sequence[tuple[str, Search | None]]
+"""Folders that stay under an overlay however small they have become, each with what is in it if that is known."""
+
+
 class Wishes(NamedTuple):
     """What a call wants of its view, beyond its grant."""
 
@@ -122,8 +131,7 @@ class Wishes(NamedTuple):
     """Its parameters, which may name files."""
     links: Sequence[tuple[str, str]] = ()
     """Host paths, each with a folder of the sandbox's own. The first that is clear of the grant becomes a link."""
-    mounted: Sequence[str] = ()
-    """Folders that stay under their overlay, however small they have become."""
+    overlaid: Overlaid = ()
 
 
 def plan_view(grant: Grant, can_mount: CanMount, home: Home, wishes: Wishes = Wishes()) -> View:  # noqa: B008
@@ -136,7 +144,7 @@ def plan_view(grant: Grant, can_mount: CanMount, home: Home, wishes: Wishes = Wi
     folders = {access.path for access in grant.accesses if access.kind == "folder"}
     checkout = [grant.repository.top] if grant.repository else []
     roots = _roots(grant, [top if top in folders else os.path.dirname(top) for top in tops] + checkout, names)
-    planner = _Planner(grant, can_mount, home, wishes.mounted)
+    planner = _Planner(grant, can_mount, home, wishes.overlaid)
     try:
         for top in tops:
             if status := status_of(top):
@@ -159,7 +167,9 @@ def plan_view(grant: Grant, can_mount: CanMount, home: Home, wishes: Wishes = Wi
     frame = {os.path.dirname(path) for path in (*tops, *written, *aliases)} | folders | {grant.workspace}
     copies = [Copy(folder, "folder") for folder in sorted(frame) if is_copied(folder)] + planner.copies
     mounts = (mount._replace(added=_lacking(mount.path, frame)) for mount in planner.mounts)
-    return View(grant.workspace, roots, tuple(copies), tuple(mounts), tuple(aliases.items()), (), planner.found)
+    return View(
+        grant.workspace, roots, tuple(copies), tuple(mounts), tuple(aliases.items()), (), (*planner.searches.items(),)
+    )
 
 
 def _lacking(top: str, folders: set[str]) -> tuple[str, ...]:
@@ -180,12 +190,12 @@ def _sandbox_owns(folder: str) -> bool:
 
 
 class _Planner:
-    def __init__(self, grant: Grant, can_mount: CanMount, home: Home, mounted: Sequence[str]) -> None:
+    def __init__(self, grant: Grant, can_mount: CanMount, home: Home, overlaid: Overlaid) -> None:
         self.copies: list[Copy] = []
         self.mounts: list[Mount] = []
-        self.found = Search()
+        self.searches: dict[str, Search] = {}
         self._grant = grant
-        self._can_mount, self._mounted = can_mount, mounted
+        self._can_mount, self._overlaid = can_mount, dict(overlaid)
         self._home = home
         self._bytes = 0
 
@@ -195,13 +205,13 @@ class _Planner:
         while pending:
             path, status = pending.pop()
             is_folder = stat.S_ISDIR(status.st_mode)
-            is_held = any(within(each, path) for each in self._mounted)
+            is_held = any(within(each, path) for each in self._overlaid)
             if not is_held and (small := self._if_small(path, status)) is not None:
                 self._copy(small, top)
             elif self._can_mount(path, status, self._grant.writes_near(path)):
-                found = search(path, self._grant.sensitive, self._home) if is_folder else Search()
+                found = self._overlaid.get(path) if is_folder else Search()
+                self.searches[path] = found = found or search(path, self._grant.sensitive, self._home)
                 self.mounts.append(Mount(path, is_folder, found.hidden))
-                self.found = Search._make(old + new for old, new in zip(self.found, found, strict=True))
             else:
                 self._copy([copy_of(path, status)], top)
                 pending += self._shown_in(path) if is_folder else ()

@@ -111,6 +111,16 @@ def test_it_ends_by_itself_with_its_processes_and_says_so_once(desk, change):
     assert shell("echo", session="s").meta["start"] == "cold"
 
 
+def test_it_outlasts_a_change_of_the_host_programs_folder(desk, monkeypatch):
+    name = desk.skill({})
+    write(desk.skills / "own.yaml", "shell: true")
+    monkeypatch.chdir(desk.skills)
+    ok(desk.runner.shell(f"./{name}", "true", session="s", policy="own.yaml"))
+    monkeypatch.chdir("/")
+    assert code(desk.runner.shell("nobody", "true", session="s")) == "unknown_skill"  # which has it checked again
+    assert desk.runner.sessions()
+
+
 def test_revoking_the_approval_ends_it(desk, monkeypatch):
     monkeypatch.setenv("RUNNER_HOME", str(desk.folder / "home"))
     desk.configure("approval: always")

@@ -117,7 +117,18 @@ def test_a_workspace_may_grow_large_and_shrink_again(lab):
     ok(run(f"mkdir many; cd many; touch $(seq {SMALL_FILES + 1})"))
     assert printed(run("ls many | wc -l; echo 1 > a; stat -fc %T .")) == f"{SMALL_FILES + 1}\noverlayfs\n"
     assert printed(run("rm -r many; echo 2 >> a")) == ""
-    assert printed(run("ls; cat a; stat -fc %T .")) == "a\n1\n2\ntmpfs\n"
+    assert printed(run("ls; cat a")) == "a\n1\n2\n"
+
+
+@natively
+def test_a_credential_that_appears_deep_in_a_large_workspace_is_hidden_from_the_next_command(lab):
+    run = session(lab, is_large=True)
+    for name in ("padding/.env", "new/er/.env"):
+        ok(run("touch a"))
+        lab.write(name, "secret")
+        assert ok(run(f"cat {name}"))["exit_code"] == 1
+    sh(lab.workspace, "rm -r new")
+    assert printed(run("ls")) == "a\npadding\n"
 
 
 @natively

@@ -43,7 +43,7 @@ class ResultCache:
         if not (plan.action.cache and self.size and is_plain_read) or (inputs := _inputs(plan.grant)) is None:
             return act()
         what = (plan.skill.source, plan.skill.digest, policy, plan.runtime, plan.action.name)
-        lent = (plan.loan, plan.zone, plan.identity)
+        lent = (plan.loan, plan.zone, plan.identity())
         context = (plan.scope, plan.request.caller[:2], plan.request.dry_run, plan.settings, lent)
         key = key_of(what, plan.params_text, plan.access.env, context, inputs)
         while (leader := self._flights.setdefault(key, flight := _Flight())) is not flight:

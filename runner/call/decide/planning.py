@@ -1,6 +1,8 @@
 """The one place that makes a Plan. Its checks come in the order in which a caller may hear of them."""
 
+import os
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,7 @@ from runner.call.decide.operator_options import may_reuse, settings_for, with_ex
 from runner.call.decide.permission import is_observed, permit_commands, permitted_params
 from runner.call.host import Host
 from runner.call.plan import Decision, Plan
-from runner.call.request import Request
+from runner.call.request import Command, Request
 from runner.call.trace import Trace
 from runner.engine.protocol import Engine
 from runner.gateway.access import access_for
@@ -18,6 +20,7 @@ from runner.packages.model import BROWSER_FETCHER
 from runner.policy.ceiling import limits_within, lowered_to
 from runner.policy.grant import Grant, work_out_grant
 from runner.policy.model import Limits, Policy
+from runner.policy.presets import preset_path
 from runner.policy.sensitive import Sensitive
 from runner.skill.model import Action, Skill
 from runner.staging.git.identity import identity_in
@@ -53,6 +56,15 @@ def decide(request: Request, host: Host) -> Decision:
         return known._replace(verdict=_plan(known.request, found, skill, action, params, host))
     except Exception as error:
         return known._replace(verdict=error)
+
+
+def standing_request(plan: Plan) -> Request:
+    """For deciding on a session again, perhaps from another folder. It holds nothing of the command."""
+    request, policy = plan.request, plan.request.extras.policy
+    assert request.command
+    skill = os.path.abspath(request.skill) if os.path.realpath(request.skill) == plan.skill.source else request.skill
+    extras = request.extras._replace(policy=os.path.abspath(policy) if policy and not preset_path(policy) else policy)
+    return request._replace(skill=skill, extras=extras, command=Command("", session=request.command.session))
 
 
 def plans_ahead(reference: str, action_name: str | None, host: Host) -> Iterator[Plan]:
@@ -93,7 +105,7 @@ def _plan(
     rights = (limits, grant, access, engine, engine.enforcement(), host.scope, settings_for(skill, config))
     waits = not request.parent or may_wait(request.parent, skill, host.catalog)
     is_personal = skill.policy.git and params is not None and not host.options.scope  # a server has many callers
-    identity = identity_in(host.workspace, host.outside.environment) if is_personal else ()
+    identity = cache(lambda: identity_in(host.workspace, host.outside.environment) if is_personal else ())
     given = (host.options.quota, loan, zone_for(skill.policy.env, host.outside.environment), identity)
     reuse, folder = (False, folder_for(command.cwd, skill, grant)) if command else (may_reuse(skill, config), "")
     undo = config.undo if config.undo.keep_size and not host.options.scope else None

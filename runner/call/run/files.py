@@ -1,7 +1,6 @@
 """The files that a plan's sandbox is to have."""
 
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from runner.base.home import Home
@@ -10,7 +9,7 @@ from runner.call.plan import Plan
 from runner.guest import layout
 from runner.staging.stage import Stage
 from runner.staging.state import Kept, places_for, plan_state, with_state
-from runner.staging.view import CanMount, View, Wishes
+from runner.staging.view import CanMount, Overlaid, View, Wishes
 
 MOST_WORDS = 200
 
@@ -27,9 +26,9 @@ def state_for(plan: Plan, home: Home) -> tuple[Kept, ...]:
     return plan_state(places, skill.snapshot, (skill.source, plan.request.caller.user), plan.scope, home)
 
 
-def files_for(plan: Plan, stage: Stage, home: Home, can_mount: CanMount, mounted: Sequence[str] = ()) -> Files:
-    state, wishes = state_for(plan, home), Wishes(_texts(plan), _links(plan), mounted)
-    view = stage.view(can_mount, plan.engine.attaches_later, wishes, plan.identity)
+def files_for(plan: Plan, stage: Stage, home: Home, can_mount: CanMount, overlaid: Overlaid = ()) -> Files:
+    state, wishes = state_for(plan, home), Wishes(_texts(plan), _links(plan), overlaid)
+    view = stage.view(can_mount, plan.engine.attaches_later, wishes, plan.identity())
     return Files(stage, with_state(view, state, plan.skill.place), state)
 
 

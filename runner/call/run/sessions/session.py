@@ -124,7 +124,8 @@ class Session:
 
     def files_for(self, plan: Plan, monitor: Monitor) -> Files:
         """Gives the sandbox the files as they are now. The first time, starts it."""
-        is_regranted, self.plan = plan.grant.accesses != self.plan.grant.accesses, plan
+        is_regranted = plan.grant.accesses != self.plan.grant.accesses
+        self.plan = plan._replace(identity=self.plan.identity)
         is_spent = self._round and self._round.holds_changes and not self._has_background
         if not self._files or is_regranted or is_spent or self._mirror.is_behind(self._has_background):
             self._renew(monitor)
@@ -173,7 +174,7 @@ class Session:
 
         stage = Stage(self.plan.grant, self._home)
         try:
-            return files_for(self.plan, stage, self._home, can_mount, mounted)
+            return files_for(self.plan, stage, self._home, can_mount, self._mirror.overlaid(self.plan.grant))
         except BaseException:
             stage.close()
             raise
