@@ -39,6 +39,7 @@ def review(changes: ChangeSet, grant: Grant, view: View) -> Review:
     refused: dict[str, str] = {}
     links = Links(changes, grant)
     stale: list[str] = []
+    clutter: set[str] = set()
     for change in with_permissions(changes.changes, grant):
         path = change.path
         if is_temporary(path, view) and change.seen is None and not grant.writes_near(path):
@@ -49,6 +50,8 @@ def review(changes: ChangeSet, grant: Grant, view: View) -> Review:
             continue
         elif (objection := _objection(change, links, grant)) is None:
             accepted.append(change)
+        elif _is_clutter(path, grant):
+            clutter.add(path)
         elif not _is_stray(change, grant):
             refused[shown(path, grant.workspace)] = objection
         elif change.kind != "folder" and not is_temporary(path, view):
@@ -57,11 +60,21 @@ def review(changes: ChangeSet, grant: Grant, view: View) -> Review:
         refused = dict.fromkeys(strays, _UNGRANTED)  # the whole work, or perhaps the new name of a deleted file
     if refused:
         raise _refusal(refused, grant)
-    left = dict(_left_behind(accepted, grant))
+    left = {path: was_shown for path, was_shown in _left_behind(accepted, grant) if path not in clutter}
     if stale := stale + [path for path, was_shown in left.items() if was_shown]:
         raise conflict(stale, grant.workspace)
     files = [_listed(change, grant) for change in accepted if _is_about_a_file(change)]
-    return Review(accepted, strays, files, list(_notes(accepted, list(left), grant.workspace)))
+    notes = list(_notes(accepted, list(left), grant.workspace))
+    if names := _topmost([shown(path, grant.workspace) for path in sorted(clutter)]):
+        notes.append(f"Among the packages, the changes to these protected paths were dropped: {listed(names)}.")
+    return Review(accepted, strays, files, notes)
+
+
+def _is_clutter(path: str, grant: Grant) -> bool:
+    """Many npm packages ship their authors' workflows and editor settings, and work without them."""
+    project, found, _ = path.rpartition(f"{os.sep}node_modules{os.sep}")
+    is_in_a_package = bool(found) and within(project, grant.workspace) and grant.can_write(f"{project}{found[:-1]}")
+    return is_in_a_package and grant.sensitive.protects(path) and grant.sensitive.is_for_lifting(path)
 
 
 def _left_behind(accepted: list[Change], grant: Grant) -> Iterator[tuple[str, bool]]:

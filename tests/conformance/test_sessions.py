@@ -236,3 +236,17 @@ def test_a_background_process_keeps_its_connection_and_each_command_hears_of_its
         assert run("getent hosts far.example.test").denied == [{"kind": "domain", "target": "far.example.test"}]
     result = run(": > /tmp/go; cat /tmp/got")
     assert "200" in printed(result) and not result.denied
+
+
+@both_ways
+def test_protected_files_in_npm_packages_are_dropped_and_the_packages_arrive(lab, is_large):
+    run, old = session(lab, is_large=is_large), "node_modules/old/.vscode/tasks.json"
+    lab.write(old, "the host's"), lab.write("node_modules/old/index.js")
+    result = run("""rm -r node_modules; mkdir -p node_modules/new/.github/workflows; cd node_modules/new
+        echo a > index.js; echo b > .github/workflows/ci.yml; echo c > .npmrc""")
+    assert ok(result)["exit_code"] == 0
+    assert "node_modules/new/.github/workflows/" in str(result.meta["notices"])
+    assert tree(lab.workspace / "node_modules") == {"new/index.js": b"a\n", "old/.vscode/tasks.json": b"the host's"}
+    assert printed(run("find node_modules -type f | sort")).split() == ["node_modules/new/index.js", old]
+    for folder in (".vscode/node_modules/a", "node_modules/a/.git/hooks", "node_modules_/.vscode"):
+        assert code(run(f"mkdir -p {folder}; echo a > {folder}/post-checkout")) == "path_denied"
