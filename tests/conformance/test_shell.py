@@ -113,3 +113,15 @@ def test_an_exposed_secret_is_masked_as_it_streams(lab, monkeypatch):
     command = "printf ${TOKEN:0:5}; sleep 0.05; printf ${TOKEN:5}"
     result = lab.shell("secrets: [TOKEN]")(command, output=lambda _, piece: heard.append(piece))
     assert b"".join(heard).decode() == printed(result) == "[secret TOKEN]"
+
+
+def test_a_command_that_looks_in_the_wrong_place_is_told_the_right_one(lab):
+    shell = lab.shell(files={"core/shapes.py": "", "scripts/a.py": "", "scripts/b.sh": ""})
+    for command, advice in {
+        "python3 scripts/a.py": '"$SKILL_DIR"/scripts/a.py',
+        "bash ./scripts/b.sh": '"$SKILL_DIR"/scripts/b.sh',
+        "python3 -c 'import core.shapes'": 'PYTHONPATH="$SKILL_DIR"',
+        "no-such-tool": "`programs: [no-such-tool]`",
+    }.items():
+        assert advice in shell(command).meta["notices"][0]["error"]
+    assert not shell("python3 scripts/other.py; python3 -c 'import other'").meta.get("notices")

@@ -137,10 +137,13 @@ def _with_what_it_met(outcome: Outcome, plan: Plan, strays: list[str]) -> Outcom
         error = f"{listed(strays)} is outside what this command may write, and was dropped."
         notices.append(Failure("path_denied", error, f"The policy would need {yaml_line('write', strays[:3])}."))
     if outcome.data["exit_code"]:
+        from runner.call.run.command_advice import advice_on_a_lack
+
         failure = Failure("skill_error", outcome.data["stderr"][-2000:], "", details=outcome.data)
         with_state_remedy(failure, plan.skill.place)
         _advise(failure, plan)
-        notes += filter(None, [failure.suggestion.strip()])
+        lack = advice_on_a_lack(failure.error, plan.skill, in_sandbox(plan.grant.workspace))
+        notes += filter(None, [failure.suggestion.strip() or lack])
     return outcome._replace(notices=notices, notes=notes)
 
 
