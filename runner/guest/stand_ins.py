@@ -7,7 +7,7 @@ from . import layout
 
 PIPS = ("pip", "pip3", f"pip3.{sys.version_info[1]}")
 PIP_VERSION = "25.0"
-NAMES = (*PIPS, "pipx", "uv", "uvx", "npm", "npx", "apt", "apt-get", "brew", "sudo")
+NAMES = (*PIPS, "pipx", "uv", "uvx", "npm", "npx", "pnpm", "yarn", "apt", "apt-get", "brew", "sudo")
 LAUNCHER = f"{layout.STAND_INS}/.launcher"
 SITE = f"lib/python3.{sys.version_info[1]}/site-packages"
 

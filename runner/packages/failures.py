@@ -44,6 +44,9 @@ def for_a_command(failure: Failure) -> str:
     error = re.sub(r"(?i)(t)he skill's packages", r"\1he packages", failure.error)
     error = re.sub(r"the command, line \d+(, | and )?", "", error).replace(". : ", ": ")
     advice = "Check the names and versions." if failure.suggestion == CORRECT_IT else failure.suggestion
+    if re.search(r"(does not satisfy|requires) Python ?[>=~]", error):
+        advice = "The sandbox has one Python, which on the native engine is the runner's own. "
+        advice += "Ask the operator to install the runner on one that fits, or use Docker, with --engine docker."
     return f"{error} {re.sub('Ask the skill.s owner (to remove it|for a)', _reworded, advice)}"
 
 

@@ -40,6 +40,10 @@ class Action(NamedTuple):
     """A script beside SKILL.md that nobody declared. It has no bearing on how the other actions are called."""
 
 
+WITHOUT_HEADERS = ""
+"""Names the Part for a shell with installs, where uv installs what a script's header lists when it runs that script."""
+
+
 @stored_as("Part", "python programs needs")
 class Part(NamedTuple):
     """What one action needs, where that differs from what the whole skill does."""

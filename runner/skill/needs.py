@@ -12,7 +12,7 @@ from runner.base.yamlfile import BadFile
 from runner.packages.model import ForUv, Needs
 from runner.skill.folder import Folder
 from runner.skill.manifest import NeedsSection
-from runner.skill.model import Action, Part
+from runner.skill.model import WITHOUT_HEADERS, Action, Part
 from runner.skill.program_or_helper import modules_used, stem_of
 from runner.skill.project import Project, project_in_script, project_in_toml
 from runner.skill.scripts import scripts_in
@@ -74,6 +74,9 @@ def needs_of(
     whole = _with_uv(whole, for_all, *(of_uv[name] for name in shared))
     if stated.browsers and any(part.needs.drive_a_browser for part in parts.values()):
         whole, parts = _without_idle_browsers(whole), {name: _without_idle_browsers(parts[name]) for name in parts}
+    if whole.needs.lock is None and (whole.needs.listed or whole.needs.uv):
+        bare = sources.needs([script._replace(project=None) for name in shared for script in scripts[name]])
+        parts[WITHOUT_HEADERS] = whole._replace(python=bare.python, needs=bare.needs)
     others = {name: part for name, part in parts.items() if part != whole}
     return AllNeeds(whole.python, whole.programs, tuple(stated.apt), whole.needs, others)
 

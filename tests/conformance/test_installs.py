@@ -12,7 +12,7 @@ import pytest
 from runner.packages import allowance
 from runner.packages.model import Target
 from tests.support.index import Index, sdist, wheel
-from tests.support.lab import code, ok, tree
+from tests.support.lab import code, ok, tree, write
 from tests.support.marks import cold_only, natively, not_in_pods
 
 pytestmark = cold_only
@@ -257,3 +257,54 @@ def test_system_packages_are_left_to_the_operator(lab):
     assert said[1:] == [f"{name} is already installed." for name in ("coreutils", "libc6", "grep")]
     assert "`needs: {apt: [no-such-thing]}`" in refusal(shell("apt install grep no-such-thing"))
     assert "without sudo" in refusal(shell("sudo id"))
+
+
+@natively
+def test_pnpm_yarn_and_create_are_served_as_npm_is(lab, npm_registry, name):
+    program = {"cli.js": "#!/usr/bin/env node\nconsole.log(require('./index.js'), ...process.argv.slice(2))"}
+    for each in (name, f"create-{name}"):
+        npm_registry.publish(each, files=program, bin={each: "cli.js"})
+    lab.write("package.json", json.dumps({"scripts": {"build": f"{name} built"}})), lab.write("yarn.lock")
+    shell = lab.shell(INSTALLS, NODE)
+    result = shell(f"""set -e; npm create {name}@latest app -- --template a; pnpm create {name} app --template b
+        yarn add --dev -s {name}; pnpm install --frozen-lockfile; pnpm exec {name} -c; yarn {name} d
+        pnpm build --e | tail -1""")
+    assert out(result) == [
+        *(f"create-{name} 1.0.0 app --template {each}" for each in "ab"),
+        "up to date",
+        *(f"{name} 1.0.0 {each}" for each in ("-c", "d", "built --e")),
+    ]
+    assert "yarn.lock is neither read nor updated" in result.data["stderr"]
+    assert json.loads((lab.workspace / "package.json").read_text())["devDependencies"] == {name: "^1.0.0"}
+    assert "is not available" in refusal(shell("pnpm publish"))
+    assert "cannot choose" in refusal(shell(f"pnpm add --registry {npm_registry.url} {name}"))
+    assert "The real pnpm" in refusal(shell("mkdir node_modules/.pnpm; pnpm add other"))
+
+
+@natively
+def test_no_scripts_header_stops_a_shell_and_a_package_for_a_later_python_names_the_remedy(lab, index, name):
+    index.add(tool(name), tool(name, "2.0"), wheel(f"{name}_later", python=">=3.99"))
+    header = "# /// script\n# {}\n# ///\nimport {}; print({}.VERSION)"
+    needs = {
+        "a": f'dependencies = ["{name}<2"]',
+        "b": f'dependencies = ["{name}>1"]',
+        "c": 'requires-python = ">=3.99"',
+    }
+    shell = lab.shell(INSTALLS, {f"scripts/{key}.py": header.format(each, name, name) for key, each in needs.items()})
+    assert out(shell("cd $SKILL_DIR/scripts; uv run a.py; uv run b.py")) == ["1.0", "2.0"]
+    assert "install the runner on one that fits" in refusal(shell(f"uv tool install {name}_later"))
+
+
+@not_in_pods
+def test_uv_runs_a_program_of_the_skills_plugin(lab, index, name):
+    index.add(tool(name))
+    script = f'# /// script\n# dependencies = ["{name}"]\n# ///\nimport sys, rules, {name}\n'
+    script += f"print(rules.WORD in open(sys.argv[1]).read(), {name}.VERSION)"
+    files = {".claude-plugin/plugin.json": '{"name": "kit"}', "cli/check.py": script, "cli/rules.py": "WORD = '/'"}
+    files["skills/member/SKILL.md"] = "---\nname: member\ndescription: For a test.\n---\n"
+    files["skills/member/policy.yaml"] = "extends: agent"
+    for path, text in files.items():
+        write(lab.skills / "kit" / path, text)
+    lab.write("a.c", "a / b")
+    command = f"for top in $CLAUDE_PLUGIN_ROOT {lab.skills}/kit; do uv run $top/cli/check.py a.c; done"
+    assert out(lab.runner.shell("member", command)) == ["True 1.0"] * 2

@@ -39,6 +39,7 @@ def wheel(
     requires: Sequence[str] = (),
     scripts: Mapping[str, str] | None = None,
     tag: str = "py3-none-any",
+    python: str = "",
 ) -> Package:
     """Without `files`, it holds one module, named like the package, with `VERSION`."""
     module = re.sub(r"[-.]", "_", name)
@@ -47,6 +48,7 @@ def wheel(
     members[f"{info}/METADATA"] = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n" + "".join(
         f"Requires-Dist: {requirement}\n" for requirement in requires
     )
+    members[f"{info}/METADATA"] += f"Requires-Python: {python}\n" * bool(python)
     members[f"{info}/WHEEL"] = f"Wheel-Version: 1.0\nGenerator: tests\nRoot-Is-Purelib: true\nTag: {tag}\n"
     if scripts:
         entries = "".join(f"{script} = {target}\n" for script, target in scripts.items())

@@ -22,7 +22,7 @@ from runner.policy.grant import Grant, work_out_grant
 from runner.policy.model import Limits, Policy
 from runner.policy.presets import preset_path
 from runner.policy.sensitive import Sensitive
-from runner.skill.model import Action, Skill
+from runner.skill.model import WITHOUT_HEADERS, Action, Skill
 from runner.staging.git.identity import identity_in
 from runner.staging.recovery import recover_if_needed
 from runner.surroundings.zone import zone_for
@@ -96,7 +96,8 @@ def _plan(
 ) -> Plan:
     """`found` is the skill without the operator's extras, which is what an approval is of."""
     command, config = request.command, host.config
-    skill = skill if command else skill.for_action(action.name)
+    if not command or skill.policy.installs:
+        skill = skill.for_action(WITHOUT_HEADERS if command else action.name)
     sensitive = host.sensitive(skill, request.skill, request.extras.policy)
     limits, grant = bounds_of(skill.policy, {} if command else params, sensitive, host)
     host.approvals.require(found, uses_own_policy=not request.extras.policy)

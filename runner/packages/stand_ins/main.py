@@ -10,6 +10,7 @@ _MODULES = {
     "uvx": "uv",
     "pipx": "uv",
     "npx": "npm",
+    "yarn": "pnpm",
     "venv": "venvs",
     **dict.fromkeys(("apt", "apt-get", "brew", "sudo"), "system"),
 }

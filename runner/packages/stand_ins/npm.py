@@ -1,4 +1,4 @@
-"""Stands for `npm install` and `npx`. All else goes to the real npm."""
+"""Stands for `npm install`, `npm create` and `npx`. All else goes to the real npm."""
 
 import json
 import os
@@ -77,6 +77,8 @@ def main(name: str, words: list[str]) -> None:
         _install(line, is_clean=verb == "ci")
     elif verb in ("exec", "x") and line.words:
         _execute(line)
+    elif verb in ("create", "init") and line.words:
+        _execute(_Line({}, [initializer(line.words[0]), *line.words[1:]]))
     elif verb == "root" and line.has("--global"):
         print(GLOBAL)
     else:
@@ -90,9 +92,18 @@ def _split(spec: str) -> tuple[str, str]:
     return spec[0] + name, versions or "*"
 
 
+def initializer(spec: str) -> str:
+    """The package that `npm create` runs."""
+    if not spec.startswith("@"):
+        return f"create-{spec}"
+    return spec.replace("/", "/create-", 1) if "/" in spec else re.sub(r"^@[^@]*", r"\g<0>/create", spec)
+
+
 def _project(line: _Line) -> Path:
-    if line.has("--prefix"):
-        return Path(line.options["--prefix"][-1]).absolute()
+    return Path(line.options["--prefix"][-1]).absolute() if line.has("--prefix") else project_here()
+
+
+def project_here() -> Path:
     folders = (Path.cwd(), *Path.cwd().parents)
     own = (each for each in folders if each != Path(layout.PREFIX))
     return next(
