@@ -204,6 +204,8 @@ class CeilingSection(Versioned):
         default = read_yaml(path.name, path.read_text("utf-8")).check(CeilingSection)
         whole = default.model_copy(update={key: getattr(self, key) for key in self.model_fields_set})
         goes_by_paths = "git" not in self.model_fields_set and bool({"read", "write"} & self.model_fields_set)
+        if whole.domains is not None:  # both are ways out of the machine, which whoever bounds those has to name
+            whole = whole.model_copy(update={"installs": self.installs, "ports": self.ports})
         return Ceiling(
             read=tuple(map(os.path.expanduser, whole.read)),
             write=tuple(map(os.path.expanduser, whole.write)),

@@ -65,6 +65,10 @@ def test_a_slip_is_told_how_to_mend_it(text, advice):
         ("shell:\ninstalls:\nports:", "extends: agent", ["shell: true", "installs: true", "ports: any"]),
         ("ports: [8000]", "ports: [8000, 8001]", ["ports: 8001"]),
         ("ports: [8000]", "ports: any", ["ports: any"]),
+        ("domains: []", "extends: agent", ["installs: true", "ports: any"]),
+        ("{domains: [a.test], installs: true}", "extends: agent", ["ports: any"]),
+        ("{domains: [], installs: true, ports: any}", "extends: agent", []),
+        ("domains: any", "extends: agent", []),
     ],
 )
 def test_the_ceiling_bounds_commands_installs_and_ports(ceiling, policy, excess):
