@@ -1,6 +1,7 @@
 """What the host decides about a command and about sessions, on any engine."""
 
 import asyncio
+import io
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -177,3 +178,15 @@ def test_many_commands_leave_no_descriptors_or_mounts_behind(desk):
     first = [printed(shell(count, stdin="x", session="s")) for _ in range(2)][1], psutil.Process().num_fds()
     assert {printed(shell(count, stdin="x", session="s")) for _ in range(20)} == {first[0]}
     assert psutil.Process().num_fds() <= first[1]
+
+
+@pytest.mark.parametrize("session", [None, "s"])
+def test_input_that_breaks_off_is_not_taken_for_the_whole(desk, session):
+    class Failing(io.BytesIO):
+        def read1(self, most):
+            return super().read1(most) or os.read(-1, most)
+
+    shell = desk.shell()
+    for stdin in (Failing(b"half"), io.StringIO("text")):
+        assert code(shell("cat > a", stdin, session)) == "invalid_params" and not tree(desk.workspace)
+    assert printed(shell("cat; ls", io.BytesIO(b"whole"), session)) == "whole"

@@ -6,7 +6,9 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from runner.base.channel import field
+from runner.base.failure import Failure
 from runner.base.progress_monitor import Monitor
+from runner.base.words import clipped
 from runner.call.outcome import Outcome
 from runner.call.plan import Plan
 from runner.call.run.command_output import CommandOutput
@@ -83,7 +85,8 @@ class CommandRound(Round):
         self._channel.send("run", command.text.encode(errors="surrogateescape"), **terms, **self._terms)
         if command.stdin:
             self._stdin = GuestStream(self._count, self._channel, "stdin")
-            threading.Thread(target=_feed, args=(command.stdin, self._stdin), name="skill-stdin", daemon=True).start()
+            arguments = (command.stdin, self._stdin, self._watchdog)
+            threading.Thread(target=_feed, args=arguments, name="skill-stdin", daemon=True).start()
 
     def _heard(self, message: dict[str, Any], body: bytes) -> bool:
         if message["kind"] == "line":
@@ -134,10 +137,19 @@ def play_command(
     return Reply(round.data)
 
 
-def _feed(source: bytes | Callable[[int], bytes], stdin: GuestStream) -> None:
-    with suppress(OSError, ValueError):  # the command has had enough, or is gone
-        try:
-            for piece in [source] if isinstance(source, bytes) else iter(lambda: source(CHUNK), b""):
+def _feed(source: bytes | Callable[[int], bytes], stdin: GuestStream, watchdog: Watchdog) -> None:
+    try:
+        with suppress(OSError, ValueError):  # the command has had enough, or is gone
+            for piece in [source] if isinstance(source, bytes) else iter(lambda: _piece_of(source), b""):
                 stdin.write(piece)
-        finally:
             stdin.finish()
+    except Failure as failure:  # with no end of file, or the command would take a part for the whole
+        watchdog.called_off = failure
+
+
+def _piece_of(read: Callable[[int], bytes]) -> bytes:
+    try:
+        return bytes(memoryview(read(CHUNK)))
+    except Exception as error:
+        problem = f"stdin could not be read to its end: {clipped(repr(error), 200)}."
+        raise Failure("invalid_params", problem, "Give text, bytes, or an open binary file that blocks.") from None

@@ -41,6 +41,8 @@ class Watchdog:
         self.interrupt: Callable[[], None] | None = None
         """In a session: ends the command alone. There the limit on CPU time is for all commands together."""
         self.interrupted: Failure | None = None
+        self.called_off: Failure | None = None
+        """Stops the run as a cancel does."""
         self._pauses, self._paused_at = 0, 0.0
         self._verdict: Exception | None = None
         self._done = threading.Event()
@@ -149,6 +151,8 @@ class Watchdog:
             return
         try:
             self._monitor.check()
+            if self.called_off and self._phase == "run":
+                raise self.called_off
             if is_late and not (self.usage.breach or (self._pauses and self._phase == "run")):
                 raise self._failure("timeout")
         except Failure as failure:
