@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from runner import Runner
+from runner.call.run.sessions import session as sessions
 from tests.support.lab import code, eventually, ok, printed, tree, write
 
 
@@ -190,3 +191,16 @@ def test_input_that_breaks_off_is_not_taken_for_the_whole(desk, session):
     for stdin in (Failing(b"half"), io.StringIO("text")):
         assert code(shell("cat > a", stdin, session)) == "invalid_params" and not tree(desk.workspace)
     assert printed(shell("cat; ls", io.BytesIO(b"whole"), session)) == "whole"
+
+
+def test_one_that_is_ended_while_it_starts_runs_nothing(desk, monkeypatch):
+    shell, recipe_for = desk.shell(), sessions.recipe_for
+    ending = threading.Thread(target=desk.runner.end_session, args=["s"])
+
+    def once_it_has_ended(*arguments):
+        ending.start(), eventually(lambda: not desk.runner.sessions())
+        return recipe_for(*arguments)
+
+    monkeypatch.setattr(sessions, "recipe_for", once_it_has_ended)
+    assert code(shell("touch a", session="s")) == "cancelled" and not tree(desk.workspace)
+    ending.join()

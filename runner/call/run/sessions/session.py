@@ -185,6 +185,8 @@ class Session:
         self._sandbox = recipe.engine.start(blueprint)
         recipe = recipe._replace(blueprint=blueprint)
         self._round = SessionRound(self._sandbox, self.plan, recipe, self._mirror, self._before_a_visit)
+        if self.ending:  # when there was no sandbox to kill yet
+            self._sandbox.kill()
         with self._round.watched(monitor) as watchdog:
             self._round.do_imports(watchdog)
 
