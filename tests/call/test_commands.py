@@ -204,3 +204,11 @@ def test_one_that_is_ended_while_it_starts_runs_nothing(desk, monkeypatch):
     monkeypatch.setattr(sessions, "recipe_for", once_it_has_ended)
     assert code(shell("touch a", session="s")) == "cancelled" and not tree(desk.workspace)
     ending.join()
+
+
+def test_observing_a_skill_ends_the_sessions_that_may_still_send(desk):
+    shell = desk.shell("domains: [api.example.test]")
+    process = background_process(shell)
+    write(desk.config, f"{{approval: never, observe_only: [{shell.args[0]}]}}")
+    assert shell("true", session="s").meta["observe_only"]
+    eventually(lambda: not process.is_running(), 10)

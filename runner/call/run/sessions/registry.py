@@ -184,9 +184,12 @@ def _end_unless_still_allowed(held: _Held) -> None:
 def _key_of(plan: Plan) -> _Key:
     request = plan.request
     assert request.command and request.command.session
-    is_held_back = request.dry_run and bool(plan.access.domains)
     places = (plan.scope, plan.grant.workspace)
-    return _Key(request.command.session, plan.skill.source, places, request.caller, is_held_back)
+    return _Key(request.command.session, plan.skill.source, places, request.caller, _is_held_back(plan))
+
+
+def _is_held_back(plan: Plan) -> bool:
+    return plan.request.dry_run and bool(plan.access.domains)
 
 
 def _terms_of(plan: Plan) -> object:
@@ -195,7 +198,7 @@ def _terms_of(plan: Plan) -> object:
     rights = (
         skill.policy,
         plan.limits,
-        plan.access._replace(is_dry_run=False),
+        plan.access._replace(is_dry_run=_is_held_back(plan)),
         grant.workspace,
         grant.sensitive.lifted,
     )
