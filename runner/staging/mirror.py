@@ -7,6 +7,7 @@ would then go on showing old names, so each change on the host is repeated in it
 import os
 import stat
 from collections.abc import Callable, Iterator
+from itertools import chain, islice
 from typing import NamedTuple
 
 from runner.base.nofollow import is_folder, status_of
@@ -24,6 +25,8 @@ from runner.staging.tree_watch import Changed, TreeWatch
 from runner.staging.view import Copy, Overlaid, View, copy_of
 
 FEW_CHANGES = 50
+
+MOST_COMPARED = 1000
 
 
 class Renewal(NamedTuple):
@@ -51,6 +54,15 @@ class Mirror:
         self._logs: set[str] = set()
         """The write-ahead logs that the sandbox has made or written."""
         self._applied: Seen = {}
+        self._in_upper_layers: Seen = {}
+        """As `seen`, for what an overlay no longer takes from the host."""
+
+    def look_for_the_untold(self) -> None:
+        """The kernel tells of no write through a memory map, or through a hard link in another folder."""
+        latest = chain(reversed(self._in_upper_layers.items()), reversed(self.seen.items()))
+        for path, stamp in islice(latest, MOST_COMPARED):
+            if stamp and not stamp.is_folder and self._changed is not None and _is_edited(path, stamp):
+                self._changed.setdefault(path, False)
 
     def is_behind(self, has_background: bool) -> bool:
         is_inexact = not has_background and (self.unsettled or self._merged)
@@ -139,15 +151,20 @@ class Mirror:
     def renewed(self, view: View, renewal: Renewal, sent: Seen) -> None:
         for path, _ in renewal.removed:
             self.seen.pop(path, None)
-        self.seen |= {path: stamp for path, stamp in sent.items() if not _is_overlaid(path, view)}
+            self._in_upper_layers.pop(path, None)
+        for path, stamp in sent.items():
+            self._stamps_for(path, view)[path] = stamp
         renewed = sent.keys() | {path for path, _ in renewal.removed}
         self.unsettled, self._merged = self.unsettled - renewed, self._merged - renewed
         self._logs -= renewed
         self._applied = {path: stamp for path, stamp in self._applied.items() if path in self._merged}
         self._view, self._changed, self._dropped = view, {}, set()
 
+    def _stamps_for(self, path: str, view: View) -> Seen:
+        return self._in_upper_layers if _is_overlaid(path, view) else self.seen
+
     def overlays_are_gone(self) -> None:
-        self.unsettled, self._merged, self._logs = set(), set(), set()
+        self.unsettled, self._merged, self._logs, self._in_upper_layers = set(), set(), set(), {}
 
     def try_again(self, paths: list[str]) -> None:
         self._dropped.update(paths)
@@ -180,8 +197,8 @@ class Mirror:
                 self._dropped.add(path)
                 continue
             self._applied[path] = stamp = stamp_of(status)
-            if not _is_overlaid(path, view):
-                self.seen.update({path: stamp}) if stamp else self.seen.pop(path, None)
+            stamps = self._stamps_for(path, view)
+            stamps.update({path: stamp}) if stamp else stamps.pop(path, None)
 
     def _keep_open(self, part: str) -> None:
         self.unsettled.add(part)
@@ -209,6 +226,13 @@ def _is_overlaid(path: str, view: View) -> bool:
 
 def _is_still(stamp: Stamp | None, status: os.stat_result | None) -> bool:
     return stamp.is_still(status) if stamp else status is None
+
+
+def _is_edited(path: str, stamp: Stamp) -> bool:
+    try:
+        return stamp_of(os.lstat(path)) != stamp
+    except OSError:  # that much is told
+        return False
 
 
 def _is_alike(old: Stamp | None, now: Stamp | None) -> bool:

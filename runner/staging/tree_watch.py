@@ -6,6 +6,7 @@ It goes by inotify, so it is blind on other systems, on a network's file system,
 import ctypes
 import errno
 import os
+import re
 import sys
 import threading
 import time
@@ -21,6 +22,8 @@ from runner.staging.stamps import stamp_of
 MOST_FOLDERS, MOST_CHANGES = 100_000, 200_000
 _MASK = inotify.NAMES | inotify.IN_MODIFY | inotify.IN_ATTRIB
 _LOCAL = {"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "tmpfs", "ramfs", "overlay", "ecryptfs"}
+_SPARES = re.compile(rb"\.runner-[0-9a-f]{12}")
+"""A folder that is there while changes are applied."""
 
 Changed = dict[str, bool]
 """Each path, and whether its name was given to something else or taken away."""
@@ -111,7 +114,7 @@ class TreeWatch:
                 return
             for number, mask, name in inotify.events(self._queue.fileno()):
                 self._is_lost |= bool(mask & inotify.IN_Q_OVERFLOW) or len(self._changed) > MOST_CHANGES
-                if (folder := self._folders.get(number)) and not (self._is_lost or name.startswith(b".runner-")):
+                if (folder := self._folders.get(number)) and not (self._is_lost or _SPARES.fullmatch(name)):
                     path = os.path.join(folder, os.fsdecode(name)) if name else folder
                     self._changed[path] = self._changed.get(path, False) or bool(mask & inotify.NAMES)
             for top, looks in self._tops.items():

@@ -1,13 +1,15 @@
 """A random session and a random person take turns on one tree. It must end as a plain folder does after the same."""
 
+import mmap
 import os
 import random
 import subprocess
+from functools import partial
 
 import pytest
 
 from runner.staging.view import SMALL_FILES
-from tests.support.lab import ok, write
+from tests.support.lab import ok, printed, write
 
 CASES, FIRST_SEED = int(os.environ.get("TEST_CASES", 60)) // 20, int(os.environ.get("TEST_SEED", 0))
 FOLDERS = [".", "d", "e", "d/f", "e/f"]
@@ -73,3 +75,24 @@ def test_both_see_the_same_tree_after_each_turn(desk, is_large, seed):
         assert bash(desk.workspace, LOOK) == (expected := bash(plain, LOOK)), story
         if chance.random() < 0.5:
             assert (seen := shell(LOOK).data).get("stdout") == expected, (seen, story)
+
+
+def with_a_process_left(desk, is_large, first="true"):
+    for number in range((SMALL_FILES + 1) * is_large):
+        desk.write(f"padding/{number}")
+    shell = partial(desk.shell(), session="s")
+    ok(shell(f"{first}; sleep 600 &"))
+    return shell
+
+
+@pytest.mark.parametrize("is_large", [False, True], ids=["copied", "overlaid"])
+def test_a_write_that_the_kernel_does_not_tell_of_is_seen_and_kept(desk, is_large):
+    shell, mapped = with_a_process_left(desk, is_large, "echo old | tee a b"), desk.workspace / "a"
+    os.link(desk.workspace / "b", desk.folder / "link")
+    ok(shell("true"))
+    with open(mapped, "r+b") as file, mmap.mmap(file.fileno(), 0) as memory:
+        memory[:3] = b"new"
+    write(desk.folder / "link", "linked\n")
+    assert printed(shell("echo more >> a; cat b")) == "linked\n" and mapped.read_text() == "new\nmore\n"
+    desk.write(".runner-notes", "mine")
+    assert printed(shell("cat .runner-notes")) == "mine"

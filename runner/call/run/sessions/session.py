@@ -127,6 +127,7 @@ class Session:
         is_regranted = plan.grant.accesses != self.plan.grant.accesses
         self.plan = plan._replace(identity=self.plan.identity)
         is_spent = self._round and self._round.holds_changes and not self._has_background
+        self._mirror.look_for_the_untold()
         if not self._files or is_regranted or is_spent or self._mirror.is_behind(self._has_background):
             self._renew(monitor)
         assert self._files
