@@ -20,6 +20,11 @@ Seen = dict[str, Stamp | None]
 Receive = Callable[[], tuple[dict[str, Any], bytes]]
 
 
+def can_be_copied(path: str, status: os.stat_result) -> bool:
+    kind = stat.S_IFMT(status.st_mode)
+    return kind in (stat.S_IFDIR, stat.S_IFLNK) or (kind == stat.S_IFREG and os.access(path, os.R_OK))
+
+
 def send_copies(channel: Channel, view: View, also_mounted: list[str]) -> Seen:
     """Returns how each file was when it was read. The engine has things of its own at `also_mounted`."""
     seen = send_entries(channel, view, also_mounted)

@@ -5,7 +5,6 @@ would then go on showing old names, so each change on the host is repeated in it
 """
 
 import os
-import stat
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
@@ -16,7 +15,7 @@ from runner.base.record_locks import is_paged
 from runner.policy.grant import Grant
 from runner.staging.changes import Change
 from runner.staging.companions import BESIDE_A_DATABASE
-from runner.staging.copies import Seen
+from runner.staging.copies import Seen, can_be_copied
 from runner.staging.formats import look
 from runner.staging.hiding import still_holds
 from runner.staging.review import Review, is_temporary
@@ -131,11 +130,10 @@ class Mirror:
         laid = {os.path.join(mount.path, name): source for mount in view.mounts for name, source in mount.laid}
         changed, emptied = dict.fromkeys(dropped, False) | (self._changed or {}), set[str]()
         for path in sorted(filter(lambda each: _is_overlaid(each, view), changed)):
-            status, is_needed = status_of(path), path in dropped or os.path.dirname(path) in emptied
+            status, is_needed = look(path), path in dropped or os.path.dirname(path) in emptied
             if path in self._applied and _is_still(self._applied[path], status) and not is_needed:
                 continue
-            is_plain = status and stat.S_IFMT(status.st_mode) in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
-            if not (status and is_plain and is_shown(path)):
+            if not (status and can_be_copied(path, status) and is_shown(path)):
                 yield path, status is not None
                 continue
             if changed[path]:

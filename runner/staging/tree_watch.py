@@ -80,6 +80,8 @@ class TreeWatch:
         self._is_lost, self._since = False, time.time_ns()
 
     def _follow(self, changed: Changed, is_shown: Callable[[str], bool]) -> None:
+        for path, is_name in changed.items():  # a folder that was closed or opened is as good as another one
+            changed[path] = is_name or (path in self._known) != _can_be_listed(path)
         renamed = [path for path, is_name in changed.items() if is_name]
         if gone := tuple(path + os.sep for path in renamed if path in self._known):
             for folder in [each for each in self._known if (each + os.sep).startswith(gone)]:
@@ -94,7 +96,7 @@ class TreeWatch:
     def _watch_below(self, top: str, is_shown: Callable[[str], bool]) -> Iterator[str]:
         pending = [top]
         while pending and self._queue:
-            if (folder := pending.pop()) in self._known or not is_shown(folder):
+            if (folder := pending.pop()) in self._known or not (is_shown(folder) and _can_be_listed(folder)):
                 continue
             number = inotify.watch(self._queue.fileno(), folder, _MASK)
             if len(self._known) >= self._most or (number < 0 and ctypes.get_errno() == errno.ENOSPC):
@@ -141,6 +143,10 @@ class TreeWatch:
             if self._queue:
                 self._queue.close()
             self._queue, self._is_lost, self._folders, self._known = None, True, {}, {}
+
+
+def _can_be_listed(path: str) -> bool:
+    return os.access(path, os.R_OK | os.X_OK) and os.path.isdir(path) and not os.path.islink(path)
 
 
 def _looks(top: str) -> object:

@@ -96,3 +96,14 @@ def test_a_write_that_the_kernel_does_not_tell_of_is_seen_and_kept(desk, is_larg
     assert printed(shell("echo more >> a; cat b")) == "linked\n" and mapped.read_text() == "new\nmore\n"
     desk.write(".runner-notes", "mine")
     assert printed(shell("cat .runner-notes")) == "mine"
+
+
+@pytest.mark.parametrize("is_large", [False, True], ids=["copied", "overlaid"])
+def test_a_folder_that_the_person_closes_and_opens_is_followed(desk, is_large):
+    """Only a user other than root is kept out."""
+    bash(desk.workspace, "mkdir d e; echo 1 | tee d/a e/a; chmod 0 d")
+    shell = with_a_process_left(desk, is_large)
+    bash(desk.workspace, "chmod 755 d; echo 2 > e/a; chmod 0 e")
+    assert printed(shell("cat d/a")) == "1\n"
+    bash(desk.workspace, "echo 3 > d/a; chmod 755 e")
+    assert printed(shell("cat d/a e/a")) == "3\n2\n"
