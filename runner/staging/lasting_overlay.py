@@ -2,12 +2,13 @@
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from runner.base.nofollow import entries_of, status_of
 from runner.policy.grant import Grant
-from runner.staging.changes import ChangeSet
+from runner.staging.changes import Change, ChangeSet
+from runner.staging.copies import can_be_copied
 from runner.staging.overlay import Upper, Witness
 from runner.staging.view import Mount
 
@@ -35,6 +36,19 @@ class LastingUpper(Upper):
         if not in_anew and name in self._settled and _looks(self._settled[name]) == _looks(status):
             return (name, False) if stat.S_ISDIR(status.st_mode) else None
         return super()._entry(name, status, in_anew)
+
+    def _is_made_anew(self, name: str, status: os.stat_result) -> bool:
+        is_as_settled = name in self._settled and os.path.samestat(self._settled[name], status)
+        return not is_as_settled and super()._is_made_anew(name, status)
+
+    def _shown_in(self, folder: str) -> Iterator[tuple[str, os.stat_result]]:
+        """What cannot be copied is missing wherever a change on the host was repeated."""
+        return (each for each in super()._shown_in(folder) if can_be_copied(*each))
+
+    def _change(self, path: str, kind: str, host: os.stat_result | None) -> Change:
+        change = super()._change(path, kind, host)
+        replaces_the_unseen = host and kind != "deleted" and not can_be_copied(path, host)
+        return change._replace(is_stale=True) if replaces_the_unseen else change
 
     def _after_the_walk(self) -> None:
         """No whiteout is left for a name in a folder that the overlay takes for its own."""

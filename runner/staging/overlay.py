@@ -112,13 +112,16 @@ class Upper:
         if not (host and is_folder(host)):
             self._changes.add(change._replace(modified=status.st_mtime_ns))
             return False
-        if in_anew or self._mark(name, "opaque") == b"y":
+        if in_anew or self._is_made_anew(name, status):
             self._changes.add(change._replace(modified=status.st_mtime_ns))
             return True
         before = stat.S_IFDIR | 0o755 if path in self._added else self._watch.mode_before(path)
         if status.st_mode not in (host.st_mode, before):
             self._changes.add(change._replace(origin=path))
         return False
+
+    def _is_made_anew(self, name: str, status: os.stat_result) -> bool:
+        return self._mark(name, "opaque") == b"y"
 
     def _file(self, name: str, status: os.stat_result, host: os.stat_result | None) -> None:
         path = self._path(name)

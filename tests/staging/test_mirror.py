@@ -9,7 +9,7 @@ from functools import partial
 import pytest
 
 from runner.staging.view import SMALL_FILES
-from tests.support.lab import ok, printed, write
+from tests.support.lab import code, ok, printed, write
 
 CASES, FIRST_SEED = int(os.environ.get("TEST_CASES", 60)) // 20, int(os.environ.get("TEST_SEED", 0))
 FOLDERS = [".", "d", "e", "d/f", "e/f"]
@@ -107,3 +107,12 @@ def test_a_folder_that_the_person_closes_and_opens_is_followed(desk, is_large):
     assert printed(shell("cat d/a")) == "1\n"
     bash(desk.workspace, "echo 3 > d/a; chmod 755 e")
     assert printed(shell("cat d/a e/a")) == "3\n2\n"
+
+
+@pytest.mark.parametrize("is_large", [False, True], ids=["copied", "overlaid"])
+def test_what_could_not_be_repeated_in_the_sandbox_is_not_deleted_or_replaced(desk, is_large):
+    shell = with_a_process_left(desk, is_large)
+    bash(desk.workspace, "mkdir d; mkfifo d/pipe; echo 1 | tee d/a d/closed; chmod 0 d/closed")
+    assert not shell("chmod 700 d").files and code(shell("echo 2 > d/pipe")) == "conflict"
+    assert printed(shell("mv d e; cat e/a")) == "1\n"
+    assert bash(desk.workspace, "ls d/pipe; ls [de]/closed | wc -l") == "d/pipe\n1\n"
