@@ -120,7 +120,7 @@ def _is_folder(folder: int, name: str) -> bool:
 def _set_mode(folder: int, name: str, mode: int) -> None:
     inner = os.open(name, _FOLDER, dir_fd=folder)
     try:
-        if stat.S_IMODE(os.fstat(inner).st_mode) != mode:
+        if stat.S_IMODE(os.fstat(inner).st_mode) != mode or not os.access(name, os.R_OK | os.X_OK, dir_fd=folder):
             os.chmod(f"/proc/self/fd/{inner}", mode)
     finally:
         os.close(inner)

@@ -5,11 +5,12 @@ would then go on showing old names, so each change on the host is repeated in it
 """
 
 import os
+import stat
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-from runner.base.nofollow import is_folder, status_of
+from runner.base.nofollow import status_of
 from runner.base.paths import within
 from runner.base.record_locks import is_paged
 from runner.policy.grant import Grant
@@ -185,7 +186,7 @@ class Mirror:
                 self._merged |= {path} if taken.database else set()
             else:
                 kind = change and change.kind
-                is_alike = (kind == "folder" and is_folder(status)) or (kind == "deleted" and status is None)
+                is_alike = _is_that_folder(change, status) or (kind == "deleted" and status is None)
                 if not is_alike and _is_of_a_database(path, change) and not _is_stray(path, applied, view):
                     self._keep_open(path)
                     if path not in accepted:
@@ -208,6 +209,11 @@ class Mirror:
 
 
 _PLAIN = Change("", "file", None)
+
+
+def _is_that_folder(change: Change | None, status: os.stat_result | None) -> bool:
+    """The host may have given it another mode."""
+    return bool(change and change.kind == "folder" and status and status.st_mode == stat.S_IFDIR | change.mode)
 
 
 def _is_of_a_database(path: str, change: Change | None) -> bool:

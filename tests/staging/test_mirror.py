@@ -116,3 +116,11 @@ def test_what_could_not_be_repeated_in_the_sandbox_is_not_deleted_or_replaced(de
     assert not shell("chmod 700 d").files and code(shell("echo 2 > d/pipe")) == "conflict"
     assert printed(shell("mv d e; cat e/a")) == "1\n"
     assert bash(desk.workspace, "ls d/pipe; ls [de]/closed | wc -l") == "d/pipe\n1\n"
+
+
+@pytest.mark.parametrize("is_large", [False, True], ids=["copied", "overlaid"])
+def test_a_folder_gets_the_mode_that_the_host_gave_it(desk, is_large):
+    bash(desk.workspace, "mkdir -m 700 d; mkdir e; echo 1 > e/a")
+    shell = with_a_process_left(desk, is_large, "rmdir d; mkdir d; chmod 0 e .")
+    look = "stat -c %a . d e; cat e/a"
+    assert printed(shell(look)) == bash(desk.workspace, look)
