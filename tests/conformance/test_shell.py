@@ -31,8 +31,8 @@ from core.shapes import SIDES
 print(SIDES, "$(not run)")
 EOF
         bash scripts/hello.sh; sh {folder}/scripts/hello.sh; sh $CLAUDE_SKILL_DIR/scripts/hello.sh
-        touch {folder}/new 2>/dev/null || echo read-only"""
-    assert printed(shell(command, cwd=folder)) == "hello\n" * 3 + "read-only\n"
+        touch {folder}/new 2>/dev/null || echo read-only; pwd"""
+    assert printed(shell(command, cwd=folder)) == "hello\n" * 3 + f"read-only\n{folder}\n"
     assert tree(lab.workspace) == {"out.txt": b"3 $(not run)\n"}
 
 

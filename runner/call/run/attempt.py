@@ -21,6 +21,7 @@ from runner.call.run.settle import settle
 from runner.call.run.spares import Spares
 from runner.call.run.unseen_files import unseen_note, with_ungranted
 from runner.call.run.watchdog import Watchdog
+from runner.guest.layout import PREFIX
 from runner.skill.argv import params_for_guest
 from runner.skill.params import check_returned
 from runner.staging.changes import ChangeSet
@@ -164,7 +165,7 @@ def _message(plan: Plan, view: View) -> dict[str, Any]:
     request, facts = plan.request, {}
     workspace = in_sandbox(plan.grant.named_as if plan.grant.named_as in dict(view.aliases) else view.workspace)
     if request.command:
-        return {"workspace": plan.folder or workspace}
+        return {"workspace": _as_on_the_host(plan.folder, view) or workspace}
     if plan.skill.policy.host_facts:
         from runner.call.run.host_facts import gather
 
@@ -179,3 +180,10 @@ def _message(plan: Plan, view: View) -> dict[str, Any]:
     }
     params = params_for_guest(plan.action, with_sandbox_paths(plan.params, plan.skill.policy, plan.grant))
     return {"workspace": workspace, "params": params, "ctx": context}
+
+
+def _as_on_the_host(folder: str, view: View) -> str:
+    """By the link to the skill's folder, where there is one."""
+    links = ((name, place) for name, place in view.aliases if place.startswith(PREFIX))
+    spelt = (in_sandbox(name) + folder[len(place) :] for name, place in links if f"{folder}/".startswith(f"{place}/"))
+    return next(spelt, folder)
