@@ -47,6 +47,7 @@ def for_a_command(failure: Failure) -> str:
     if re.search(r"(does not satisfy|requires) Python ?[>=~]", error):
         advice = "The sandbox has one Python, which on the native engine is the runner's own. "
         advice += "Ask the operator to install the runner on one that fits, or use Docker, with --engine docker."
+    advice = re.sub(r", or ask the operator .*allow_urls.*", ".", advice)
     return f"{error} {re.sub('Ask the skill.s owner (to remove it|for a)', _reworded, advice)}"
 
 

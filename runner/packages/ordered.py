@@ -13,7 +13,7 @@ from runner.packages.install import install
 from runner.packages.installer import Installer
 from runner.packages.model import Needs, OnTop, Workshop
 from runner.packages.orders import ForNode, ForPython
-from runner.packages.requirements import Line, parse_line, read_files
+from runner.packages.requirements import Line, declared, for_uv, parse_line, permit_url, read_files
 from runner.packages.satisfied import present_in, unmet
 
 _DAY = 24 * 3600
@@ -29,10 +29,15 @@ class Wish(NamedTuple):
     """Whether it is worth looking at the index although nothing is lacking."""
 
 
-def wish_of(order: ForPython, allow_urls: bool, may_install: bool) -> Wish:
-    lines = read_files(tuple((name, text.encode()) for name, text in order.files), allow_urls)
+def wish_of(order: ForPython, own: Needs, may_install: bool) -> Wish:
+    lines = read_files(tuple((name, text.encode()) for name, text in order.files), own.allow_urls)
     if may_install:
-        lines += (parse_line("the group dev", text, allow_urls) for text in order.optional)
+        lines += (parse_line("the group dev", text, own.allow_urls) for text in order.optional)
+    if with_urls := [line for line in lines if line.url]:
+        # The operator's word is about what the skill lists. A command could name any file of the host, or any server.
+        listed = {line.url for line in (*declared(own), *for_uv(own))}
+        for line in with_urls:
+            permit_url(line.where, line.url in listed)
     stood_in_for = () if "--itself" in order.switches else ("pip", "uv")
     lines = [line for line in lines if line.name not in stood_in_for]
     present, switches = present_in(order.present), order.switches
@@ -62,7 +67,8 @@ def python_folder(wish: Wish, workshop: Workshop, home: Home, monitor: Monitor) 
     return sealed(folder, lambda draft: installer.add_python(draft, wish.lines, installer.builder()), monitor.check)
 
 
-def node_folder(order: ForNode, allow_urls: bool, workshop: Workshop, home: Home, monitor: Monitor) -> Path | None:
+def node_folder(order: ForNode, workshop: Workshop, home: Home, monitor: Monitor) -> Path | None:
+    """Never with URLs, which npm can allow only for all packages at once."""
     files = {"package.json": order.package, "package-lock.json": order.lock}
-    needs = Needs(allow_urls=allow_urls, npm_files=tuple((name, text.encode()) for name, text in files.items() if text))
+    needs = Needs(npm_files=tuple((name, text.encode()) for name, text in files.items() if text))
     return install(needs, workshop.target, home, monitor, workshop.run_in_sandbox)

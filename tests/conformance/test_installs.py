@@ -308,3 +308,18 @@ def test_uv_runs_a_program_of_the_skills_plugin(lab, index, name):
     lab.write("a.c", "a / b")
     command = f"for top in $CLAUDE_PLUGIN_ROOT {lab.skills}/kit; do uv run $top/cli/check.py a.c; done"
     assert out(lab.runner.shell("member", command)) == ["True 1.0"] * 2
+
+
+@natively
+def test_allow_urls_gives_a_command_only_the_skills_own_urls(lab, index, npm_registry, name, tmp_path):
+    own, private = wheel(name), wheel(f"{name}_private")
+    for package in (own, private):
+        (tmp_path / package.filename).write_bytes(package.content)
+    (tmp_path / "package.json").write_text('{"name": "private", "version": "1.0.0"}')
+    lab.write("package.json", json.dumps({"dependencies": {"private": f"file:{tmp_path}"}}))
+    lab.configure(f"dependencies: {{allow_urls: [{lab.skills}]}}")
+    shell = lab.shell(INSTALLS, {"requirements.txt": str(tmp_path / own.filename)})
+    assert out(shell(f"pip install -qr $SKILL_DIR/requirements.txt && {version_of(name)}")) == ["1.0"]
+    for command in (f"pip install {tmp_path / private.filename}", "npm install"):
+        said = refusal(shell(command))
+        assert "may not be a URL or a path" in said and "allow_urls" not in said

@@ -67,15 +67,15 @@ class Clerk:
 
     def _install(self, order: ForPython | ForNode, stream: GuestStream, clock: CommandRound) -> None:
         skill = self._plan.skill
-        may_install, allow_urls = bool(skill.policy.installs), skill.needs.allow_urls
+        may_install = bool(skill.policy.installs)
         fetch: Callable[[Workshop, Home, Monitor], Path | None]
         if isinstance(order, ForPython):
-            wish = wish_of(order, allow_urls, may_install)
+            wish = wish_of(order, skill.needs, may_install)
             if not (wish.lacking or (wish.wants_news and may_install)):
                 return
             fetch, lacking, file = partial(python_folder, wish), wish.lacking, "requirements.txt"
         else:
-            fetch, lacking, file = partial(node_folder, order, allow_urls), order.lacking, "package.json"
+            fetch, lacking, file = partial(node_folder, order), order.lacking, "package.json"
         if not may_install:
             if not lacking:
                 return
