@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from runner.base.words import clipped
 from runner.packages.failures import bad_line
 from runner.packages.model import Needs
-from runner.packages.requirements import MAX_REQUIREMENTS, decode, permit_url
+from runner.packages.requirements import MAX_LINE, MAX_REQUIREMENTS, decode, permit_url
 
 _NAME = r"(?:@[\w~-][\w.~-]*/)?[\w~-][\w.~-]*"
 _RANGE = r"(?!\s*\.)[\w .^~<>=|*+-]*(?<!\.tgz)(?<!\.tar)(?<!\.tar\.gz)"
@@ -120,6 +120,8 @@ def _locked(where: str, place: str, given: dict[str, Any], allow_urls: bool) -> 
     entry = {"name": name, "version": version} | {key: given[key] for key in _LOCK_FACTS if key in given}
     entry |= {key: _specs(where, given[key], allow_urls) for key in _LISTS if key in given}
     address = str(given.get("resolved") or "")
+    if len(address) > MAX_LINE:  # the time to match it grows with the square, and stops every thread
+        raise bad_line(where, f"an address may have at most {MAX_LINE:,} characters.")
     tarball = re.escape(f"{posixpath.basename(name)}-{version}.tgz")
     if address and not re.fullmatch(rf"https?://\S+/-/(@[^/]+/)?{tarball}([?#]\S*)?", address):
         _check_location(where, address, allow_urls)

@@ -11,7 +11,9 @@ from packaging.version import Version
 from runner.packages.failures import bad_line
 from runner.packages.requirements import Line, applies, sandbox_markers
 
-MOST_STEPS = 20_000
+MOST_CHARACTERS = 1_000_000
+_LEAST_CHARACTERS = 50
+"""Reading a requirement takes time by its length, and even the shortest takes as long as this."""
 
 
 class Present(NamedTuple):
@@ -32,7 +34,7 @@ def unmet(lines: Sequence[Line], present: Mapping[str, Present], python: str, wi
     """`with_theirs` counts what those packages require in turn. The lines' own come first."""
     counted = [line for line in lines if applies(line, python)]
     pending = [line._replace(marker=None).bare for line in counted if not line.constraint or line.name in present]
-    lacking, seen, steps = [], set(), 0
+    lacking, seen, read = [], set(), 0
     for text in pending:
         wanted = Requirement(text)
         found = present.get(name := canonicalize_name(wanted.name))
@@ -42,7 +44,8 @@ def unmet(lines: Sequence[Line], present: Mapping[str, Present], python: str, wi
             for extra in {"", *wanted.extras}:
                 if (name, extra) not in seen:
                     seen.add((name, extra))
-                    if (steps := steps + 1 + len(found.requires)) > MOST_STEPS:
+                    read += sum(max(len(each), _LEAST_CHARACTERS) for each in (extra, *found.requires))
+                    if read > MOST_CHARACTERS:
                         raise bad_line(
                             name, "the installed packages require too much of each other.", "Use a new venv."
                         )

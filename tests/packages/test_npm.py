@@ -78,6 +78,7 @@ def test_versions_tags_and_aliases_pass(spec):
     "lock",
     [
         {"node_modules/a": {"version": "1.0.0", "resolved": "http://a.test/other.tgz"}},
+        {"node_modules/a": {"version": "1.0.0", "resolved": "http://a.test" + "/-/a-1.0.0.tgz?" * 200}},
         {"node_modules/a": {"version": "file:/a"}},
         {"node_modules/a": {"version": "1.0.0-a.tgz"}},
         {"node_modules/a": {"link": True, "resolved": "../a"}},

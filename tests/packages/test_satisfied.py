@@ -20,10 +20,11 @@ def test_only_plain_names_and_versions_get_as_far_as_uv():
     assert list(present_in({"a": ("1", []), "b\n-e /x": ("1", []), "c": ("1 --hash=x", []), "-r": ("1", [])})) == ["a"]
 
 
-def test_made_up_metadata_cannot_stall_the_host():
+@pytest.mark.parametrize("requires", [["?"] * 5000, ["?" * 2000] * 50], ids=["many", "long"])
+def test_made_up_metadata_cannot_stall_the_host(requires):
     extras = ",".join(f"e{number}" for number in range(300))
     with pytest.raises(Failure, match="too much"):
-        lacking(f"a[{extras}]", {"a": ("1", ["?"] * 5000)})
+        lacking(f"a[{extras}]", {"a": ("1", requires)})
 
 
 @pytest.mark.parametrize(

@@ -38,5 +38,6 @@ class Desk:
 
             with self._turn:
                 self._clerk = self._clerk or Clerk(*self._given)
-                self._clerk.serve(bytes(text), stream, clock)
+                if not stream.has_spoken(0):  # or it has hung up while it waited
+                    self._clerk.serve(bytes(text), stream, clock)
         stream.finish()
