@@ -64,6 +64,14 @@ def folders_in_use() -> set[str]:
     return {path[:at] for path in paths for at, letter in enumerate(path) if letter == "/"}
 
 
+def files_being_written() -> set[str]:
+    """A descriptor's link has the owner's bit for writing if it is open for that."""
+    pids = _numbers_in("/proc")[1:]
+    links = (f"/proc/{pid}/fd/{number}" for pid in pids for number in _numbers_in(f"/proc/{pid}/fd"))
+    written = (link for link in links if (status := tried(os.lstat, link)) and status.st_mode & 0o200)
+    return {path for link in written if (path := tried(os.readlink, link))}
+
+
 def _threads(spared: set[int]) -> list[tuple[int, bytes, bytes]]:
     """The process, name and state of each that lives."""
     found = []

@@ -12,7 +12,7 @@ from .bash import start_bash
 from .doors import Doors
 from .egress import Egress
 from .frames import CHUNK, encode
-from .leftovers import folders_in_use, left_running, parents, wait_until_stopped
+from .leftovers import files_being_written, folders_in_use, left_running, parents, wait_until_stopped
 from .lines import tried
 from .live_files import LiveFiles
 from .processes import Processes, are_there_others, close_all, signal_all
@@ -82,6 +82,9 @@ class Shell(Round):
             self._go_on()
         elif kind == "moved":
             self._files.refuse_if_in_use(set(json.loads(body)), folders_in_use())
+        elif kind == "who_writes":
+            for path in files_being_written():
+                self._host.send("written", os.fsencode(path))
         elif not self._obey_about_files(message):
             super()._obey(message, body)
 

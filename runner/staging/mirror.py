@@ -36,6 +36,8 @@ class Renewal(NamedTuple):
     """Only what is new."""
     moved: tuple[str, ...] = ()
     """Names under an overlay that the host has given to something else, or taken away."""
+    taken_back: tuple[str, ...] = ()
+    """Files that lose what was written to them, by the last command or by any other process."""
 
 
 class Mirror:
@@ -49,6 +51,7 @@ class Mirror:
         self._changed: Changed | None = {}
         self._dropped: set[str] = set()
         """Where the sandbox has a change that the host did not take."""
+        self._taken_back: set[str] = set()
         self._merged: set[str] = set()
         """Databases that the host has in one file, and the sandbox with a log."""
         self._logs: set[str] = set()
@@ -106,7 +109,7 @@ class Mirror:
         known = tuple(each for each in view.known_to_git if each.index_path in put and not has_background)
         new = view._replace(copies=tuple(copies), aliases=aliases, own_files=own_files, known_to_git=known)
         moved = (path for path, _ in removed if (self._changed or {}).get(path) and _is_overlaid(path, view))
-        return Renewal(removed, new, tuple(moved))
+        return Renewal(removed, new, tuple(moved), tuple(sorted(self._taken_back)))
 
     def database_in_the_way(self, renewal: Renewal) -> str | None:
         """A process that has it open would go on writing to a log that no longer counts."""
@@ -157,7 +160,7 @@ class Mirror:
         self.unsettled, self._merged = self.unsettled - renewed, self._merged - renewed
         self._logs -= renewed
         self._applied = {path: stamp for path, stamp in self._applied.items() if path in self._merged}
-        self._view, self._changed, self._dropped = view, {}, set()
+        self._view, self._changed, self._dropped, self._taken_back = view, {}, set(), set()
 
     def _stamps_for(self, path: str, view: View) -> Seen:
         return self._in_upper_layers if _is_overlaid(path, view) else self.seen
@@ -177,6 +180,7 @@ class Mirror:
             self._logs.add(path) if changes[path].kind == "file" else self._logs.discard(path)
         if applied is None:
             self._dropped |= changes.keys()
+            self._taken_back |= {path for path, change in changes.items() if change.kind == "file"}
             return
         accepted, self.unsettled = {change.path: change for change in applied.accepted}, set()
         for path in changes.keys() | accepted.keys():

@@ -250,3 +250,14 @@ def test_protected_files_in_npm_packages_are_dropped_and_the_packages_arrive(lab
     assert printed(run("find node_modules -type f | sort")).split() == ["node_modules/new/index.js", old]
     for folder in (".vscode/node_modules/a", "node_modules/a/.git/hooks", "node_modules_/.vscode"):
         assert code(run(f"mkdir -p {folder}; echo a > {folder}/post-checkout")) == "path_denied"
+
+
+@not_in_pods
+@both_ways
+def test_a_gap_in_what_a_background_process_writes_is_told(lab, is_large):
+    run = session(lab, is_large=is_large)
+    lab.write("in")
+    ok(run("mkfifo /tmp/go /tmp/done; (echo 1; cat /tmp/go; echo 2; : > /tmp/done; exec sleep 600) <in >out 2>log &"))
+    ok(run(": > /tmp/go; cat /tmp/done; echo 1 | tee in other", dry_run=True))
+    assert "was writing out when" in run("true").summary
+    assert "writing" not in run("true").summary

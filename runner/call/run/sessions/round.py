@@ -8,9 +8,10 @@ from typing import Any
 
 from runner.base.channel import field
 from runner.base.failure import Failure
+from runner.base.paths import shown
 from runner.base.progress_monitor import Monitor
 from runner.base.units import size_text
-from runner.base.words import printable
+from runner.base.words import listed, printable
 from runner.call.outcome import Outcome
 from runner.call.plan import Plan
 from runner.call.run.command import CommandRound, Desk
@@ -29,6 +30,10 @@ from runner.staging.stamps import wait_until_after
 from runner.staging.view import View
 
 _UNWATCHED = "Changes in a workspace this large cannot be followed here, so nothing can outlive a command."
+_WITH_GAPS = (
+    "A background process was writing {} when an earlier command's changes were dropped, so part of that may be "
+    "missing. Have such a process write to /tmp."
+)
 
 
 class SessionRound(CommandRound):
@@ -44,6 +49,9 @@ class SessionRound(CommandRound):
         self._is_unwatched, self._name = False, plan.params["session"]
         self._collected_at = 0
         self._told_of: dict[int, str] = {}
+        self._asked_about: dict[str, str] = {}
+        self._with_gaps: set[str] = set()
+        """Files that were put back under a process that writes them. The next command says so."""
 
         def dial(port: int, carry: Any) -> None:
             visited()
@@ -90,6 +98,7 @@ class SessionRound(CommandRound):
         if renewal.put.copies or view.mounts:
             self._sandbox.allow_files(self._copied + renewal.put.copied_bytes + self._written)
         self._channel.send("stage")
+        self._ask_who_writes(view, renewal.taken_back if self.has_background else ())
         forgiven = self._keep_overlays(view, renewal) if keeps_overlays else self._lay_anew(view, grant, renewal)
         sent: Seen = {}
         try:
@@ -105,6 +114,11 @@ class SessionRound(CommandRound):
         for path, layer in self._sandbox.upper_layers(is_over=False) if keeps_overlays else ():
             self._layers[path].note_renewed(layer, {*sent, *(removed for removed, _ in renewal.removed)})
         return failure
+
+    def _ask_who_writes(self, view: View, paths: tuple[str, ...]) -> None:
+        self._asked_about = {view.inside(path): shown(path, view.workspace) for path in paths}
+        if paths:
+            self._channel.send("who_writes")
 
     def _clear(self, view: View, renewal: Renewal) -> tuple[int, int]:
         for path, conceal in renewal.removed:
@@ -187,6 +201,8 @@ class SessionRound(CommandRound):
     def _heard(self, message: dict[str, Any], body: bytes) -> bool:
         if message["kind"] == "pong":
             self._pongs = field(message, "number", int) or self._pongs
+        elif message["kind"] == "written":
+            self._with_gaps |= {self._asked_about.get(body.decode(errors="surrogateescape"), "")} - {""}
         elif message["kind"] == "ports" and isinstance(ports := message.get("ports"), list):
             self.ports.follow(port for port in ports if type(port) is int and 0 < port < 2**16)
             if self.exit_code is None:
@@ -205,6 +221,9 @@ class SessionRound(CommandRound):
     def outcome(self, denied_to_children: list[dict[str, str]]) -> Outcome:
         outcome, urls = super().outcome(denied_to_children), self.ports.urls
         notes, self._told_of = [*outcome.notes, *self._news_of_ports(urls)], urls
+        if names := sorted(self._with_gaps):
+            notes.append(_WITH_GAPS.format(listed(names)))
+            self._with_gaps = set()
         meta = {"ports": [{"port": port, "url": url} for port, url in urls.items()]} if urls else {}
         return outcome._replace(notes=notes, meta={"session": self._name, **meta})
 
