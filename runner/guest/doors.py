@@ -5,6 +5,7 @@ from __future__ import annotations
 import _socket
 import select
 import sys
+import time
 
 from .layout import DESK
 from .lines import Lines, tried
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from .link import Link
 
 MOST_AT_THE_DESK = 8
+RECOUNT_SECONDS = 10
 _LISTENING = b"0A"
 _V6_LOOPBACK = bytes(15) + b"\1"
 _REACHED_AT = {
@@ -32,6 +34,8 @@ class Doors(Lines):
         super().__init__(host, "line")
         self._count = -1
         self._ports: dict[int, str] = {}
+        self._sockets: list[bytes] = []
+        self._recount_at = 0.0
         self._desk = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM | _socket.SOCK_NONBLOCK)
         self._desk.bind(DESK)
         self._desk.listen(64)
@@ -59,10 +63,25 @@ class Doors(Lines):
         self._add(number, end := _socket.socket(_socket.AF_INET6 if ":" in address else _socket.AF_INET))
         end.connect_ex((address, port))  # a failure shows at the first read
 
+    def glance_at_ports(self) -> None:
+        """Listing them walks a table of the whole machine's, on the session's CPU time. Counting them does not."""
+        if (sockets := _sockets_in_use()) != self._sockets or time.monotonic() >= self._recount_at:
+            self._sockets, self._recount_at = sockets, time.monotonic() + RECOUNT_SECONDS
+            self.tell_of_ports()
+
     def tell_of_ports(self, may_be_any: bool = True) -> None:
         if (ports := _listened_on() if may_be_any else {}) != self._ports:
             self._ports = ports
             self._host.send("ports", ports=sorted(ports)[:1000])
+
+
+def _sockets_in_use() -> list[bytes]:
+    counts = []
+    for table in ("sockstat", "sockstat6"):
+        if lines := tried(open, f"/proc/net/{table}", "rb"):
+            with lines:
+                counts += [row[2] for row in map(bytes.split, lines) if row[0].startswith(b"TCP")]
+    return counts
 
 
 def _listened_on() -> dict[int, str]:

@@ -176,7 +176,7 @@ class Shell(Round):
         now = time.monotonic()
         if self._tells_of_ports and now >= self._next_ports:
             self._next_ports = now + PORT_SECONDS
-            self._doors.tell_of_ports()
+            self._doors.glance_at_ports()
         if not self._command and now >= self._next_beat:
             self._next_beat = now + BEAT_SECONDS
             self._host.send("pong", number=0)
