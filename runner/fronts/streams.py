@@ -29,7 +29,7 @@ class Streams:
         self.is_merged = os.path.sameopenfile(1, 2) and not os.path.samestat(os.fstat(1), os.stat(os.devnull))
         """Whether one reader gets both outputs, so that their order shows."""
         self.broken: dict[int, OSError] = {}
-        self._is_cancelled = False
+        self._is_cancelled = self._has_read = False
 
     def on_signal(self, cancel: "Callable[[], object]") -> None:
         def handle(*_: object) -> None:
@@ -42,14 +42,17 @@ class Streams:
             _signal.signal(_signal.SIGTTIN, _signal.SIG_IGN)
 
     def read(self, most: int) -> bytes:
-        """What has come so far, and nothing at the end."""
+        """What has come so far, and nothing at the end. Raises OSError if the input breaks off."""
         while True:
             try:
-                return os.read(0, most)
+                piece, self._has_read = os.read(0, most), True
+                return piece
             except BlockingIOError:
                 _wait_for([0], [])
             except OSError:
-                return b""
+                if self._has_read and not os.isatty(0):
+                    raise
+                return b""  # `nohup` gives one that cannot be read, and so is a terminal for a job in the background
 
     def write(self, descriptor: int, content: bytes) -> None:
         """Raises BrokenPipeError if it takes no more. A thread does it, so that a stalled reader delays no signal."""

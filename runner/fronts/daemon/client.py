@@ -7,7 +7,8 @@ as long as the call.
 2. The server hangs up, and the client goes on without it; or it names the parameters that it wants read.
 3. The client sends those. Only now does the call start, and from here the client never runs it again.
 4. The server sends `(1 or 2, bytes)` to be written, `(0, count)` to be read, and at last the exit code. The client
-   sends `(0, bytes)` as it was asked, and `(1 or 2, None)` once that takes no more. Hanging up cancels the call.
+   sends `(0, bytes)` as it was asked or `(0, errno)`, and `(1 or 2, None)` once that takes no more. Hanging up
+   cancels the call.
 """
 
 import _socket
@@ -122,7 +123,10 @@ class Call:
 
     def _feed(self) -> None:
         while self._not_asked.acquire():
-            self._send((0, self._streams.read(self._wanted)))
+            try:
+                self._send((0, self._streams.read(self._wanted)))
+            except OSError as error:
+                self._send((0, error.errno))
 
     def _send(self, message: object) -> None:
         with self._sending:

@@ -1,5 +1,6 @@
 """A client's command line while a server runs it, with the client's streams at the far end of a socket."""
 
+import os
 import queue
 import socket
 import threading
@@ -35,7 +36,7 @@ class Visit:
         self.argv, self.environment, self.terminals, self.is_merged = argv, environment, terminals, is_merged
         self.cancel: threading.Event = _Cancel(stopping)
         self._client, self._sending = client, threading.Lock()
-        self._input: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._input: queue.SimpleQueue[bytes | int] = queue.SimpleQueue()
         self._closed: set[int] = set()
         self._listening = threading.Thread(target=self._listen, name="client", daemon=True)
 
@@ -49,7 +50,9 @@ class Visit:
     def read(self, most: int) -> bytes:
         """A client that is gone gives no end of input, or the command could finish with half of it."""
         self._send((0, most))
-        return self._input.get()
+        if isinstance(piece := self._input.get(), int):
+            raise OSError(piece, os.strerror(piece))
+        return piece
 
     def write(self, descriptor: int, content: bytes) -> None:
         """Raises BrokenPipeError once the client's stream takes no more."""

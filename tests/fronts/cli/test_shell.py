@@ -6,6 +6,7 @@ import os
 import pty
 import shlex
 import signal
+import socket
 import subprocess
 import termios
 import tty
@@ -161,3 +162,13 @@ def test_a_signal_cancels_even_while_nobody_reads(shell):
         process.send_signal(number)
         assert process.wait(60) == 125 and process.stderr.read().startswith(b"runner: cancelled: ")
     assert not (shell.lab.workspace / "cancelled").exists()
+
+
+def test_input_that_breaks_off_is_not_taken_for_its_end(shell):
+    ours, its = socket.socketpair()
+    with ours, its:
+        ours.sendall(b"half")
+        its.sendall(b"unread, so that closing resets the connection")
+        ours.close()
+        code, _, said = shell("cat > half", stdin=its)
+    assert code == 125 and "stdin could not be read" in said and not (shell.lab.workspace / "half").exists()
