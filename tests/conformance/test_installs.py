@@ -3,16 +3,18 @@
 import json
 import os
 import shutil
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
 
+from runner.call.run import watchdog
 from runner.packages import allowance
 from runner.packages.model import Target
 from tests.support.index import Index, sdist, wheel
-from tests.support.lab import code, ok, tree, write
+from tests.support.lab import code, eventually, ok, tree, write
 from tests.support.marks import cold_only, natively, not_in_pods
 
 pytestmark = cold_only
@@ -221,14 +223,22 @@ def test_the_password_of_an_index_stays_on_the_host(lab, monkeypatch, name):
 
 
 @natively
-def test_installing_is_off_the_clock_but_not_for_ever(lab, index, name):
+def test_installing_is_off_the_clock_but_not_for_ever(lab, index, name, monkeypatch):
     index.add(wheel(name), wheel(f"{name}_big", files={"big.txt": "0" * 4_000_000}))
-    index.intercept = lambda path: time.sleep(2 * (path == f"/simple/{name}/"))
-    shell = lab.shell("{installs: true, limits: {timeout: 2s}}")
-    stall = f"{ORDER}order(kind='python', files=[['a', '{name}_big']])\nimport time; time.sleep(30)"
+    skipped = []
+    monkeypatch.setattr(watchdog, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + sum(skipped)))
+    index.intercept = lambda path: skipped.append(1000)
+    shell = lab.shell("{installs: true, limits: {timeout: 100s}}")
+    assert out(shell(f"pip install -q {name} && echo done")) == ["done"] and skipped
+
+    stall = f"{ORDER}order(kind='python', files=[['a', '{name}_big']])\ndesk.recv(1); print(flush=True)"
+    is_taking = threading.Event()
     with ThreadPoolExecutor() as pool:
-        stalled = pool.submit(shell, "python", stdin=stall)
-        assert out(shell(f"pip install -q {name} && echo done")) == ["done"]
+        stalled = pool.submit(
+            shell, "python", stdin=f"{stall}\nimport time; time.sleep(30)", output=lambda *_: is_taking.set()
+        )
+        eventually(is_taking.is_set)
+        eventually(lambda: skipped.append(10) or stalled.done())
     assert code(stalled.result()) == "timeout"
 
 

@@ -113,15 +113,12 @@ def test_it_leaves_once_it_has_no_session(shell):
     eventually(are_gone)
 
 
-@pytest.mark.parametrize(
-    ("config", "environment", "remedy"),
-    [("approval: never\ndaemon: off", {}, "`daemon: auto`"), ("", {"RUNNER_SERVER": "off"}, "Unset RUNNER_SERVER")],
-)
-def test_switched_off_it_refuses_a_session_with_the_remedy(shell, config, environment, remedy):
+def test_switched_off_it_refuses_a_session_with_the_remedy(shell):
     assert shell("true")[0] == 0
-    shell.lab.configure(config)
-    code, _, said = shell("true", env=os.environ | environment)
-    assert code == 125 and said.startswith("runner: not_permitted: ") and remedy in said
+    by_variable = shell("true", env=os.environ | {"RUNNER_SERVER": "off"})
+    shell.lab.configure("approval: never\ndaemon: off")
+    for (code, _, said), remedy in ((by_variable, "Unset RUNNER_SERVER"), (shell("true"), "`daemon: auto`")):
+        assert code == 125 and said.startswith("runner: not_permitted: ") and remedy in said
 
 
 def test_a_command_that_is_plainly_wrong_starts_none(shell):
