@@ -333,3 +333,10 @@ def test_allow_urls_gives_a_command_only_the_skills_own_urls(lab, index, npm_reg
     for command in (f"pip install {tmp_path / private.filename}", "npm install"):
         said = refusal(shell(command))
         assert "may not be a URL or a path" in said and "allow_urls" not in said
+
+
+def test_uv_puts_a_tools_own_programs_on_the_path(lab, index, name):
+    index.add(tool(name, requires=[f"{name}_base"]), tool(f"{name}_base"), wheel(f"{name}_library"))
+    result = lab.shell(INSTALLS)(f"uv tool install {name}; {name}; which {name}_base; uv tool install {name}_library")
+    assert "has no program" in refusal(result)
+    assert result.data["stdout"] == "tool 1.0\n"

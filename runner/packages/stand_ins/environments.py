@@ -45,6 +45,15 @@ class Package(NamedTuple):
     def facts(self) -> Distribution:
         return PathDistribution(self.info)
 
+    @property
+    def files(self) -> list[str]:
+        """Where uv's `--target` put each. From Python 3.12 on, `facts.files` leaves out those that have moved."""
+        return [name for name, *_ in filter(None, csv.reader((self.facts.read_text("RECORD") or "").splitlines()))]
+
+
+def is_a_program(file: str) -> bool:
+    return bool(re.fullmatch(r"(\.\./)*bin/[^/]+", file))
+
 
 def canonical(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
@@ -105,10 +114,9 @@ class Environment(NamedTuple):
         return list(new.values())
 
     def remove(self, package: Package) -> None:
-        """Its RECORD says where uv's `--target` put each file."""
         folders = set()
-        for name, *_ in filter(None, csv.reader((package.facts.read_text("RECORD") or "").splitlines())):
-            is_program = re.fullmatch(r"(\.\./)*bin/[^/]+", name)
+        for name in package.files:
+            is_program = is_a_program(name)
             path = self.programs / os.path.basename(name) if is_program else Path(os.path.normpath(self.site / name))
             if is_program or path.is_relative_to(self.site):
                 path.unlink(missing_ok=True)

@@ -11,7 +11,14 @@ from runner.guest.stand_ins import furnish
 from runner.packages import uv_stand_in
 from runner.packages.stand_ins import pip
 from runner.packages.stand_ins.desk import Refusal
-from runner.packages.stand_ins.environments import Environment, canonical, is_made_here, of_session, of_venv
+from runner.packages.stand_ins.environments import (
+    Environment,
+    canonical,
+    is_a_program,
+    is_made_here,
+    of_session,
+    of_venv,
+)
 from runner.packages.stand_ins.local import install_local, is_local
 from runner.packages.stand_ins.venvs import make_venv, place_venv
 from runner.packages.uv_stand_in import Call, Work
@@ -85,14 +92,16 @@ def _install_tool(call: Call) -> None:
     where = _environment_for(call.requirements, [], None)
     name = canonical(re.split(r"[^\w.-]", call.command[0])[0])
     package, programs = where.packages().get(name), of_session().programs
-    files = (package.facts.files or ()) if package else ()
+    names = {path.name for path in where.programs.iterdir() if not re.match(r"(?i)python|pip|activate", path.name)}
+    if package:
+        names = {os.path.basename(file) for file in package.files if is_a_program(file)}
+    if not names:
+        raise Refusal(f"{name} has no program. To import it, use `uv run --with {name}` or `pip install {name}`.")
     programs.mkdir(exist_ok=True)
-    for program in where.programs.iterdir():
-        is_its_own = any(file.parts[-2:] == ("bin", program.name) for file in files)
-        if is_its_own or (not package and not re.match(r"(?i)python|pip|activate", program.name)):
-            (programs / program.name).unlink(missing_ok=True)
-            (programs / program.name).symlink_to(program)
-            print(f"Installed {program.name}", file=sys.stderr)
+    for each in sorted(names):
+        (programs / each).unlink(missing_ok=True)
+        (programs / each).symlink_to(where.programs / each)
+        print(f"Installed {each}", file=sys.stderr)
 
 
 def _run(call: Call) -> None:
