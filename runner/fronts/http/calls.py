@@ -205,9 +205,8 @@ class Calls:
 
     def _run_in_session(self, call: Command, session: str, reference: str, options: dict[str, Any]) -> Result:
         with self._sessions.lease(session, options["caller"], options["cancel"]) as workspace:
-            workspace.fill(call.take_files())
-            result = call.run(workspace.runner, reference, options)
-            workspace.has_served |= "start" in result.meta
+            key = None if call.dry_run else call.idempotency_key
+            result = workspace.run(call.take_files(), key, partial(call.run, workspace.runner, reference, options))
             self.produced.keep(result, workspace.folder, options["caller"].user, leave=True)
             return result
 

@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +12,9 @@ from typing import Any, NamedTuple
 from runner.base.failure import Failure
 from runner.base.nofollow import status_of
 from runner.base.progress_monitor import cancelled
+from runner.base.result import Result
 from runner.base.words import clipped
+from runner.call.admit.idempotency import RECEIPT_SECONDS
 from runner.call.request import Caller
 from runner.fronts.http.service import REMOTE_SCOPE, Service
 from runner.fronts.http.workspaces import check_names, digest_of, unfit
@@ -38,10 +40,24 @@ class SessionWorkspace:
         self.runner = service.runner_in(self.folder, self._quota)
         self.turn = threading.Lock()
         self.requests, self.used, self.has_served = 0, time.monotonic(), False
+        self._spent_keys: dict[str, float] = {}
+        """Each with the time until which it is answered from its receipt."""
 
-    def fill(self, files: Mapping[str, bytes]) -> None:
-        """Like a call's changes, since commands may have left links here. Raises Failure."""
-        self.runner._uploads = digest_of(files)
+    def run(self, files: dict[str, bytes], idempotency_key: str | None, command: Callable[[], Result]) -> Result:
+        """A repeated request brings its files again, and they must not undo what was done since. Raises Failure."""
+        now, self.runner._uploads = time.time(), digest_of(files)
+        self._spent_keys = {key: until for key, until in self._spent_keys.items() if until > now}
+        if idempotency_key not in self._spent_keys:
+            self._fill(files)
+        files.clear()  # so that a command which waits does not keep them in memory
+        result = command()
+        self.has_served |= "start" in result.meta
+        if idempotency_key and result.status == "success":
+            self._spent_keys.setdefault(idempotency_key, now + RECEIPT_SECONDS)
+        return result
+
+    def _fill(self, files: Mapping[str, bytes]) -> None:
+        """Like a call's changes, since commands may have left links here."""
         check_names(files)
         home = self._service.host().home
         with closing(ChangeSet(home.state_folder("spool"), 2**62)) as changes:

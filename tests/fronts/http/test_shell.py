@@ -127,3 +127,11 @@ def test_hanging_up_on_a_stream_cancels_the_command(server):
     with server.client().stream("POST", "/v1/shell", json={"skill": "kit", "command": "sleep 600"}, headers=EVENTS):
         eventually(lambda: server.runner.services.admission.running)
     assert eventually(lambda: server.records("kit"))[0]["code"] == "cancelled"
+
+
+def test_a_repeated_request_does_not_put_its_files_back(server):
+    asked = {"session": "s", "files": {"a": {"text": "sent"}}, "idempotency_key": "k"}
+    first, again = (post(server, "echo edited > a", **asked).json() for _ in range(2))
+    assert again["meta"]["replayed"] and again["files"] == first["files"]
+    assert refusal(post(server, "true", **asked | {"files": {"a": {"text": "other"}}}))[0] >= 400
+    assert printed(server, "cat a", session="s") == "edited\n"
