@@ -148,5 +148,6 @@ def link_programs(root: Path) -> None:
     (root / "bin").mkdir(exist_ok=True)
     (root / "bin").chmod(0o755)
     for name, path in programs.items():
-        if not os.path.lexists(link := root / "bin" / name):
+        is_its_own = path.parent.resolve().is_relative_to(modules.resolve())  # a script may have left links
+        if is_its_own and not os.path.lexists(link := root / "bin" / name):
             link.symlink_to(".." / path.relative_to(root))

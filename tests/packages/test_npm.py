@@ -10,7 +10,7 @@ from runner import Failure
 from runner.base.home import Home
 from runner.base.progress_monitor import Monitor
 from runner.packages.model import Needs, Target
-from runner.packages.npm import add_node_modules
+from runner.packages.npm import add_node_modules, link_programs
 from runner.packages.npm_project import project_of
 from tests.support.lab import write
 from tests.support.npm import Registry
@@ -152,3 +152,14 @@ def test_failures_say_whose_they_are(registry, install, status, expected):
     registry.status = status
     failure = refusal(install, needs({"dependencies": {"a": "1"}}))
     assert (failure.code, failure.fix_by) == expected
+
+
+def test_a_link_that_a_script_left_lists_no_folder_of_the_host(tmp_path):
+    """In the build's workspace, `bin` can be a link to a deep folder, so that this one stays inside."""
+    for path in ("private/a-name", "plain/node_modules/.bin/tool", "linked/bin/old"):
+        write(tmp_path / path, "")
+    (tmp_path / "linked/node_modules").mkdir()
+    (tmp_path / "linked/node_modules/.bin").symlink_to("../bin/../../private")
+    for root, programs in (("plain", ["tool"]), ("linked", ["old"])):
+        link_programs(tmp_path / root)
+        assert os.listdir(tmp_path / root / "bin") == programs
