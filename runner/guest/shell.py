@@ -231,7 +231,9 @@ class Shell(Round):
         self._streams = {}
         while not self._has_background and self._egress and self._egress.has_unsent():
             self._wait_and_relay()
-        if self._tells_of_ports:
+        if self._tells_of_ports and self._has_background and parents().keys() == self._earlier:
+            self._doors.glance_at_ports()
+        elif self._tells_of_ports:
             self._doors.tell_of_ports(self._has_background)
         is_full = self._scratch.is_full() or self._scratch.is_full_with_holes()
         self._command = {}

@@ -124,7 +124,7 @@ class Watchdog:
         """It grows with the run, but never past the moment when a limit on time could be reached."""
         now, cpu_left = time.monotonic(), self._cpu_deadline - self.usage.cpu_seconds
         affordable = min(RARE_LOOK_SECONDS, now - self._run_since, self._deadline - now, cpu_left / _CORES)
-        return max(LOOK_SECONDS, affordable) if self._is_enforced else LOOK_SECONDS
+        return max(LOOK_SECONDS, affordable) if self._is_enforced or self._phase == "rest" else LOOK_SECONDS
 
     def _look(self) -> None:
         with self._looking:

@@ -146,7 +146,7 @@ class Session:
         mounted = [mount.path for mount in self._files.view.mounts] if self._files and has_background else []
         tops = [*outermost(access.path for access in plan.grant.accesses), *kept]
         if not self._mirror.look_at_the_host(tops, is_shown) and mounted:
-            raise self._ended("more changed in its workspace than could be followed")
+            raise self._ended("a granted folder was moved or removed, or more changed in it than could be followed")
         files = self._plan_files(mounted)
         try:
             if not self._files:
