@@ -66,7 +66,9 @@ def changes(data):
     view, grant = View(top, (top,)), Grant(top, accesses, Sensitive(top, (), (), ()))
     with closing(ChangeSet(Path(tempfile.gettempdir()), 2**20)) as sent:
         try:
-            receive_changes(Channel(io.BytesIO(stream + encode("done")).read, len), view, {}, sent, with_content=True)
+            receive_changes(
+                Channel(io.BytesIO(stream + encode("done")).read, len).receive, view, {}, sent, with_content=True
+            )
             accepted = review(sent, grant, view).accepted
         except (BadFrame, DiskFull, Failure, EOFError):
             return False

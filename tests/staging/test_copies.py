@@ -17,7 +17,7 @@ from runner.staging.view import View
 def received(tmp_path, *frames):
     changes, stream = ChangeSet(tmp_path, 2**20), io.BytesIO(b"".join([*frames, encode("done")]))
     try:
-        receive_changes(Channel(stream.read, len), View("/w", ("/w",)), {}, changes, with_content=True)
+        receive_changes(Channel(stream.read, len).receive, View("/w", ("/w",)), {}, changes, with_content=True)
     finally:
         changes.close()
     return list(changes.changes)
