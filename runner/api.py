@@ -21,6 +21,7 @@ from runner.call.host import Host, Options
 from runner.call.prepare import warm
 from runner.call.request import Caller, Command, Extras, Request
 from runner.call.services import Services
+from runner.call.steps import in_this_context
 from runner.call.trace import Trace
 from runner.catalog.describe import in_brief, in_full
 from runner.review.risks import rating_of
@@ -192,7 +193,7 @@ class Runner:
             options["confirm"] = lambda question: asyncio.run_coroutine_threadsafe(confirm(question), loop).result()
         # A thread of its own, since the loop's few would queue calls, and stall its name look-ups behind them.
         thread, either = ThreadPoolExecutor(1, "skill-call"), _EitherEvent(cancel)
-        running = loop.run_in_executor(thread, lambda: call(cancel=either, **options))
+        running = loop.run_in_executor(thread, in_this_context(lambda: call(cancel=either, **options)))
         thread.shutdown(wait=False)
         try:
             return await asyncio.shield(running)

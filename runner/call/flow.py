@@ -19,6 +19,7 @@ from runner.call.report.report import Report
 from runner.call.request import Request
 from runner.call.run.attempt import attempt
 from runner.call.run.overlay_faults import may_succeed_on_a_copy, with_overlay_advice
+from runner.call.steps import Steps, step_done
 from runner.config.model import Retention
 from runner.gateway.access import known_secrets
 from runner.records.audit import Audit
@@ -27,8 +28,16 @@ RETRY_SECONDS = 0.2
 
 
 def call(request: Request, host: Host, monitor: Monitor) -> Result:
+    with Steps(request.trace):
+        result = recorded(_report_on(request, host, monitor), host.audit, host.config.records)
+        step_done("report")
+    return result
+
+
+def _report_on(request: Request, host: Host, monitor: Monitor) -> Report:
     audit = host.audit
     decision = decide(request, host)
+    step_done("decide")
     report = Report(decision, known_secrets(host.config))
     try:
         if decision.skill and request.caller.conversation and not (request.parent or request.command):
@@ -38,12 +47,12 @@ def call(request: Request, host: Host, monitor: Monitor) -> Result:
             host.services.sessions.review(request.command.session)
         monitor = report.masking(monitor)
         plan = prepare(decision.plan(), host, monitor)
+        step_done("prepare")
         run = partial(_admit_and_run, plan, report, host, monitor)
         run_unless_cached = partial(host.services.cache.through, plan, report, monitor, run)
-        report = only_once(plan, report, audit.database, host.home, monitor, run_unless_cached)
+        return only_once(plan, report, audit.database, host.home, monitor, run_unless_cached)
     except Exception as error:
-        report = report.failed(error)
-    return recorded(report, audit, host.config.records)
+        return report.failed(error)
 
 
 def refuse(request: Request, error: Exception, audit: Audit, retention: Retention | None = None) -> Result:
@@ -60,6 +69,7 @@ def _admit_and_run(plan: Plan, report: Report, host: Host, monitor: Monitor) -> 
         with breaker, services.admission.turn(plan, monitor):
             if host.audit.subscribers:
                 host.audit.publish("started", heading_of(report))
+            step_done("admit")
             report = report._replace(outcome=_attempt(plan, host, monitor))
             if may_succeed_on_a_copy(plan, report.outcome):
                 again = _attempt(plan._replace(may_overlay=False), host, monitor)
@@ -87,6 +97,7 @@ def _attempt(plan: Plan, host: Host, monitor: Monitor) -> Outcome:
     if request.command and request.command.session:
         asked = standing_request(plan)
         with host.services.sessions.turn(plan, monitor, lambda: decide(asked, host.afresh()).plan()) as session:
+            step_done("session")
             return in_a_sandbox(session=session)
     outcome = in_a_sandbox(
         call_child=lambda request, its_monitor: call(request, host, its_monitor),

@@ -21,6 +21,7 @@ from runner.call.run.settle import settle
 from runner.call.run.spares import Spares
 from runner.call.run.unseen_files import unseen_note, with_ungranted
 from runner.call.run.watchdog import Watchdog
+from runner.call.steps import step_done
 from runner.guest.layout import PREFIX
 from runner.skill.argv import params_for_guest
 from runner.skill.params import check_returned
@@ -53,12 +54,14 @@ def attempt(
         stage, view, state = (
             session.files_for(plan, monitor) if session else files_for(plan, stage, home, plan.can_mount)
         )
+        step_done("stage")
         lease = nullcontext(session.round) if session else spares.lease(recipe_for(plan, view), plan.request.caller)
         spool, message = home.state_folder("spool"), _message(plan, view)
         with closing(ChangeSet(spool, plan.limits.disk)) as changes, closing(Held(spool, view.workspace)) as held:
             children, round = Children(plan, held, monitor, call_child), None
             try:
                 with lease as round, closing(children), round.watched(monitor) as watchdog:
+                    step_done("sandbox")
                     watchdog.should_give_way = should_give_way
                     if plan.request.command:
                         from runner.call.run.command import play_command
@@ -70,10 +73,12 @@ def attempt(
                     raise watchdog.interrupted
             finally:
                 outcome = round.outcome(children.denied) if round else outcome
+                step_done("collect" if round and round.exit_code is not None else "stopped")
             check_returned(skill, plan.action, reply.data)
             reviewed = settle(plan, changes, held, view, state, stage, monitor)
             if session and not plan.request.dry_run:
                 session.note_applied(reviewed)
+            step_done("settle")
     except Exception as error:
         stage.explain(error)
         if isinstance(error, Failure):

@@ -12,6 +12,7 @@ from runner.base.result import Result
 from runner.base.words import clipped
 from runner.call.plan import Plan
 from runner.call.request import MOST_CALLS, Parent, Request
+from runner.call.steps import in_this_context
 from runner.guest.frames import BadFrame
 from runner.staging.held import Held
 
@@ -44,7 +45,8 @@ class Children:
         own = self._own
         request = Request(name, own.trace, action, params, own.dry_run, caller=own.caller, parent=self._parent)
         serving = (self._call, request._replace(confirm=own.confirm, uploads=own.uploads), reply)
-        self._threads.append(threading.Thread(target=self._serve, args=serving, name="skill-child", daemon=True))
+        serve = in_this_context(self._serve)
+        self._threads.append(threading.Thread(target=serve, args=serving, name="skill-child", daemon=True))
         self._threads[-1].start()
 
     def _serve(self, call: CallChild, request: Request, reply: Callable[[Result], None]) -> None:

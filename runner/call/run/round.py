@@ -18,6 +18,7 @@ from runner.call.run.recipe import Recipe
 from runner.call.run.reply import left_running_note, traceback_in
 from runner.call.run.transcript import TooMuchOutput, Transcript
 from runner.call.run.watchdog import Watchdog
+from runner.call.steps import step_done
 from runner.engine.protocol import Sandbox, Usage
 from runner.gateway.access import Access
 from runner.gateway.ledger import Ledger
@@ -125,6 +126,7 @@ class Round:
             )
         while not self.transcript.is_ready and self.exit_code is None:
             self.hear()
+        step_done("imports")
 
     def rest(self) -> None:
         """Until a call comes."""
@@ -145,10 +147,12 @@ class Round:
             self._run_began, self._access = (time.monotonic(), watchdog.usage.cpu_seconds), access
             self.transcript.on_call = partial(self._hear_of_a_call, on_call)
             self._begin(request, seconds=self._limits.timeout, connections=access.limits.open_connections)
+        step_done("attach")
         while self.exit_code is None:
             self.hear()
             if self.transcript.is_past_limit:
                 watchdog.stop_within(LAST_WORDS_SECONDS)
+        step_done("run")
         if self.transcript.is_past_limit:
             raise TooMuchOutput
         if self._gateway and not self.has_background:
