@@ -4,8 +4,8 @@ import hmac
 import ipaddress
 import signal
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 import uvicorn
 from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
@@ -23,6 +23,7 @@ from runner.base.failure import Failure
 from runner.base.store import key_of
 from runner.base.units import MB
 from runner.fronts.mcp.calls import Context
+from runner.fronts.mcp.loading import in_the_background
 from runner.fronts.mcp.server import SkillServer
 from runner.fronts.mcp.session_names import issued_only
 from runner.fronts.mcp.visitor import Visitor
@@ -91,7 +92,13 @@ def check_exposure(address: str, names: Sequence[str], token: str | None) -> Non
 
 
 def serve_http(
-    visitor: Visitor, address: str, port: int, names: Sequence[str], token: str | None, max_tools: int
+    visitor: Visitor,
+    address: str,
+    port: int,
+    names: Sequence[str],
+    token: str | None,
+    max_tools: int,
+    load: Callable[[], object],
 ) -> None:
     """Until a signal ends it. Raises Failure."""
 
@@ -104,7 +111,14 @@ def serve_http(
     own_name = f"[{address}]" if ":" in address else address
     listener = listening_on_port(address, port, called=f"{own_name}:{port}")
     endpoint = Endpoint(admit, [*LOOPBACK_NAMES, own_name, *names], max_tools)
-    app = Starlette(routes=[Route("/mcp", endpoint)], lifespan=lambda _: endpoint.running())
+
+    @asynccontextmanager
+    async def lifespan(_app: object) -> AsyncIterator[None]:
+        async with endpoint.running():
+            in_the_background(load)
+            yield
+
+    app = Starlette(routes=[Route("/mcp", endpoint)], lifespan=lifespan)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn passes it on, once it has stopped
     print(f"Serving MCP at http://{own_name}:{listener.getsockname()[1]}/mcp", file=sys.stderr, flush=True)
     uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)).run([listener])

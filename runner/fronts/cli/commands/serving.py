@@ -127,19 +127,21 @@ def run_mcp(arguments: Namespace) -> int:
     require_socket_pairs()
     with Runner(arguments.skills, arguments.workspace, arguments.engine, config=arguments.config) as runner:
         visitor = Visitor(runner, caller_of(arguments))
-        _warn_of_gaps(runner)
+        visitor.toolbox.workspace()  # reads the config, so that a wrong one stops the start
         if arguments.http:
             from runner.fronts.mcp.http import serve_http
 
             address, port = arguments.host or "127.0.0.1", MCP_PORT if arguments.port is None else arguments.port
             token = os.environ.get("RUNNER_MCP_TOKEN")
-            serve_http(visitor, address, port, arguments.allow_host, token, arguments.max_tools)
+            serve_http(
+                visitor, address, port, arguments.allow_host, token, arguments.max_tools, lambda: _warn_of_gaps(runner)
+            )
         else:
             import asyncio
 
             from runner.fronts.mcp.stdio import serve_stdio
 
-            asyncio.run(serve_stdio(visitor, arguments.max_tools))
+            asyncio.run(serve_stdio(visitor, arguments.max_tools, lambda: _warn_of_gaps(runner)))
     return 0
 
 
