@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args
 
 import yaml
@@ -114,8 +116,7 @@ def read_yaml(name: str, text: str, as_text: Collection[str] = ()) -> Document:
     """Values are typed as in JSON, so `no` and dates are text. So is all under the top-level keys `as_text`."""
     document = Document(name, None, {})
     try:
-        _check_depth(name, text)
-        root = yaml.compose(text, _Loader)
+        root = _composed(name, text)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line = mark.line if mark else 0
@@ -138,6 +139,15 @@ def _hint(lines: list[str]) -> str:
     return next(found, "")
 
 
+def _composed(name: str, text: str) -> Any:
+    """Each collection needs one of these marks, so a short text with few of them is within bounds unchecked."""
+    if len(text) < MAX_VALUES // 10 and sum(map(text.count, "[{-?:")) <= MAX_DEPTH:
+        with suppress(yaml.YAMLError):  # the parser's complaint goes before the composer's
+            return yaml.compose(text, _Loader)
+    _check_depth(name, text)
+    return yaml.compose(text, _Loader)
+
+
 def _check_depth(name: str, text: str) -> None:
     """Comes first because the composer recurses, in C."""
     depth = 0
@@ -154,7 +164,7 @@ def _too_much(name: str) -> BadFile:
 def _convert(node: yaml.Node, at: Location, document: Document, as_text: Collection[str], budget: Iterator[int]) -> Any:
     # A long text counts as many values, or aliases could multiply it.
     cost = 1 + len(node.value) // 64 if isinstance(node, yaml.ScalarNode) else 1
-    if len(at) > MAX_DEPTH or any(next(budget, None) is None for _ in range(cost)):
+    if len(at) > MAX_DEPTH or next(islice(budget, cost - 1, None), None) is None:
         raise _too_much(document.name)
     document.lines.setdefault(at, node.start_mark.line + 1)
     if isinstance(node, yaml.ScalarNode):

@@ -2,10 +2,11 @@
 
 import hashlib
 import os
+import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from runner.base.failure import Failure
@@ -18,6 +19,7 @@ from runner.base.words import clipped, did_you_mean, listed
 from runner.catalog import plugins
 from runner.catalog.index import index_of, is_skill
 from runner.catalog.releases import WORKING, Releases
+from runner.catalog.shelf import Parsed, Shelf
 from runner.catalog.snapshot import take_snapshot
 from runner.config.model import Config
 from runner.policy.ceiling import with_limits_lowered
@@ -58,6 +60,7 @@ class Catalog:
         self._home, self._workspace = home, workspace
         self._installed = home.installed.resolve()
         self._operators = [*map(str, home), *filter(None, [config.path, config.approvals, config.overrides])]
+        self._listing = threading.Lock()
         self.may_bring_plugin: Callable[[Skill], bool] = lambda _skill: True
         """A host puts here what asks the skill's approval."""
         self.falling_back: Callable[[str, Callable[[], Skill]], Skill] = lambda _source, load: load()
@@ -123,24 +126,18 @@ class Catalog:
 
     def listing(self) -> list[Listed]:
         """Every skill, in the order in which names are looked up. A broken one is listed with its failure."""
-        entries = [entry for root in self.roots for entry in self._entries(root)]
-        meanings = Counter((source, name) for entry in entries for source in entry.sources for name in entry.names)
+        loaded: dict[str, Skill | Failure] = {}
+        with self._listing:  # so that a second one finds in the cache what the first has parsed
+            entries = [entry for root in self.roots for entry in self._entries(root, loaded)]
+        meanings = Counter((source, name) for entry, _ in entries for source in entry.sources for name in entry.names)
         found: dict[str, Listed] = {}
         first: dict[str, str] = {}
-        for entry in entries:
-            if (source := os.path.realpath(entry.folder)) in found:
+        for entry, source in entries:
+            if source in found:
                 continue
-            try:
-                releases = Releases(source, self._home)
-                skill: Skill | Failure = (
-                    self._at(releases, releases.serving(None))
-                    if releases.live
-                    else self._or_last_good(source, self._as_it_lies)
-                )
-            except Failure as failure:
-                skill = failure
             full_names = (f"{each}/{entry.name}" for each in entry.sources if meanings[each, entry.name] == 1)
             full_name = next((each for each in full_names if not is_skill(each)), entry.folder)
+            skill = self._listed(source, loaded[source])
             found[source] = Listed(source, entry.name, full_name, skill, first.get(entry.name))
             first.setdefault(entry.name, full_name)
         return list(found.values())
@@ -150,10 +147,40 @@ class Catalog:
         links = (link for root in self.roots for link in index_of(root, self._home).links)
         return self.roots + [each for link in links for each in with_links_on_the_way(link)]
 
-    def _entries(self, root: str) -> list["_Entry"]:
-        """One that lies directly in `root` under its own name comes before any other with that name."""
-        entries = (_Entry(root, *pair) for pair in index_of(root, self._home).names.items())
-        return sorted(entries, key=lambda entry: entry.folder != os.path.join(root, entry.name))
+    def _entries(self, root: str, loaded: dict[str, Skill | Failure]) -> list[tuple["_Entry", str]]:
+        """Each with its source, by which it is put into `loaded` as it lies there.
+
+        One that lies directly in `root` under its own name comes before any other with that name.
+        """
+        shelf, real_parent = Shelf(self._home, (root, self._default)), cache(os.path.realpath)
+
+        @cache
+        def load(folder: str) -> str:
+            parent, name = os.path.split(folder)
+            is_plain = name and os.name != "nt" and not os.path.islink(folder)
+            source = os.path.join(real_parent(parent), name) if is_plain else os.path.realpath(folder)
+            if source not in loaded:
+                loaded[source] = self._as_it_lies(source, shelf)
+            return source
+
+        def name_of(folder: str) -> str | None:
+            return skill.name if isinstance(skill := loaded[load(folder)], Skill) else None
+
+        entries = [(_Entry(root, *pair), load(pair[0])) for pair in index_of(root, self._home, name_of).names.items()]
+        shelf.put_away()
+        return sorted(entries, key=lambda each: each[0].folder != os.path.join(root, each[0].name))
+
+    def _listed(self, source: str, as_it_lies: Skill | Failure) -> Skill | Failure:
+        def working(_source: str) -> Skill:
+            if isinstance(as_it_lies, Failure):
+                raise as_it_lies
+            return as_it_lies
+
+        try:
+            releases = Releases(source, self._home)
+            return self._at(releases, releases.serving(None)) if releases.live else self._or_last_good(source, working)
+        except Failure as failure:
+            return failure
 
     def overrides_of(self, source: str) -> str | None:
         """They mirror the skill's own path, so that no other skill can claim them by a name."""
@@ -198,10 +225,13 @@ class Catalog:
         named += [folder for folder in names if folder.endswith(os.sep + name)]
         return next((each for each in named if source in ("", root, *_Entry(root, each, name).sources)), None)
 
-    def _as_it_lies(self, path: str) -> Skill:
-        with self._loading(path) as folder:
-            looks = ("listed", folder.path, sorted(folder.files.items()), sorted(folder.links.items()))
-            return _with_link_warnings(self._parsed(looks, folder.path, folder), folder.outward_links)
+    def _as_it_lies(self, source: str, shelf: Shelf) -> Skill | Failure:
+        try:
+            with self._loading(source) as folder:
+                parsed = shelf.parsed(folder, partial(self._parse, source, folder))
+                return _with_link_warnings(self._usable(source, parsed), folder.outward_links)
+        except Failure as failure:
+            return failure
 
     def _frozen(self, source: str) -> Skill:
         with self._loading(source) as folder:
@@ -256,19 +286,21 @@ class Catalog:
         workspace = self._workspace
         return workspace if workspace and within(workspace, plugin) and not within(workspace, source) else None
 
-    def _parsed(self, key: object, source: str, folder: Folder | str, plugin: tuple[str, str] | None = None) -> Skill:
-        def parse() -> Skill | str:
-            from runner.skill.parse import parse_skill
+    def _parsed(self, key: object, source: str, folder: str, plugin: tuple[str, str] | None = None) -> Skill:
+        parse = partial(self._parse, source, folder, plugin)
+        return self._usable(source, remembered(self._home, (key, self._default), parse))
 
-            try:
-                in_plugin = (Folder(plugin[0]), plugin[1]) if plugin else None
-                return parse_skill(
-                    Folder(folder) if isinstance(folder, str) else folder, source, in_plugin, self._default
-                )
-            except (ValueError, RecursionError) as error:
-                return str(error)
+    def _parse(self, source: str, folder: Folder | str, plugin: tuple[str, str] | None = None) -> Parsed:
+        from runner.skill.parse import parse_skill
 
-        if isinstance(outcome := remembered(self._home, (key, self._default), parse), str):
+        try:
+            in_plugin = (Folder(plugin[0]), plugin[1]) if plugin else None
+            return parse_skill(Folder(folder) if isinstance(folder, str) else folder, source, in_plugin, self._default)
+        except (ValueError, RecursionError) as error:
+            return str(error)
+
+    def _usable(self, source: str, outcome: Parsed) -> Skill:
+        if isinstance(outcome, str):
             raise invalid_skill(source, outcome)
         return with_python_action(outcome) if any(within(source, top) for top in self._with_python) else outcome
 
@@ -285,7 +317,7 @@ class Catalog:
 
 def _with_link_warnings(skill: Skill, links: list[str]) -> Skill:
     left_out = (f"{name} is left out, because it is a link that leaves the skill." for name in links)
-    return skill._replace(warnings=(*skill.warnings, *left_out))
+    return skill._replace(warnings=(*skill.warnings, *left_out)) if links else skill
 
 
 def _without_plugin(alone: Skill, plugin: str, why: str) -> Skill:

@@ -5,6 +5,7 @@ The outcome is kept, and holds for as long as no folder that was searched and no
 
 import os
 import time
+from collections.abc import Callable
 from typing import NamedTuple
 
 from runner.base.home import Home
@@ -32,13 +33,14 @@ def is_skill(folder: str) -> bool:
     return os.path.lexists(os.path.join(folder, "SKILL.md"))
 
 
-def index_of(root: str, home: Home) -> Index:
+def index_of(root: str, home: Home, name_of: Callable[[str], str | None] = lambda _folder: None) -> Index:
+    """`name_of` is for a caller that parses each skill anyway. Where it gives None, SKILL.md is read here."""
     if not os.path.isdir(root):
         return Index({}, (), {})
     known: Index = recall(home, ("index", root)) or Index({}, (), {root: -1})
     if all(changed_at(path) == then for path, then in known.changed.items()):
         return known
-    index, unsettled = _search(root, known), time.time_ns() - SETTLE_NS
+    index, unsettled = _search(root, known, name_of), time.time_ns() - SETTLE_NS
     keep(
         home, ("index", root), index._replace(changed={p: t if t < unsettled else -1 for p, t in index.changed.items()})
     )
@@ -53,7 +55,7 @@ def changed_at(path: str) -> int:
     return max(status.st_ctime_ns, status.st_mtime_ns if os.name == "nt" else 0)
 
 
-def _search(root: str, known: Index) -> Index:
+def _search(root: str, known: Index, name_of: Callable[[str], str | None]) -> Index:
     names, links, changed, seen = {}, [], {}, {root}
     queue = [(root, 0)]
     for folder, depth in queue:
@@ -62,7 +64,7 @@ def _search(root: str, known: Index) -> Index:
             file = os.path.join(folder, "SKILL.md")
             changed[file] = changed_at(file)
             is_as_known = folder in known.names and known.changed[file] == changed[file]
-            names[folder] = known.names[folder] if is_as_known else _name_of(folder)
+            names[folder] = known.names[folder] if is_as_known else name_of(folder) or _name_of(folder)
         for entry in _subfolders(folder) if depth < MAX_DEPTH and len(queue) < MAX_FOLDERS else ():
             if entry.name in (COPIES, *LEFT_OUT) or (found and (entry.name in _A_SKILLS_OWN or entry.is_symlink())):
                 continue
@@ -79,9 +81,13 @@ def _search(root: str, known: Index) -> Index:
 def _subfolders(folder: str) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as entries:
-            return sorted((entry for entry in entries if os.path.isdir(entry)), key=lambda entry: entry.name)
+            return sorted((entry for entry in entries if _is_folder(entry)), key=lambda entry: entry.name)
     except OSError:
         return []
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
 
 
 def _name_of(folder: str) -> str:

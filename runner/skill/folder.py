@@ -1,7 +1,6 @@
 """A stranger's folder, listed within bounds and read without leaving it."""
 
 import os
-import posixpath
 import stat
 from collections.abc import Callable
 from typing import BinaryIO, NamedTuple
@@ -15,6 +14,7 @@ from runner.skill.model import invalid_skill
 MAX_FILES = 20_000
 MAX_BYTES = 512 * MB
 MAX_PARSED_BYTES = 1 * MB
+_SMALL_BYTES, _MOST_SMALL_FILES = 64 * 1024, 100
 LEFT_OUT = frozenset({".git", ".hg", ".venv", "__pycache__", "node_modules", ".DS_Store"})
 OVERRIDABLE = ("skill.yaml", "policy.yaml", "requirements.txt", "requirements.lock")
 
@@ -43,8 +43,10 @@ class Folder:
         self.links: dict[str, str] = {}
         """From each link that stays inside the skill to where it ends."""
         self.outward_links: list[str] = []
+        self._small: dict[str, bytes] = {}
+        """By path. Parsing looks at a script a dozen times, and to reach a file costs more than to read it."""
         self._walk(leaves_out, *(most or (MAX_FILES, MAX_BYTES)))
-        for name in OVERRIDABLE if overrides else ():
+        for name in OVERRIDABLE if overrides and os.path.isdir(overrides) else ():
             if overrides and os.path.isfile(override := os.path.realpath(os.path.join(overrides, name))):
                 self.links.pop(name, None)
                 self.files[name] = _file(override, os.stat(override))
@@ -53,19 +55,19 @@ class Folder:
         pending, count, total = [""], 0, 0
         while pending:
             below = pending.pop()
-            parents = [fold(name) for name in below.split("/")]
-            with os.scandir(os.path.join(self.path, below)) as entries:
+            parents = [fold(name) for name in below[:-1].split("/")]
+            with os.scandir(os.path.join(self.path, below[:-1])) as entries:
                 for entry in entries:
                     if entry.name in LEFT_OUT or is_left_out_of_skills([*parents, fold(entry.name)]):
                         continue
                     if leaves_out and leaves_out(entry.path):
                         continue
-                    name, status = posixpath.join(below, entry.name), entry.stat(follow_symlinks=False)
+                    name, status = below + entry.name, entry.stat(follow_symlinks=False)
                     count, total = count + 1, total + status.st_size
                     if count > most_files or total > most_bytes:
                         raise invalid_skill(self.path, f"It has over {most_files:,} files or {size_text(most_bytes)}.")
                     if stat.S_ISDIR(status.st_mode):
-                        pending.append(name)
+                        pending.append(name + "/")
                     elif stat.S_ISREG(status.st_mode):
                         self.files[name] = _file(os.path.normpath(entry.path), status)
                     elif stat.S_ISLNK(status.st_mode):
@@ -89,10 +91,17 @@ class Folder:
 
     def read(self, name: str, most: int = MAX_PARSED_BYTES + 1) -> bytes | None:
         """By default one byte past the limit, so that a parser sees when it was passed."""
-        if not self.file(name):
+        if not (file := self.file(name)):
             return None
-        with self.open(name) as file:
-            return file.read(most)
+        if file.path in self._small:
+            return self._small[file.path][:most]
+        with self.open(name) as opened:
+            if file.size > _SMALL_BYTES or len(self._small) >= _MOST_SMALL_FILES:
+                return opened.read(most)
+            if len(content := opened.read(file.size + 1)) > file.size:  # it has grown since it was listed
+                return content[:most] + opened.read(max(most - len(content), 0))
+        self._small[file.path] = content
+        return content[:most]
 
 
 def _file(path: str, status: os.stat_result) -> File:

@@ -14,6 +14,7 @@ from runner.base.yamlfile import BadFile, decode, read_yaml
 _SPECIFIED = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
 _READ = {*_SPECIFIED, "version"}
 _LONGEST = {"name": 64, "description": 1024, "compatibility": 500}
+_PARTS = re.compile(r"(\s*)---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
 
 
 class FrontMatter(NamedTuple):
@@ -26,8 +27,8 @@ class FrontMatter(NamedTuple):
 
 
 def parse_skill_md(content: bytes, folder_name: str) -> FrontMatter:
-    text = re.sub(r"\r\n?", "\n", decode("SKILL.md", content))
-    parts = re.match(r"(\s*)---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$(.*)", text, re.DOTALL | re.MULTILINE)
+    text = decode("SKILL.md", content).replace("\r\n", "\n").replace("\r", "\n")
+    parts = _PARTS.match(text)
     if not parts:
         raise BadFile("SKILL.md should start with `name` and `description` between two lines of ---.")
     fields, warnings = _fields("\n" * (parts[1].count("\n") + 1) + parts[2])  # numbered as in the file

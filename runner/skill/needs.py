@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Iterable
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 from runner.base.failure import Failure
@@ -12,10 +12,11 @@ from runner.base.yamlfile import BadFile
 from runner.packages.model import ForUv, Needs
 from runner.skill.folder import Folder
 from runner.skill.manifest import NeedsSection
+from runner.skill.memo import Memo
 from runner.skill.model import WITHOUT_HEADERS, Action, Part
 from runner.skill.program_or_helper import modules_used, stem_of
 from runner.skill.project import Project, project_in_script, project_in_toml
-from runner.skill.scripts import scripts_in
+from runner.skill.scripts import Scripts
 from runner.skill.shebang import JAVASCRIPT, Launch, launch_of, text_of
 from runner.skill.uv_needs import UvNeeds
 
@@ -47,10 +48,14 @@ class _Script(NamedTuple):
 
 
 def needs_of(
-    folder: Folder, stated: NeedsSection, actions: dict[str, Action], in_plugin: InPlugin | None = None
+    folder: Folder,
+    in_scripts: Scripts,
+    stated: NeedsSection,
+    actions: dict[str, Action],
+    in_plugin: InPlugin | None = None,
 ) -> AllNeeds:
     """Raises BadFile."""
-    sources, uv = _Sources(folder, stated), UvNeeds(*(in_plugin or (folder, "")))
+    sources, uv = _Sources(folder, in_scripts, stated), UvNeeds(*(in_plugin or (folder, "")))
     scripts = {name: sources.run_by(action) for name, action in actions.items()}
     of_uv = {name: uv.of(each[0].path) for name, each in scripts.items()}
     apart = _apart(actions, sources, scripts, of_uv)
@@ -128,9 +133,9 @@ def _with_uv(part: Part, *users: list[Project] | None) -> Part:
 class _Sources:
     """Reads each file once."""
 
-    def __init__(self, folder: Folder, stated: NeedsSection) -> None:
+    def __init__(self, folder: Folder, in_scripts: Scripts, stated: NeedsSection) -> None:
         self._folder, self._stated = folder, stated
-        self._scripts = {path: _script(path, text) for path, (_, text) in scripts_in(folder).items()}
+        self._scripts = {path: _script(path, text) for path, (_, text) in in_scripts.items()}
         self._by_word: dict[str, list[_Script]] = {}
         """Those that have needs of their own, by what another script would call them."""
         for each in self._scripts.values():
@@ -138,8 +143,9 @@ class _Sources:
                 for word in (posixpath.basename(each.path), f"import {stem_of(each.path)}"):
                     self._by_word.setdefault(word, []).append(each)
         self._lock = folder.read("requirements.lock", MAX_REQUIREMENT_BYTES + 1)
-        self._requirement_files = cache(partial(_requirement_files, folder))
-        self._project_in_toml = cache(project_in_toml)
+        self._requirement_files = Memo(partial(_requirement_files, folder))
+        self._project_in_toml = Memo(lambda file: project_in_toml(*file))
+        self._base_names = {name.rpartition("/")[2] for name in (*folder.files, *folder.links)}
         self._read: dict[str, bytes | None] = {}
 
     def run_by(self, action: Action) -> list[_Script]:
@@ -154,7 +160,7 @@ class _Sources:
     def needs(self, scripts: list[_Script]) -> Part:
         scripts = list({each.path: each for each in scripts}.values())
         places = _places(each.path for each in scripts)
-        projects = [self._project_in_toml(name, content) for name, content in self._files(places, "pyproject.toml")]
+        projects = [self._project_in_toml[file] for file in self._files(places, "pyproject.toml")]
         projects += filter(None, (each.project for each in scripts))
         listed = [item for project in projects for item in project.requirements]
         listed += ((f"{each.path}, line 1", text) for each in scripts for text in each.launch.python)
@@ -164,7 +170,7 @@ class _Sources:
         starts_node = bool(npm_files) and any(_STARTS_NODE.search(each.text) for each in scripts if not _is_js(each))
         has_node = "node" in self._stated.programs or starts_node or any(map(_on_node, scripts))
         needs = Needs(
-            files=self._requirement_files(tuple(main_files)),
+            files=self._requirement_files[tuple(main_files)],
             packages=tuple(self._stated.packages),
             lock=self._lock,
             main_files=len(main_files) or 1,
@@ -179,6 +185,8 @@ class _Sources:
         return Part(",".join(python) or None, tuple(programs), needs)
 
     def _files(self, places: list[str], *names: str) -> tuple[tuple[str, bytes], ...]:
+        if self._base_names.isdisjoint(names):
+            return ()
         paths = [path for place in places for name in names if self._folder.file(path := posixpath.join(place, name))]
         for path in paths[:MAX_REQUIREMENT_FILES]:
             if path not in self._read:

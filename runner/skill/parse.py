@@ -2,9 +2,10 @@
 
 import os
 import posixpath
+from functools import cache, lru_cache, partial
 
 from runner.base.words import did_you_mean
-from runner.base.yamlfile import BadFile, decode, read_yaml
+from runner.base.yamlfile import BadFile, Document, decode, read_yaml
 from runner.config.model import DefaultPolicy
 from runner.policy.file import parse_policy
 from runner.policy.hostnames import loopback_warning
@@ -14,8 +15,17 @@ from runner.skill.frontmatter import parse_skill_md
 from runner.skill.manifest import ActionSection, Manifest
 from runner.skill.model import Action, Skill
 from runner.skill.needs import InPlugin, needs_of
-from runner.skill.scripts import SCRIPT_PARAMS, interpreter_of, programs_at_root, programs_in_scripts
+from runner.skill.scripts import (
+    SCRIPT_PARAMS,
+    Scripts,
+    interpreter_of,
+    programs_at_root,
+    programs_in_scripts,
+    scripts_in,
+)
 from runner.skill.signature import definitions, parse_module, read_entry_point
+
+_SLIPS = {f"{stem}.yaml": (f"{stem}.yaml", f"{stem}.yml", f"{stem}.yaml.txt") for stem in ("skill", "policy")}
 
 
 def parse_skill(
@@ -26,18 +36,18 @@ def parse_skill(
         raise BadFile("It has no SKILL.md.")
     _refuse_near_misses(folder)
     front = parse_skill_md(skill_md, os.path.basename(source))
-    document = read_yaml("skill.yaml", decode("skill.yaml", folder.read("skill.yaml") or b""), {"version", "needs"})
-    manifest = document.check(Manifest)
+    content = folder.read("skill.yaml")
+    document, manifest = _manifest(content) if content else _no_manifest()
     default = None if "policy.yaml" in folder.files or "policy.yaml" in folder.links else default
-    own = parse_policy("policy.yaml", folder.read("policy.yaml") or b"")
+    own = _policy(folder.read("policy.yaml") or b"")
     policy = default.policy if default else own
-    actions = {}
-    for name, section in (_implied_actions(folder) if manifest.actions is None else manifest.actions).items():
+    actions, scripts = {}, scripts_in(folder)
+    for name, section in (_implied_actions(folder, scripts) if manifest.actions is None else manifest.actions).items():
         try:
             actions[name] = _action(name, section, folder, policy, front.description)
         except BadFile as error:
             raise BadFile(document.problem(("actions", name), str(error)) if manifest.actions else error) from None
-    for name, path in programs_at_root(folder, actions).items() if manifest.actions is None else ():
+    for name, path in programs_at_root(folder, scripts, actions).items() if manifest.actions is None else ():
         action = _action(name, ActionSection(script=path), folder, policy, front.description)
         actions[name] = action._replace(at_root=True)
     return Skill(
@@ -52,7 +62,7 @@ def parse_skill(
         instructions=front.instructions,
         actions=actions,
         policy=policy,
-        **needs_of(folder, manifest.needs, actions, in_plugin)._asdict(),
+        **needs_of(folder, scripts, manifest.needs, actions, in_plugin)._asdict(),
         allowed_tools=front.allowed_tools,
         warnings=front.warnings
         + _unknown_params(own, actions)
@@ -63,16 +73,25 @@ def parse_skill(
     )
 
 
+def _manifest(content: bytes) -> tuple[Document, Manifest]:
+    document = read_yaml("skill.yaml", decode("skill.yaml", content), {"version", "needs"})
+    return document, document.check(Manifest)
+
+
+_no_manifest = cache(partial(_manifest, b""))
+_policy = lru_cache(8)(partial(parse_policy, "policy.yaml"))
+"""Most skills have none, or the same few lines."""
+
+
 def _refuse_near_misses(folder: Folder) -> None:
     """A policy that is silently not read would look like a runner that ignores policies."""
-    for right in ("skill.yaml", "policy.yaml"):
-        slips = (right, right.replace(".yaml", ".yml"), f"{right}.txt")
+    for right, slips in _SLIPS.items():
         if not folder.file(right) and (found := [name for name in folder.files if name.lower() in slips]):
             raise BadFile(f"Rename {found[0]} to {right}.")
 
 
-def _implied_actions(folder: Folder) -> dict[str, ActionSection]:
-    actions = {name: ActionSection(script=script) for name, script in programs_in_scripts(folder).items()}
+def _implied_actions(folder: Folder, scripts: Scripts) -> dict[str, ActionSection]:
+    actions = {name: ActionSection(script=script) for name, script in programs_in_scripts(folder, scripts).items()}
     if b"run" in (main := folder.read("main.py") or b"") and "run" in definitions(parse_module("main.py", main)):
         actions["run"] = ActionSection(function="main:run")
     return actions

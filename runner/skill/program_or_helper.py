@@ -71,7 +71,7 @@ def is_helper(program: str, text: str, is_used: bool) -> bool:
         if len(text) <= MAX_PARSED_CHARACTERS:
             body = parse_module("", text.encode()).body
             defines = any(isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) for node in body)
-            return (is_used or defines or not any(map(_calls, body))) and not any(map(_acts, body))
+            return not any(map(_acts, body)) and (is_used or defines or not any(map(_calls, body)))
     return False
 
 

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -24,6 +24,10 @@ MAX_NAME = 64
 MAX_AT_ROOT = 100
 MAX_READ_CHARACTERS = 4 * 2**20
 """Of all scripts together. The rest are judged by their names."""
+Scripts = dict[str, tuple[str, str]]
+"""By path, the program that would run it, and its text."""
+_DEFINES_RUN = re.compile(rb"(?m)^(async def|def|class) run\b")
+_A_FOLDERS_MAIN, _NOT_IN_A_NAME = re.compile(r"/(__main__|main|index)$"), re.compile(r"[^\w.-]+", re.ASCII)
 _NOT_FOR_PROGRAMS = re.compile(
     r"[_.].*|libs?|utils?|helpers?|common|internal|vendor|third_party|v?env|tests?|specs?|fixtures|templates?|examples?"
 )
@@ -39,14 +43,15 @@ def interpreter_of(folder: Folder, name: str) -> tuple[str, ...] | None:
     return launch.command if launch else None
 
 
-def programs_in_scripts(folder: Folder) -> dict[str, str]:
-    """The files in scripts/ that are programs, by the name of their action."""
-    scripts = scripts_in(folder)
-    taken = {"run"} if re.search(rb"(?m)^(async def|def|class) run\b", folder.read("main.py") or b"") else set()
+def programs_in_scripts(folder: Folder, scripts: Scripts) -> dict[str, str]:
+    """Those of `scripts_in` that are programs, by the name of their action."""
+    if not scripts:
+        return {}
+    taken = {"run"} if _DEFINES_RUN.search(folder.read("main.py") or b"") else set()
     return _named(folder, scripts, _used_by(scripts), taken)
 
 
-def programs_at_root(folder: Folder, actions: dict[str, Action]) -> dict[str, str]:
+def programs_at_root(folder: Folder, in_scripts: Scripts, actions: dict[str, Action]) -> dict[str, str]:
     """The same for the files beside SKILL.md, under the names that `actions` leave free."""
 
     def is_wanted(name: str) -> bool:
@@ -54,17 +59,19 @@ def programs_at_root(folder: Folder, actions: dict[str, Action]) -> dict[str, st
 
     if not (scripts := _scripts(folder, is_wanted)):
         return {}
-    used = _used_by(scripts | scripts_in(folder))
+    used = _used_by(scripts | in_scripts)
     if "run" in actions and actions["run"].kind != "script":
         scripts.pop("main.py", None)
     return dict(islice(_named(folder, scripts, used, set(actions)).items(), MAX_AT_ROOT))
 
 
-def _used_by(scripts: dict[str, tuple[str, str]]) -> set[str]:
+def _used_by(scripts: Scripts) -> set[str]:
+    if len(scripts) == 1:  # none counts as used by itself
+        return set()
     return {stem for name, script in scripts.items() for stem in modules_used(*script) - {stem_of(name)}}
 
 
-def _named(folder: Folder, scripts: dict[str, tuple[str, str]], used: set[str], taken: set[str]) -> dict[str, str]:
+def _named(folder: Folder, scripts: Scripts, used: set[str], taken: set[str]) -> dict[str, str]:
     found: dict[str, str] = {}
     # Where names clash, the shorter path wins, and then Python.
     for name in sorted(scripts, key=lambda name: (name.count("/"), not name.endswith(".py"), name)):
@@ -75,15 +82,15 @@ def _named(folder: Folder, scripts: dict[str, tuple[str, str]], used: set[str], 
     return dict(sorted(found.items()))
 
 
-def scripts_in(folder: Folder) -> dict[str, tuple[str, str]]:
-    """Each file below scripts/ that could be run, with the program that would run it, and its text."""
+def scripts_in(folder: Folder) -> Scripts:
+    """Each file below scripts/ that could be run."""
     return _scripts(folder, lambda name: name.startswith("scripts/"))
 
 
-def _scripts(folder: Folder, is_wanted: Callable[[str], bool]) -> dict[str, tuple[str, str]]:
+def _scripts(folder: Folder, is_wanted: Callable[[str], bool]) -> Scripts:
     found, room = {}, MAX_READ_CHARACTERS
-    for name in sorted([*folder.files, *folder.links], key=lambda name: (name.count("/"), name)):
-        if is_wanted(name) and (interpreter := interpreter_of(folder, name)) is not None:
+    for name in sorted(filter(is_wanted, [*folder.files, *folder.links]), key=lambda name: (name.count("/"), name)):
+        if (interpreter := interpreter_of(folder, name)) is not None:
             text = text_of(folder.read(name) if interpreter and room > 0 else None)
             found[name], room = ("".join(interpreter[:1]), text), room - len(text)
     return found
@@ -105,10 +112,10 @@ def _is_action(folder: Folder, name: str, program: str, text: str, is_used: bool
     return not (text and is_helper(program, text, is_used))
 
 
-def _names_for(path: str) -> list[str]:
+def _names_for(path: str) -> Iterator[str]:
     """The best first. The last is this path's alone."""
     whole = path.removeprefix("scripts/")
-    short = re.sub(r"/(__main__|main|index)$", "", posixpath.splitext(whole)[0])
-    names = [re.sub(r"[^\w.-]+", "-", name, flags=re.ASCII).strip("-.") for name in (short, whole)]
-    unique = f"{names[0][: MAX_NAME - 9] or 'script'}-{key_of(path)[:8]}"
-    return [*(name for name in names if names[0] and 0 < len(name) <= MAX_NAME), unique]
+    short = _A_FOLDERS_MAIN.sub("", posixpath.splitext(whole)[0])
+    names = [_NOT_IN_A_NAME.sub("-", name).strip("-.") for name in (short, whole)]
+    yield from (name for name in names if names[0] and 0 < len(name) <= MAX_NAME)
+    yield f"{names[0][: MAX_NAME - 9] or 'script'}-{key_of(path)[:8]}"

@@ -2,6 +2,8 @@
 
 import posixpath
 import re
+from codecs import BOM_UTF8
+from functools import lru_cache
 from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
@@ -29,7 +31,7 @@ class Launch(NamedTuple):
 
 def launch_of(name: str, text: str) -> Launch | None:
     """None if it is no script."""
-    by_ending = _BY_ENDING.get(posixpath.splitext(name)[1].lower())
+    by_ending = _by_ending(name)
     if not (words := _words(text)):
         return (
             _launch([_runtime_in(text) or by_ending if by_ending in JAVASCRIPT else by_ending]) if by_ending else None
@@ -49,7 +51,14 @@ def launch_of(name: str, text: str) -> Launch | None:
     return _launch(["tsx"] if re.match(_TYPESCRIPT_LOADER, words[0]) else words)
 
 
+@lru_cache(256)
+def _by_ending(name: str) -> str | None:
+    return _BY_ENDING.get(posixpath.splitext(name)[1].lower())
+
+
 def _words(text: str) -> list[str]:
+    if not text.startswith("#!"):
+        return []
     line = text[:256].partition("\n")[0]
     words = line[2:].split() if re.match(r"#!\s*[/\w]", line) and "\0" not in line else []
     if words and posixpath.basename(words[0]) == "env":
@@ -75,4 +84,4 @@ def _launch(words: list[str]) -> Launch:
 
 
 def text_of(content: bytes | None) -> str:
-    return (content or b"").decode("utf-8-sig", "replace")
+    return (content or b"").removeprefix(BOM_UTF8).decode(errors="replace")

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import threading
 import warnings
 from typing import Any, Literal, NamedTuple
@@ -65,6 +66,8 @@ def read_entry_point(file_name: str, module: ast.Module, name: str) -> EntryPoin
 
 
 def _parse_docstring(text: str) -> docstring_parser.Docstring:
+    if re.fullmatch(r"[^\n:@]{0,10000}", text):  # it has no sections, so trying each style would find nothing
+        return docstring_parser.parse(text, docstring_parser.DocstringStyle.REST)
     try:
         return docstring_parser.parse(text[:10_000])
     except (docstring_parser.ParseError, IndexError):  # free prose is a fine docstring too

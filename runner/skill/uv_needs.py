@@ -5,11 +5,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import islice
 
 from runner.packages.uv_stand_in import INDEX_CHOICE, Call, lines_in
 from runner.skill.folder import MAX_PARSED_BYTES, Folder
+from runner.skill.memo import Memo
 from runner.skill.project import Project, project_in_script, project_in_toml
 from runner.skill.shebang import SHELLS, launch_of, text_of
 from runner.skill.uv_calls import assignments_in, calls_in_program, calls_in_shell, code_in
@@ -35,15 +36,15 @@ class UvNeeds:
         self._folder, self._inner = folder, inner
         self._by_name: dict[str, list[str]] = defaultdict(list)
         for path in sorted([*folder.files, *folder.links]):
-            self._by_name[posixpath.basename(path)].append(path)
-        self._look_at, self._work = cache(self._read), 0
+            self._by_name[path.rpartition("/")[2]].append(path)
+        self._look_at, self._work = Memo(self._read), 0
 
     def of(self, script: str) -> list[Project] | None:
         """None if neither it nor a script that it starts calls uv."""
         reached, projects, uses_uv = [posixpath.join(self._inner, script)], [], False
         with suppress(_TooMuchWork):
             for path in reached:
-                own, started = self._look_at(path)
+                own, started = self._look_at[path]
                 uses_uv |= own is not None
                 self._spend(len(started) + _PER_ITEM * sum(len(each.requirements) for each in own or ()))
                 projects += own or []

@@ -24,6 +24,7 @@ from runner.skill.manifest import NeedsSection
 from runner.skill.model import Action, Skill
 from runner.skill.needs import needs_of
 from runner.skill.parse import parse_skill
+from runner.skill.scripts import scripts_in
 
 _FOR_REVIEW = "# Review this: the instructions show commands, so the caller may run any, in the whole workspace.\n"
 
@@ -72,7 +73,8 @@ def draft_for(found: Skill) -> Draft:
     for name, script in scripts.items():
         sections = sections | {name: _described(sections[name], script)}
 
-    needs = needs_of(folder, NeedsSection(packages=list(skill.needs.packages)), actions).needs  # of the added ones too
+    stated = NeedsSection(packages=list(skill.needs.packages))
+    needs = needs_of(folder, scripts_in(folder), stated, actions).needs  # of the added ones too
     packages = missing_packages(needs._replace(allow_urls=found.needs.allow_urls), folder, programs, told)
     needed = [package.name for package in packages if package.name and not package.is_optional]
     tools = [name for name in _at_hand(told) if name not in skill.programs]
