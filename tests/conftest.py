@@ -23,7 +23,8 @@ def shared_home(tmp_path_factory):
     home = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "home"
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RUNNER_HOME", str(home))
-        for name in ("PYTHONDONTWRITEBYTECODE", "SKILL_PATH", "RUNNER_RESTRICTED"):
+        patch.setenv("CI", "1")  # so that only the tests of the daemon start one
+        for name in ("PYTHONDONTWRITEBYTECODE", "RUNNER_LOG", "SKILL_PATH", "RUNNER_RESTRICTED"):
             patch.delenv(name, raising=False)
         yield home
 

@@ -70,7 +70,7 @@ class Host:
         self.services.follow(self.config)
         self.approvals = Approvals(self.config, self.catalog, home)
         self.catalog.may_bring_plugin = self.approvals.allows_plugin
-        named = [*roots, self.config.approvals, self.config.path, self.config.overrides, os.environ.get("RUNNER_HOME")]
+        named = [*roots, self.config.approvals, self.config.path, self.config.overrides, environment.get("RUNNER_HOME")]
         named.append(policy_file)
         self._private = [*map(str, home), os.path.realpath(self.config.path)]
         own_code = map(str, (PACKAGE, bundled("policies"), bundled("sandbox_images")))

@@ -29,11 +29,21 @@ class Services:
     def _start_afresh(self) -> None:
         self.spares = Spares(SpareSettings())
         self.sessions = Sessions(SessionSettings(), self._home)
+        self._engines: dict[object, Engines] = {}
+        self._lock = threading.Lock()
+        self._forget_other_calls()
+
+    def _forget_other_calls(self) -> None:
         self.admission = Admission(AdmissionSettings(), self._home)
         self.breakers = Breakers(BreakerSettings())
         self.cache = ResultCache(self.audit.database, 0)
-        self._engines: dict[object, Engines] = {}
-        self._lock = threading.Lock()
+
+    def for_one_command(self) -> "Services":
+        """With the same engines, spares and sessions. No other call can make it wait or fail, as in its own process."""
+        own = object.__new__(Services)
+        vars(own).update(vars(self))
+        own._forget_other_calls()
+        return own
 
     def follow(self, config: Config) -> None:
         self.spares.settings, self.admission.settings = config.spares, config.admission

@@ -11,8 +11,7 @@ from runner.base.failure import Failure
 from runner.base.home_faults import fault_of_home
 from runner.base.locks import try_lock
 from runner.base.outer_sandbox import LEAVE_IT, is_in_sandbox
-
-BACKLOG = 2048
+from runner.fronts.daemon.wire import BACKLOG
 
 
 @contextmanager

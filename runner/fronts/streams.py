@@ -99,6 +99,14 @@ class Streams:
             pass
 
 
+def content_of(file: str | None, most: int) -> bytes | None:
+    """`-` is the input. Raises OSError."""
+    if file is None:
+        return None
+    with open(0 if file == "-" else file, "rb", closefd=file != "-") as source:
+        return source.read(most)
+
+
 def _wait_for(input_from: list[int], room_in: list[int]) -> None:
     """Whoever shares a stream may have made it non-blocking."""
     import select

@@ -100,6 +100,20 @@ class Spares:
             self._later(lambda: None)  # somebody has to see when it has been idle too long
         return self._get_ready(line, recipe, None, monitor)
 
+    def described(self) -> list[dict[str, object]]:
+        with self._state:
+            return [
+                {
+                    "skill": recipe.name,
+                    "runs": recipe.target or recipe.kind,
+                    "workspace": recipe.blueprint.workspace,
+                    "ready": len(line.ready),
+                    "memory_bytes": len(line.ready) * line.memory,
+                }
+                for recipe, line in self._lines.items()
+                if line.ready
+            ]
+
     def _line_for(self, recipe: Recipe) -> _Line:
         if (line := self._lines.get(recipe)) is None:
             line, blueprint = _Line(), recipe.blueprint

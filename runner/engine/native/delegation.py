@@ -14,6 +14,7 @@ PREFIX = "skill-runner-"
 _LEAF = "runner-itself"
 _NEEDED = {"memory", "pids"}
 _LIMITS = ("memory.max", "memory.high", "cpu.max")
+_V1_LIMITS, _V1_UNLIMITED = ("memory.limit_in_bytes", "cpu.cfs_quota_us"), 2**62
 _ANSWER_SECONDS = 10
 
 
@@ -66,6 +67,17 @@ def scope_command() -> list[str]:
     if any(_words(folder / name)[:1] not in ([], ["max"]) for folder in left_behind for name in _LIMITS):
         return []
     return [program, "--system" if is_root else "--user", "--scope", "--quiet", "--collect", "-pDelegate=yes", "--"]
+
+
+def is_in_our_cgroups(pid: int) -> bool:
+    return _text(Path(f"/proc/{pid}/cgroup")) == _text(Path("/proc/self/cgroup"))
+
+
+def limiting_cgroups(pid: int) -> set[Path]:
+    """Those around a process that bound its memory or CPU time. Nearly every unit of systemd bounds processes."""
+    around = {folder for own in _cgroups_of(pid).values() for folder in (own, *own.parents)}
+    limits = ((folder, _words(folder / name)[:1]) for folder in around for name in (*_LIMITS, *_V1_LIMITS))
+    return {folder for folder, words in limits if words and words[0].isdecimal() and int(words[0]) < _V1_UNLIMITED}
 
 
 def _cgroups_of(pid: int) -> dict[str, Path]:

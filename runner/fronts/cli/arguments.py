@@ -2,12 +2,13 @@
 
 import importlib
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from runner import __version__
 
 T = TypeVar("T")
+_VERBOSE = "print each step of a call with its time, on stderr (default: $RUNNER_LOG)"
 
 
 def parse(argv: list[str]) -> Namespace:
@@ -15,13 +16,13 @@ def parse(argv: list[str]) -> Namespace:
     parser = ArgumentParser("runner", description="Runs agent skills, each in its own sandbox.", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=__version__)
     parser.add_argument("--config", metavar="FILE", help="the host config")
+    parser.add_argument("--verbose", action="store_true", help=_VERBOSE)
     # Making the parsers of all the others would slow every start.
     named = {word: _COMMANDS[word] for word in argv[:1] if word in _COMMANDS}
     commands = _add_commands(parser, "command", named or _COMMANDS)
     starts = (at for at, word in enumerate(argv) if word in _COMMANDS and argv[at - 1 : at] != ["--config"])
     end = next(starts, len(argv)) + 1
     arguments, rest = parser.parse_args(argv[:end]), argv[end:]
-    arguments.argv = argv
     module, command = commands[name := arguments.command]
     if name == "policy":
         commands = _add_commands(command, "subcommand", _POLICY_COMMANDS)
@@ -62,6 +63,12 @@ def split_at_dashes(words: list[str]) -> tuple[list[str], list[str]]:
 def add_common(parser: ArgumentParser) -> None:
     parser.add_argument("--config", metavar="FILE", default=SUPPRESS, help="the host config")
     parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument("--verbose", action="store_true", default=SUPPRESS, help=_VERBOSE)
+
+
+def is_verbose(arguments: Namespace, environment: Mapping[str, str]) -> bool:
+    quiet = ("", "0", "false", "no", "off", "warn", "warning", "error", "critical")
+    return arguments.verbose or environment.get("RUNNER_LOG", "").strip().lower() not in quiet
 
 
 def add_where(parser: ArgumentParser) -> None:
@@ -118,7 +125,7 @@ _COMMANDS = {
     "exec": ("exec", "Run a skill in a sandbox."),
     "shell": ("shell", "Run a command in a skill's sandbox, in place of `bash -c`."),
     "session": ("sessions", "List the shell's sessions, or end one."),
-    "daemon": ("sessions", "Show or stop the background runner that holds sessions."),
+    "daemon": ("daemon", "Show or stop the background runner, which keeps skills warm and holds sessions."),
     "list": ("finding", "List the skills on the search path."),
     "search": ("finding", "Find the skills that suit a request."),
     "route-test": ("finding", "Check that sample requests find the expected skills."),

@@ -3,24 +3,13 @@
 import codecs
 import threading
 from contextlib import suppress
-from typing import Protocol
 
 from runner.base.result import Result
 from runner.base.words import listed, printable
+from runner.fronts.cli.console import Console
 from runner.fronts.streams import REFUSED
 
 _DESCRIPTORS = {"stdout": 1, "stderr": 2}
-
-
-class Console(Protocol):
-    """`Streams`, of this process or of a client."""
-
-    terminals: dict[int, str]
-    is_merged: bool
-
-    def read(self, most: int) -> bytes: ...
-
-    def write(self, descriptor: int, content: bytes) -> None: ...
 
 
 class _AsText:

@@ -1,1 +1,1 @@
-"""Hands a command line to a runner that is already running, and keeps one running for sessions."""
+"""Hands a command line to a runner that is already running, and keeps one running for that."""

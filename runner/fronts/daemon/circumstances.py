@@ -2,29 +2,51 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from shutil import which
 
+from runner.base.failure import Failure
+from runner.call.services import Services
 from runner.config.model import Config
 
 _READ_BY_CALLS = re.compile(
-    r"RUNNER_RESTRICTED|SKILL_PATH|HOME|XDG_(CONFIG|CACHE|STATE)_\w+|\w+_PROXY|SSL_\w+|REQUESTS_CA_BUNDLE|NETRC"
-    r"|(PIP|UV|NPM_CONFIG|DOCKER|GIT_CONFIG)_.+|KUBECONFIG|NODE_EXTRA_CA_CERTS|PLAYWRIGHT_DOWNLOAD_HOST",
+    r"RUNNER_(RESTRICTED|SEARCH_MODEL)|SKILL_PATH|HOME|TMPDIR|XDG_(CONFIG|CACHE|STATE)_\w+|\w+_PROXY|SSL_\w+|NETRC"
+    r"|REQUESTS_CA_BUNDLE|(PIP|UV|NPM_CONFIG|DOCKER|GIT_CONFIG)_.+|KUBECONFIG|NODE_EXTRA_CA_CERTS"
+    r"|PLAYWRIGHT_DOWNLOAD_HOST|SANDBOX_RUNTIME|CODEX_SANDBOX\w*",
     re.IGNORECASE,
 )
 _READ_BY_CLUSTER_LOGINS = re.compile(r"(KUBERNETES|AWS|AZURE|GOOGLE|CLOUDSDK)_\w+")
+_OWN = dict(os.environ)
+"""Reading `os.environ` decodes each value anew."""
 
 
-def has_other_variables(environment: Mapping[str, str], config: Config, engine: str | None) -> bool:
-    differing = {name for name in (*environment, *os.environ) if environment.get(name) != os.environ.get(name)}
+def other_variables(environment: Mapping[str, str], config: Config, engine: str | None) -> list[str]:
+    """The names of those that matter, and in which a client differs from this process."""
+    if not (differing := {name for name, _ in environment.items() ^ _OWN.items()}):
+        return []
     patterns = [_READ_BY_CALLS, *([_READ_BY_CLUSTER_LOGINS] if (engine or config.engine) == "kubernetes" else [])]
-    return (
-        any(pattern.fullmatch(name) for pattern in patterns for name in differing)
-        or not differing.isdisjoint([*(secret.env for secret in config.secrets.values()), *_named_by_npm()])
-        or ("PATH" in differing and _finds_another_node(environment.get("PATH", "")))
-    )
+    named = {*(secret.env for secret in config.secrets.values()), *_named_by_npm()}
+    if "PATH" in differing and _finds_other_programs(environment.get("PATH", "")):
+        named.add("PATH")
+    return sorted(name for name in differing if name in named or any(each.fullmatch(name) for each in patterns))
+
+
+def has_other_limits(pid: int, services: Services, config: Config) -> bool:
+    """Native sandboxes lie below their runner's cgroup, so its limits, and whether it can be divided, are theirs."""
+    if sys.platform != "linux":
+        return False
+    from runner.engine.native.delegation import is_in_our_cgroups, limiting_cgroups
+
+    if is_in_our_cgroups(pid):
+        return False
+    try:
+        enforcement = services.engines(config.engine, config).named("native").enforcement()
+    except Failure:
+        return False
+    return "watched" in enforcement.values() or limiting_cgroups(pid) != limiting_cgroups(os.getpid())
 
 
 def differ_by_process(paths: Iterable[str | None]) -> bool:
@@ -39,6 +61,6 @@ def _named_by_npm() -> list[str]:
     return []
 
 
-def _finds_another_node(path: str) -> bool:
-    """Shells differ in PATH for many reasons, and only an install looks at this process's, for these."""
-    return any(which(name, path=path) != which(name) for name in ("node", "npm"))
+def _finds_other_programs(path: str) -> bool:
+    """Shells differ in PATH for many reasons, and the runner looks at this process's only for these."""
+    return any(which(name, path=path) != which(name) for name in ("git", "node", "npm"))

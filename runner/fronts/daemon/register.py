@@ -1,10 +1,10 @@
 """The daemons of one home, and the sessions that each was given. It outlives them, so that a lost session says so.
 
 A daemon has `ID.sock`, and holds `ID.lock`, which has its pid. `sessions/KEY.ID` describes one of its sessions.
+`errors` is the stderr of the one that was started last.
 """
 
 import json
-import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
@@ -33,7 +33,7 @@ class Entry(NamedTuple):
 class Register:
     def __init__(self, home: Home) -> None:
         self._folder = home.state_folder("daemon")
-        self._sessions = self._folder / "sessions"
+        self.errors, self._sessions = self._folder / "errors", self._folder / "sessions"
         self._sessions.mkdir(mode=0o700, exist_ok=True)
 
     def starting(self, while_waiting: Callable[[], None]) -> AbstractContextManager[int]:
@@ -44,19 +44,18 @@ class Register:
         return str(self._folder / f"{daemon}.sock")
 
     def enrol(self) -> tuple[str, Descriptor]:
-        """An id for this process, and the lock that shows it to be alive. Ids sort by age."""
+        """An id for a new daemon, and the lock that shows it to be alive and takes its pid. Ids sort by age."""
         daemon = f"{time.time_ns():016x}"
         with self._alone():
             lock = try_lock(self._folder / f"{daemon}.lock")
             assert lock, "nobody else has this id"
-            os.write(lock.fileno(), b"%d" % os.getpid())
             for file in self._sessions.iterdir():
                 if time.time() - file.stat().st_mtime > KEEP_SECONDS:
                     file.unlink()
         return daemon, lock
 
     def living(self) -> dict[str, int]:
-        """Each daemon's pid by its id, the oldest first. Removes what the dead have left."""
+        """Each daemon's pid by its id, the oldest first; 0 while it starts. Removes what the dead have left."""
         with self._alone():
             return self._living()
 
@@ -102,7 +101,7 @@ class Register:
         living = {}
         for file in sorted(self._folder.glob("*.lock")):
             if (lock := try_lock(file)) is None:
-                living[file.stem] = int(file.read_bytes())
+                living[file.stem] = int(file.read_bytes() or 0)
             else:
                 file.with_suffix(".sock").unlink(missing_ok=True)
                 file.unlink()

@@ -88,7 +88,7 @@ gc.enable()
 stand_in, code = fork_for_each(socket.socket(fileno=int(sys.argv[1]))), 1
 take_the_place_of(stand_in)
 try:
-    code = importlib.import_module("runner.fronts.cli").main()
+    code = importlib.import_module("runner.fronts.cli").main(sys.argv[1:])
 except SystemExit as exit:
     code = 1 if isinstance(exit.code, str) else exit.code or 0
     raise

@@ -1,15 +1,15 @@
 """runner confirm"""
 
 import getpass
-import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from runner.base.failure import Failure
 from runner.base.words import clipped
 from runner.config.load import restricted
-from runner.fronts.cli.output import agrees, as_json, print_json, say, show_outcome, text
+from runner.fronts.cli.output import print_json, say, show_outcome, text
 from runner.fronts.cli.selection import opened_host
+from runner.fronts.cli.shown import ask_at_terminal, show_question
 from runner.records.confirmations import Confirmations
 
 
@@ -37,24 +37,9 @@ def run_confirm(arguments: Namespace) -> int:
     return 0
 
 
-def ask_at_terminal(question: dict[str, Any]) -> bool | None:
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
-        return None
-    _show(question, to_stderr=True)
-    return agrees("This is destructive. Run it?")
-
-
 def _show_all(questions: list[dict[str, Any]]) -> None:
     for question in questions:
         say(text(question["id"], "yellow"))
-        _show(question, to_stderr=False)
+        show_question(question, to_stderr=False)
     if not questions:
         say(text("No call waits for a confirmation."))
-
-
-def _show(question: dict[str, Any], to_stderr: bool) -> None:
-    whose = f" for {question['user']}" if question["user"] else ""
-    where = f"from {question['source']}{whose}, in {question['workspace']}"
-    say(text(f"{question['skill']} {question['action']}", "bold"), text(where, "dim"), to_stderr=to_stderr)
-    say(text(clipped(" ".join(question["description"].split()), 300)), to_stderr=to_stderr)
-    say(as_json(question["params"]), to_stderr=to_stderr)

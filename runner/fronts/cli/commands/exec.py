@@ -2,21 +2,20 @@
 
 import json
 import os
-import signal
-import sys
-import threading
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
-from runner.api import OneShotRunner
+from runner.api import OneShotRunner, Runner
 from runner.base.failure import Failure
 from runner.base.jsontext import parse_json
-from runner.base.result import Result
-from runner.base.words import clipped, printable
+from runner.base.words import clipped
 from runner.call.request import Caller
 from runner.fronts.cli.arguments import add_engine, add_skill
 from runner.fronts.cli.caller import add_caller, caller_of
+from runner.fronts.cli.console import Console, OwnConsole, put, tell
+from runner.fronts.streams import content_of
 from runner.skill.params import MAX_BYTES, not_json, too_large
 
 PASSED_ON = ("dry_run", "policy", "read", "write", "packages", "idempotency_key")
@@ -46,33 +45,29 @@ def add_call_options(parser: ArgumentParser) -> None:
 
 
 def run_exec(arguments: Namespace) -> int:
+    console = OwnConsole()
+    content = _content(arguments)  # before the signals are taken, so that Ctrl-C ends a wait for input
+    console.on_signal(console.cancel.set)
+    with OneShotRunner(arguments.skills, arguments.workspace, arguments.engine, config=arguments.config) as runner:
+        return answer(runner, arguments, console, content) or int(1 in console.broken)
+
+
+def answer(runner: Runner, arguments: Namespace, console: Console, content: bytes | Failure | None) -> int:
+    """`content` is that of the file or the input that --params names."""
     caller = None
     try:
-        caller = caller_of(arguments)
-        params = params_of(arguments)
+        caller = caller_of(arguments, console.environment)
+        params = _params_of(arguments, content)
     except Failure as unreadable:
         params = unreadable  # so that it is answered and recorded like any other wrong parameters
-    cancel = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: cancel.set())
-    with OneShotRunner(arguments.skills, arguments.workspace, arguments.engine, config=arguments.config) as runner:
-        options = options_of(arguments, os.environ, caller) | {"action": arguments.action}
-        result = runner.run(arguments.skill, params, confirm=_confirm, progress=_progress, cancel=cancel, **options)
-    if arguments.json or not sys.stdout.isatty():
-        print(result.to_json())
+    options = options_of(arguments, console.environment, caller) | {"action": arguments.action}
+    options["confirm"] = partial(console.show, "question") if 1 in console.terminals else None
+    result = runner.run(arguments.skill, params, progress=partial(tell, console), cancel=console.cancel, **options)
+    if arguments.json or 1 not in console.terminals:
+        put(console, result.to_json())
     else:
-        _render(result)
+        console.show("result", result.to_dict())
     return 0 if result.status == "success" else 1
-
-
-def _confirm(question: dict[str, Any]) -> bool | None:
-    from runner.fronts.cli.commands.confirm import ask_at_terminal
-
-    return ask_at_terminal(question) if sys.stdout.isatty() else None
-
-
-def _progress(line: str) -> None:
-    print(printable(line), file=sys.stderr, flush=True)
 
 
 def options_of(arguments: Namespace, environment: Mapping[str, str], caller: Caller | None) -> dict[str, Any]:
@@ -80,9 +75,10 @@ def options_of(arguments: Namespace, environment: Mapping[str, str], caller: Cal
     return given | {"caller": caller, "traceparent": environment.get("TRACEPARENT")}
 
 
-def params_of(arguments: Namespace, content: bytes | None = None) -> Any:
-    """`content` is that of the file or the input that --params names, if it has been read already."""
-    content = _content(arguments.params or "") if content is None else content
+def _params_of(arguments: Namespace, content: bytes | Failure | None) -> Any:
+    if isinstance(content, Failure):
+        raise content
+    content = os.fsencode(arguments.params or "") if content is None else content
     if len(content) > MOST_READ:
         raise too_large()
     try:
@@ -100,35 +96,16 @@ def params_of(arguments: Namespace, content: bytes | None = None) -> Any:
     return params
 
 
-def _content(given: str) -> bytes:
-    if given == "-":
-        return sys.stdin.buffer.read(MOST_READ + 1)
-    if not given.startswith("@"):
-        return os.fsencode(given)
+def file_named_by(arguments: Namespace) -> str | None:
+    """`-` is the input."""
+    given: str = arguments.params or ""
+    if given.startswith("@"):
+        return os.path.join(".", os.path.expanduser(given[1:]))
+    return given if given == "-" else None
+
+
+def _content(arguments: Namespace) -> bytes | Failure | None:
     try:
-        with open(os.path.expanduser(given[1:]), "rb") as file:
-            return file.read(MOST_READ + 1)
+        return content_of(file_named_by(arguments), MOST_READ + 1)
     except OSError as error:
-        raise not_json(f"{clipped(given[1:])} cannot be read ({error.strerror})") from None
-
-
-def _render(result: Result) -> None:
-    from runner.base.units import size_text
-    from runner.fronts.cli.output import as_json, say, text
-
-    data, meta = result.data, result.meta
-    if isinstance(data, dict) and {"exit_code", "stdout", "stderr"} <= data.keys():
-        for stream in filter(None, (data["stdout"], data["stderr"])):
-            say(text(str(stream).removesuffix("\n")))
-    elif result.status == "success" and data is not None:
-        say(as_json(data))
-    if result.status == "success":
-        say(text("success", "bold green"), text(result.summary))
-    else:
-        say(text(data["code"], "bold red"), text(data["error"]))
-        say(text(data["suggestion"]))
-    for file in result.files:
-        say(text(f"  {file['change']}", "cyan"), text(file["path"]), text(size_text(file["bytes"]), "dim"))
-    for refusal in result.denied:
-        say(text(f"  denied {refusal['kind']}", "yellow"), text(refusal["target"]))
-    say(text(f"{meta['duration_ms']} ms, {meta['engine'] or 'no'} engine; runner log {meta['trace_id']}", "dim"))
+        return not_json(f"{clipped(arguments.params.removeprefix('@'))} cannot be read ({error.strerror})")

@@ -1,46 +1,27 @@
 """Runs the command lines that clients hand over, but only where the result is the same as without a server."""
 
-import copy
 import os
 import threading
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Mapping
-from contextlib import closing, nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
+from runner import __version__
 from runner.api import Runner, ServingRunner
 from runner.base.failure import Failure
 from runner.base.paths import absolute, as_spelt
-from runner.base.result import Result
-from runner.base.words import printable
-from runner.call.admit.breaker import Breakers
-from runner.call.request import Caller
-from runner.catalog.catalog import Catalog
+from runner.base.words import listed
 from runner.config.load import load_config
-from runner.config.model import BreakerSettings, Config
-from runner.fronts.cli.arguments import add_common, split_at_dashes
-from runner.fronts.cli.caller import caller_in, caller_of
-from runner.fronts.cli.commands import shell
-from runner.fronts.cli.commands.exec import MOST_READ, PASSED_ON, define_exec, options_of, params_of
-from runner.fronts.cli.shell_output import ShellOutput, note
-from runner.fronts.daemon.circumstances import differ_by_process, has_other_variables
-from runner.fronts.daemon.control import say_ready, settle_in
-from runner.fronts.daemon.process import Daemon
-from runner.fronts.daemon.register import Entry
+from runner.fronts.cli.arguments import add_common, is_verbose, split_at_dashes
+from runner.fronts.cli.commands import exec as exec_
+from runner.fronts.cli.commands import finding, shell
+from runner.fronts.cli.console import tell
+from runner.fronts.cli.verbosity import this_thread_logging_to
+from runner.fronts.daemon.circumstances import differ_by_process, has_other_limits, other_variables
+from runner.fronts.daemon.client import split_at_verb
 from runner.fronts.daemon.visit import Declined, Visit
-from runner.policy.presets import preset_path
-
-if TYPE_CHECKING:
-    from runner.fronts.http.service import Service
-
-_UNDERSTOOD = {*PASSED_ON, "skill", "skills", "workspace", "engine", "config", "json", "script_args"}
-_UNDERSTOOD |= {"user", "roles", "conversation", "action", "params", "text", "session", "cwd"}
-_ELSEWHERE = note(
-    "This is a new session. The one of the same name was started with other variables, another config or another "
-    "installation of the runner.",
-    "To reach that one, call as you did then. See `runner daemon status`.",
-)
 
 
 class _Grammar(ArgumentParser):
@@ -50,146 +31,98 @@ class _Grammar(ArgumentParser):
         super().__init__(add_help=False, allow_abbrev=False)
         define(self)
         add_common(self)
-        self._verb = self.usage = verb  # or each parse formats it
+        self.set_defaults(config=None, verbose=False, engine=None, command=verb)
+        self._takes_dashes, self.usage = verb in ("exec", "shell"), verb  # or each parse formats it
         self._parsing = threading.Lock()
 
-    def read(self, argv: list[str]) -> Namespace:
-        argv = [*argv[0].split("=", 1), *argv[1:]]
-        config, argv = (argv[1], argv[2:]) if argv[0] == "--config" else (None, argv)
-        if argv[0] != self._verb:
-            raise Declined
-        words, script_args = split_at_dashes(argv[1:])
+    def read(self, words: list[str]) -> Namespace:
+        words, script_args = split_at_dashes(words) if self._takes_dashes else (words, [])
         with self._parsing:
-            arguments = self.parse_intermixed_args(words, Namespace(config=config, script_args=script_args))
-            if any(value != self.get_default(key) for key, value in vars(arguments).items() if key not in _UNDERSTOOD):
-                raise Declined
-        return arguments
+            return self.parse_intermixed_args(words, Namespace(script_args=script_args))
 
     def error(self, message: str) -> NoReturn:
-        raise Declined
+        raise Declined("the command line is wrong, or asks for help", takes_others=True)
 
 
-class _NoBreakers(Breakers):
-    """A command that runs by itself remembers no failures."""
+class Clients:
+    def __init__(
+        self,
+        elder: ServingRunner,
+        working: Callable[[Visit], AbstractContextManager[None]],
+        in_a_session: shell.InASession | None = None,
+    ) -> None:
+        """Only a daemon keeps sessions for the command line, and only a daemon obeys `daemon: off`."""
+        self._elder, self._working, self._in_a_session = elder, working, in_a_session
+        self._grammars = {
+            "exec": _Grammar("exec", exec_.define_exec),
+            "shell": _Grammar("shell", shell.define_shell),
+            "list": _Grammar("list", finding.define_list),
+            "search": _Grammar("search", finding.define_search),
+        }
+        self._at_work: set[Visit] = set()
+        self._served = 0
 
-    def guard(self, *_: Any) -> Any:
-        return nullcontext()
+    def answer(self, visit: Visit) -> None:
+        """Raises Declined."""
+        before, (verb, *words) = split_at_verb(visit.argv)
+        arguments = self._grammars[verb].read([*before, *words])
+        self._require_the_same_result(visit, arguments)
+        with self._working(visit), ExitStack() as stack:
+            content = visit.accept(exec_.file_named_by(arguments) if verb == "exec" else None, exec_.MOST_READ + 1)
+            runner = stack.enter_context(self._runner_for(arguments, visit))
+            if is_verbose(arguments, visit.environment):
+                stack.enter_context(this_thread_logging_to(partial(tell, visit)))
+                tell(visit, f"runner.daemon: handed over to the pid {os.getpid()}")
+            if verb == "exec":
+                visit.end(exec_.answer(runner, arguments, visit, content))
+            elif verb == "shell":
+                visit.end(shell.answer(runner, arguments, visit, self._in_a_session))
+            else:
+                visit.end(finding.answer(runner, arguments, visit))
 
+    def describe(self) -> dict[str, Any]:
+        services = self._elder.services
+        own = {"version": __version__, "config": self._elder._options.config}
+        own_work = {"commands": len(self._at_work), "served": self._served}
+        return (
+            own | own_work | {"warm": services.spares.described(), "sessions": services.sessions.described(None, None)}
+        )
 
-class _Clients:
-    def __init__(self, elder: ServingRunner, grammar: _Grammar) -> None:
-        self._elder, self._grammar = elder, grammar
-        self._services = copy.copy(elder.services)
-        self._services.breakers = _NoBreakers(BreakerSettings())
+    def _require_the_same_result(self, visit: Visit, arguments: Namespace) -> None:
+        elder, is_for_a_session = self._elder, getattr(arguments, "session", None) is not None
+        if (absolute(arguments.config) if arguments.config else None) != elder._options.config:
+            raise Declined("the command has another --config")
+        try:
+            config = load_config(elder._home, elder._options.config)
+        except Failure:
+            raise Declined("the host config cannot be read", takes_others=True) from None
+        if names := other_variables(visit.environment, config, arguments.engine):
+            raise Declined(f"the command has another {listed(names)}")
+        if has_other_limits(visit.pid, elder.services, config):
+            raise Declined("the command's cgroup has other limits")
+        if self._in_a_session and config.daemon == "off":
+            raise Declined(f"{config.path} has `daemon: off`")
+        if is_for_a_session and not self._in_a_session:
+            raise Declined("only a daemon keeps sessions")
+        if differ_by_process(shell.paths_in(arguments)):
+            raise Declined("the command names a path in /dev or /proc", takes_others=True)
+        if arguments.command != "shell" and not all(os.path.isdir(absolute(path)) for path in arguments.skills):
+            raise Declined("--skills names no folder", takes_others=True)  # which the command warns of
 
-    def _arguments_of(self, visit: Visit, config: Config) -> Namespace:
-        arguments = self._grammar.read(visit.argv)
-        if (
-            (absolute(arguments.config) if arguments.config else None) != self._elder._options.config
-            or has_other_variables(visit.environment, config, arguments.engine)
-            or differ_by_process(shell.paths_in(arguments))
-        ):
-            raise Declined
-        return arguments
-
-    def _runner_for(self, arguments: Namespace, environment: Mapping[str, str]) -> Runner:
+    @contextmanager
+    def _runner_for(self, arguments: Namespace, visit: Visit) -> Iterator[Runner]:
         runner = self._elder.sibling(
             skill_paths=[absolute(path) for path in arguments.skills],
-            workspace=as_spelt(arguments.workspace, environment.get("PWD")),
+            workspace=as_spelt(arguments.workspace, visit.environment.get("PWD")),
             engine=arguments.engine,
             keeps_last_good=False,
-            environment=environment,
+            environment=visit.environment,
         )
-        runner._services = self._services
-        return runner
-
-
-class ExecClients(_Clients):
-    """Of `runner serve`."""
-
-    def __init__(self, service: "Service") -> None:
-        super().__init__(service.runner, _Grammar("exec", define_exec))
-        self._service = service
-
-    def answer(self, visit: Visit) -> None:
-        host, environment = self._service.host(), visit.environment
-        arguments = self._arguments_of(visit, host.config)
-        if (
-            self._service.is_draining
-            or host.config.restricted
-            or host.config.path in host.services.last_good.problems
-            or not all(os.path.isdir(absolute(path)) for path in arguments.skills)  # the command warns of that
-        ):
-            raise Declined
-        given = arguments.params or ""
-        file = given if given == "-" else os.path.expanduser(given[1:]) if given.startswith("@") else None
+        runner._services = self._elder.services.for_one_command()
+        self._at_work.add(visit)
+        self._served += 1
         try:
-            params = params_of(arguments, visit.accept(file, MOST_READ + 1))
-        except Failure as unreadable:
-            params = unreadable
-        options = options_of(arguments, environment, caller_in(arguments, environment))
-        options |= {"action": arguments.action, "cancel": visit.cancel}
-        options["progress"] = lambda line: visit.write(2, f"{printable(line)}\n".encode())
-        with self._service.working(), closing(self._runner_for(arguments, environment)) as runner:
-            result = runner.run(arguments.skill, params, **options)
-            visit.write(1, f"{result.to_json()}\n".encode())
-            visit.end(int(result.status != "success"))
-
-
-class SessionClients(_Clients):
-    """Of a daemon."""
-
-    def __init__(self, daemon: Daemon) -> None:
-        super().__init__(daemon.runner, _Grammar("shell", shell.define_shell))
-        self._daemon = daemon
-
-    def answer(self, visit: Visit) -> None:
-        config = load_config(self._daemon.home, self._daemon.config)
-        arguments = self._arguments_of(visit, config)
-        if config.daemon == "off" or arguments.session is None:
-            raise Declined
-        with self._daemon.working(visit), closing(self._runner_for(arguments, visit.environment)) as runner:
-            visit.accept()
-            output, caller = ShellOutput(visit, arguments.json), None
-            call = partial(shell.call, runner, arguments, visit.environment, visit, output, visit.cancel)
-            try:
-                caller = caller_of(arguments, visit.environment)
-                result = self._registered(_entry_for(runner, arguments, caller), call)
-            except Exception as error:
-                result = shell.refused(runner, arguments, error, caller)
-            visit.end(output.finish(result))
-
-    def _registered(self, entry: Entry, call: Callable[[], Result]) -> Result:
-        """The entry stays for as long as the client may believe that the session is there."""
-        daemon = self._daemon
-        is_new, is_also_elsewhere = daemon.register.claim(entry, daemon.id)
-        result = call()
-        is_held = daemon.holds(entry)
-        with suppress(OSError):  # the command has run, so its result must get through
-            if is_held or is_new or result.data.get("code") == "not_found":
-                daemon.register.note(entry, daemon.id, is_held)
-        return shell.noting(result, [_ELSEWHERE] if is_also_elsewhere and is_held else [])
-
-
-def _entry_for(runner: Runner, arguments: Namespace, caller: Caller) -> Entry:
-    """Raises Failure, so that a command which is plainly wrong does not use up the news of a lost session."""
-    shell.check(arguments)
-    with runner._using() as host:
-        source = host.catalog.serving(arguments.skill).source
-        _anchor(arguments, host.catalog)
-        return Entry(arguments.session, source, host.scope, caller.user, caller.conversation)
-
-
-def _anchor(arguments: Namespace, catalog: Catalog) -> None:
-    """A session is decided on again between commands, when no thread is in the client's folder."""
-    _, version = catalog.split(arguments.skill)
-    if not os.path.isabs(catalog.locate(arguments.skill.removesuffix(f"@{version}" if version else ""))):
-        arguments.skill = os.path.join(os.getcwd(), arguments.skill)
-    if arguments.policy and not preset_path(arguments.policy):
-        arguments.policy = os.path.join(os.getcwd(), arguments.policy)
-
-
-def be_the_daemon(folder: str, config: str | None) -> None:
-    settle_in(folder)
-    daemon = Daemon(config)
-    daemon.serve(SessionClients(daemon).answer, say_ready)
+            with closing(runner):
+                yield runner
+        finally:
+            self._at_work.remove(visit)

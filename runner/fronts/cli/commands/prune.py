@@ -3,7 +3,7 @@
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 from platform import python_version
@@ -20,6 +20,7 @@ from runner.engine.native.etc import last_made
 from runner.fronts.cli.arguments import add_where
 from runner.fronts.cli.output import agrees, print_json, say, table, text
 from runner.fronts.cli.selection import chosen, opened_host
+from runner.fronts.daemon.control import stop_the_idle
 from runner.images import naming
 from runner.images.daemon import Daemon
 from runner.images.unused import build_containers, remove_image, unused_images
@@ -48,6 +49,8 @@ def define_prune(parser: ArgumentParser) -> None:
 
 def run_prune(arguments: Namespace) -> int:
     with opened_host(arguments) as host, ExitStack() as opened:
+        with suppress(Failure):  # then it counts as at work
+            stop_the_idle(host.home)
         current = [] if arguments.all else [each.skill for each in chosen(host, []) if isinstance(each.skill, Skill)]
         items, notes, swept = _in_cache(host, current), [], 0
         try:

@@ -4,9 +4,8 @@ import ipaddress
 import os
 import re
 import sys
-import threading
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing
 from typing import TYPE_CHECKING, Any
 
 from runner.api import OneShotRunner, Runner, ServingRunner
@@ -61,23 +60,29 @@ def run_serve(arguments: Namespace) -> int:
             listener = stack.enter_context(listening_on_port(address, port, called=f"port {port} of {address}"))
             local, where = None, f"http://{f'[{address}]' if ':' in address else address}:{listener.getsockname()[1]}"
         app = make_app(service, local)
-        if sys.platform == "linux":
-            _serve_exec(service, stack)
+        if sys.platform != "win32":
+            _serve_commands(service, stack)
         serve(app, listener, service, lambda: _tell(f"Serving at {where}"))
     return 0
 
 
-def _serve_exec(service: "Service", stack: ExitStack) -> None:
-    from runner.fronts.cli.commands.handed_over import ExecClients
+def _serve_commands(service: "Service", stack: ExitStack) -> None:
+    from runner.fronts.cli.commands.handed_over import Clients
     from runner.fronts.daemon.door import Door
+    from runner.fronts.daemon.visit import Declined
+
+    def working(_: object) -> AbstractContextManager[None]:
+        if service.is_draining:
+            raise Declined("it is leaving")
+        return service.working()
 
     try:
         path = service.host().home.state_folder("server") / "exec.sock"
         listener = stack.enter_context(listening_on_path(str(path)))
     except Failure as failure:
         return _tell(f"`runner exec` will not use this server. {failure.error}")
-    door = Door(ExecClients(service).answer, service.stopping)
-    return threading.Thread(target=door.serve, args=[listener], name="exec-clients", daemon=True).start()
+    clients = Clients(service.runner, working)
+    return Door(clients.answer, service.stopping, clients.describe).open(listener)
 
 
 def _tell_of_problems(event: dict[str, Any]) -> None:

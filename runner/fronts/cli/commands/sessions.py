@@ -1,7 +1,6 @@
-"""runner session and runner daemon"""
+"""runner session"""
 
 import os
-import time
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
@@ -13,7 +12,7 @@ from runner.call.request import Caller
 from runner.fronts.cli.arguments import add_where
 from runner.fronts.cli.caller import add_caller, caller_of
 from runner.fronts.cli.output import print_json, say, show_outcome, table, text
-from runner.fronts.daemon.control import ask_each, stop_all
+from runner.fronts.daemon.control import ask_each
 from runner.fronts.daemon.register import Register
 
 
@@ -31,7 +30,9 @@ def run_session(arguments: Namespace) -> int:
         raise Failure("invalid_params", error, "Use `runner session list` or `runner session end NAME`.")
     home, caller = Home.locate(), caller_of(arguments)
     who = caller if caller.user or caller.conversation else None
-    sessions = [each for daemon in _daemons(home) for each in daemon["sessions"] if _is_of(each, who)]
+    sessions = [
+        each for daemon in ask_each(home, "status").values() for each in daemon["sessions"] if _is_of(each, who)
+    ]
     if arguments.verb == "end":
         _end(arguments, home, who, sessions)
     elif arguments.json:
@@ -69,31 +70,3 @@ def _end(arguments: Namespace, home: Home, who: Caller | None, sessions: list[di
         raise Failure("not_found", f"There is no session {clipped(name)!a} in {workspace}.", remedy)
     said = f"Ended {counted(count, 'session')}." if count else "That session had ended already."
     show_outcome({"ended": count}, said, arguments.json)
-
-
-def define_daemon(parser: ArgumentParser) -> None:
-    parser.add_argument("verb", choices=("status", "stop"))
-
-
-def run_daemon(arguments: Namespace) -> int:
-    home, none = Home.locate(), "No background runner is running."
-    if arguments.verb == "stop":
-        count = stop_all(home)
-        said = f"Stopped {counted(count, 'background runner')}." if count else none
-        show_outcome({"stopped": count}, said, arguments.json)
-        return 0
-    daemons = _daemons(home)
-    said = "\n".join(map(_in_words, daemons)) or none
-    show_outcome({"running": bool(daemons), "daemons": daemons}, said, arguments.json)
-    return 0
-
-
-def _daemons(home: Home) -> list[dict[str, Any]]:
-    return [{"pid": pid, **status} for pid, status in ask_each(home, "status").items()]
-
-
-def _in_words(daemon: dict[str, Any]) -> str:
-    since = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(daemon["started"]))
-    config = f", with {daemon['config']}" if daemon["config"] else ""
-    load = f"{counted(len(daemon['sessions']), 'session')}, {counted(daemon['commands'], 'command')} at work"
-    return f"Running as pid {daemon['pid']} since {since}, version {daemon['version']}{config}: {load}."

@@ -3,9 +3,9 @@
 import os
 import shlex
 import sys
-import threading
 from argparse import ArgumentParser, Namespace
-from collections.abc import Mapping
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NoReturn
 
 from runner.api import OneShotRunner, Runner
@@ -21,9 +21,11 @@ from runner.call.trace import Trace
 from runner.fronts.cli.arguments import add_engine, add_skill, no_such_folder
 from runner.fronts.cli.caller import caller_of
 from runner.fronts.cli.commands.exec import add_call_options, options_of
-from runner.fronts.cli.shell_output import Console, ShellOutput, note
-from runner.fronts.streams import Streams
+from runner.fronts.cli.console import Console, OwnConsole
+from runner.fronts.cli.shell_output import ShellOutput, note
 
+InASession = Callable[[Runner, Namespace, Caller, Callable[[], Result]], Result]
+"""Makes the call, with what the keeper of the session has to do around it."""
 _FORMS = "`runner shell SKILL -c COMMAND` or `runner shell SKILL -- PROGRAM ARG...`"
 
 
@@ -41,28 +43,25 @@ def define_shell(parser: ArgumentParser) -> None:
 def refuse_shell(problem: str, words: list[str]) -> NoReturn:
     """For a wrong command line, since the usual exit code of 2 would pass for the command's."""
     failure = Failure("invalid_params", sentence(f"The command line is wrong: {clipped(problem)}"), f"Use {_FORMS}.")
-    sys.exit(ShellOutput(Streams(), "--json" in words).finish(failed(failure)))
+    sys.exit(ShellOutput(OwnConsole(), "--json" in words).finish(failed(failure)))
 
 
 def run_shell(arguments: Namespace) -> int:
-    streams, cancel = Streams(), threading.Event()
-    streams.on_signal(cancel.set)
-    output = ShellOutput(streams, arguments.json)
+    console = OwnConsole()
+    console.on_signal(console.cancel.set)
     with OneShotRunner(arguments.skills, arguments.workspace, arguments.engine, config=arguments.config) as runner:
+        if arguments.session is None:
+            return console.exit_code(answer(runner, arguments, console))
         try:
-            if arguments.session is not None:
-                return _in_a_daemon(runner, arguments, streams, cancel)
-            result = call(runner, arguments, os.environ, streams, output, cancel)
+            return _in_a_daemon(runner, arguments, console)
         except Failure as failure:
-            result = refused(runner, arguments, failure)
-    return streams.exit_code(output.finish(result))
+            return ShellOutput(console, arguments.json).finish(_refused(runner, arguments, failure))
 
 
-def _in_a_daemon(runner: Runner, arguments: Namespace, streams: Streams, cancel: threading.Event) -> int:
+def _in_a_daemon(runner: Runner, arguments: Namespace, console: OwnConsole) -> int:
     """None has taken the command so far. Raises Failure, and starts none for a command that is plainly wrong."""
     from runner.fronts.daemon.circumstances import differ_by_process
-    from runner.fronts.daemon.client import stalled
-    from runner.fronts.daemon.control import offer_or_start, require_daemons
+    from runner.fronts.daemon.starting import offer_or_start, require_daemons
 
     check(arguments)
     caller_of(arguments)
@@ -72,33 +71,39 @@ def _in_a_daemon(runner: Runner, arguments: Namespace, streams: Streams, cancel:
     if differ_by_process(paths_in(arguments)):
         error = "The background runner that holds a session cannot open this command's own /dev or /proc."
         raise Failure("invalid_params", error, "Name an ordinary file.")
-    give_up, module = Monitor(cancel_signals=[cancel]).check, f"{__package__}.handed_over"
-    try:
-        taken = offer_or_start(arguments.argv, streams, host.home, host.options.config, module, give_up)
-    except TimeoutError:
-        return stalled(arguments.argv, streams)
+    give_up = Monitor(cancel_signals=[console.cancel]).check
+    taken = offer_or_start(arguments.offer, console, host.home, host.options.config, give_up)
     give_up()
-    return taken.follow()
+    return taken.follow() if taken else int(arguments.offer.stalled(console))
 
 
 def paths_in(arguments: Namespace) -> list[str | None]:
-    return [arguments.skill, arguments.workspace, arguments.policy, arguments.config, *arguments.skills]
+    given = vars(arguments)
+    single = [given.get(name) for name in ("skill", "workspace", "policy", "config", "cwd")]
+    return [*single, *(path for name in ("skills", "read", "write") for path in given.get(name, ()))]
 
 
-def call(
-    runner: Runner,
-    arguments: Namespace,
-    environment: Mapping[str, str],
-    console: Console,
-    output: ShellOutput,
-    cancel: threading.Event,
-) -> Result:
+def answer(runner: Runner, arguments: Namespace, console: Console, in_a_session: InASession | None = None) -> int:
+    output, caller = ShellOutput(console, arguments.json), None
+    try:
+        caller = caller_of(arguments, console.environment)
+        call = partial(_call, runner, arguments, console, output, caller)
+        if in_a_session and arguments.session is not None:
+            call = partial(in_a_session, runner, arguments, caller, call)
+        result = call()
+    except Exception as error:
+        result = _refused(runner, arguments, error, caller)
+    return output.finish(result)
+
+
+def _call(runner: Runner, arguments: Namespace, console: Console, output: ShellOutput, caller: Caller) -> Result:
     """Raises Failure for what is wrong with the command line."""
-    command, options = command_of(arguments), options_of(arguments, environment, caller_of(arguments, environment))
+    command, options = command_of(arguments), options_of(arguments, console.environment, caller)
     stdin: Any = console
-    options |= {"output": None if arguments.json else output.pass_on, "progress": output.progress, "cancel": cancel}
+    options |= {"output": None if arguments.json else output.pass_on, "progress": output.progress}
     options["merged"] = console.is_merged and not (arguments.json or arguments.idempotency_key)  # these keep both
-    result = runner.shell(arguments.skill, command.text, stdin, command.session, command.cwd, **options)
+    where = (command.session, command.cwd)
+    result = runner.shell(arguments.skill, command.text, stdin, *where, cancel=console.cancel, **options)
     missing = (folder for folder in arguments.skills if not os.path.isdir(absolute(folder)))
     return noting(result, [note(no_such_folder(folder)) for folder in missing])
 
@@ -122,7 +127,7 @@ def command_of(arguments: Namespace) -> Command:
     return Command(os.fsencode(text).decode(errors="surrogateescape"), arguments.cwd, arguments.session)
 
 
-def refused(runner: Runner, arguments: Namespace, error: Exception, caller: Caller | None = None) -> Result:
+def _refused(runner: Runner, arguments: Namespace, error: Exception, caller: Caller | None = None) -> Result:
     """With a record, like any other refusal."""
     given = {"command": arguments.text or shlex.join(arguments.script_args), "session": arguments.session}
     request = Request(arguments.skill, Trace.begin(), "shell", given, caller=caller or Caller())

@@ -1,0 +1,47 @@
+"""The process that a command line came from: this one, or a client's."""
+
+import json
+import os
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, Protocol
+
+from runner.base.words import printable
+from runner.fronts.streams import Streams
+
+
+class Console(Protocol):
+    terminals: dict[int, str]
+    is_merged: bool
+    environment: Mapping[str, str]
+    cancel: threading.Event
+
+    def read(self, most: int) -> bytes: ...
+
+    def write(self, descriptor: int, content: bytes) -> None: ...
+
+    def show(self, view: str, value: object) -> Any:
+        """Has `shown` put it before a person, and returns their answer if it is a question."""
+
+
+class OwnConsole(Streams):
+    def __init__(self) -> None:
+        super().__init__()
+        self.environment: Mapping[str, str] = os.environ
+        self.cancel = threading.Event()
+
+    def show(self, view: str, value: object) -> Any:
+        from runner.fronts.cli.shown import show
+
+        return show(self, json.dumps([view, value]))
+
+
+def put(console: Console, line: str) -> None:
+    with suppress(BrokenPipeError):
+        console.write(1, f"{line}\n".encode())
+
+
+def tell(console: Console, line: str) -> None:
+    with suppress(BrokenPipeError):
+        console.write(2, f"{printable(line)}\n".encode(console.terminals.get(2, "utf-8"), "backslashreplace"))
