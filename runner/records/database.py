@@ -8,6 +8,7 @@ from typing import Any
 
 from runner.base.forks import before_each_fork, no_fork
 from runner.base.home import Home
+from runner.base.stamp import stamp_of
 
 FORMAT = 1
 WAIT_SECONDS = 10
@@ -51,6 +52,7 @@ class Database:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._connection: sqlite3.Connection | None = None
+        self._path, self._inode = "", 0
         self._lock = threading.Lock()
         # SQLite notes in the process's memory which locks it has. A child would believe that it had them too.
         before_each_fork(self, Database.close)
@@ -64,6 +66,9 @@ class Database:
             return self._open().execute(statement, values)
 
     def _open(self) -> sqlite3.Connection:
+        if self._connection and _inode(self._path) != self._inode:  # somebody has deleted or replaced it
+            self._connection.close()
+            self._connection = None
         if self._connection is None:
             path = self._home.state_folder("records") / "calls.sqlite"
             connection = sqlite3.connect(path, timeout=WAIT_SECONDS, isolation_level=None, check_same_thread=False)
@@ -72,7 +77,7 @@ class Database:
             except sqlite3.Error:
                 connection.close()
                 raise
-            self._connection = connection
+            self._connection, self._path, self._inode = connection, str(path), _inode(str(path))
         return self._connection
 
     def close(self) -> None:
@@ -80,6 +85,10 @@ class Database:
             if self._connection:
                 self._connection.close()
             self._connection = None
+
+
+def _inode(path: str) -> int:
+    return (stamp_of(path) or (0,))[0]
 
 
 def _set_up(database: sqlite3.Connection) -> None:

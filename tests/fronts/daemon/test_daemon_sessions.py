@@ -12,8 +12,8 @@ import pytest
 
 from runner.base.home import Home
 from runner.fronts.daemon import door
-from runner.fronts.daemon.client import daemons, receive, send
 from runner.fronts.daemon.register import Register
+from runner.fronts.daemon.wire import daemons, receive, send
 from tests.support.lab import eventually, write
 from tests.support.shells import POLICY, Shell, lab_with_own_home
 
@@ -67,7 +67,7 @@ def test_the_client_imports_next_to_nothing_and_the_daemon_nothing_of_the_worksp
     assert "runner.fronts.daemon.client" in imported and not imported & {"runner.api", "json", "socket", "argparse"}
     web = "{'starlette', 'uvicorn', 'mcp'} & sys.modules.keys()"
     subprocess.run(
-        [sys.executable, "-c", f"import sys, runner.fronts.cli.commands.handed_over; assert not {web}"], check=True
+        [sys.executable, "-c", f"import sys, runner.fronts.cli.commands.daemon_main; assert not {web}"], check=True
     )
 
 
@@ -173,8 +173,8 @@ def test_it_answers_only_its_own_user(monkeypatch):
         ours, its = socket.socketpair()
         with ours:
             send(ours, ("status",))
-            door.Door(print, threading.Event(), {"status": lambda: "fine"})._attend(its)
-            return receive(ours)
+            door.Door(print, threading.Event(), lambda: {"all": "fine"})._attend(its)
+            return receive(ours)["all"]
 
     assert answer() == "fine"
     monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
