@@ -23,6 +23,10 @@ def caller_of(arguments: Namespace, environment: Mapping[str, str] = os.environ)
         home, named = Home.locate(), arguments.config and os.path.abspath(arguments.config)
         if load_config(home).restricted or load_config(home, named).restricted:
             raise restricted("--user or --role")
+    return caller_in(arguments, environment)
+
+
+def caller_in(arguments: Namespace, environment: Mapping[str, str]) -> Caller:
     roles = ",".join(arguments.roles) or environment.get("RUNNER_ROLES", "")
     return Caller(
         arguments.user or environment.get("RUNNER_USER") or None,

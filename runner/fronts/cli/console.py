@@ -2,9 +2,9 @@
 
 import json
 import os
+import sys
 import threading
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any, Protocol
 
 from runner.base.words import printable
@@ -21,6 +21,8 @@ class Console(Protocol):
 
     def write(self, descriptor: int, content: bytes) -> None: ...
 
+    def print(self, line: str, to_stderr: bool = False) -> None: ...
+
     def show(self, view: str, value: object) -> Any:
         """Has `shown` put it before a person, and returns their answer if it is a question."""
 
@@ -31,17 +33,14 @@ class OwnConsole(Streams):
         self.environment: Mapping[str, str] = os.environ
         self.cancel = threading.Event()
 
+    def print(self, line: str, to_stderr: bool = False) -> None:
+        print(line, file=sys.stderr if to_stderr else sys.stdout, flush=True)
+
     def show(self, view: str, value: object) -> Any:
         from runner.fronts.cli.shown import show
 
         return show(self, json.dumps([view, value]))
 
 
-def put(console: Console, line: str) -> None:
-    with suppress(BrokenPipeError):
-        console.write(1, f"{line}\n".encode())
-
-
 def tell(console: Console, line: str) -> None:
-    with suppress(BrokenPipeError):
-        console.write(2, f"{printable(line)}\n".encode(console.terminals.get(2, "utf-8"), "backslashreplace"))
+    console.print(printable(line), to_stderr=True)

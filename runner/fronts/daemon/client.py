@@ -56,7 +56,7 @@ class Offer:
 
     def hand_over(self) -> int | None:
         """The exit code, or None if nothing has been done."""
-        if self.verb not in VERBS or why_no_server():
+        if self.verb not in VERBS or why_no_server() or sys.stdout is not sys.__stdout__:
             return None
         paths = [] if self.is_for_a_session else [address()]
         paths += daemons() if self.is_for_a_session or not is_ci() else []

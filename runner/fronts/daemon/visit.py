@@ -71,6 +71,11 @@ class Visit:
             raise BrokenPipeError
         self._send((descriptor, content))
 
+    def print(self, line: str, to_stderr: bool = False) -> None:
+        encoding = self.terminals.get(descriptor := 1 + to_stderr, "utf-8")
+        with suppress(BrokenPipeError):
+            self.write(descriptor, f"{line}\n".encode(encoding, "backslashreplace"))
+
     def show(self, view: str, value: object) -> Any:
         self._send((SHOW, json.dumps([view, value])))
         if (answer := self._answers.get()) is EOFError:

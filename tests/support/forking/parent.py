@@ -56,6 +56,7 @@ def take_the_place_of(stand_in):
         old, buffering = getattr(sys, name), 1 if name == "stderr" else -1
         new = open(number, old.mode, buffering, old.encoding, old.errors, "\n", closefd=False)  # noqa: SIM115
         setattr(sys, name, new)
+        setattr(sys, f"__{name}__", new)
     os.chdir(folder)
     os.umask(umask)
     os.environb.clear()

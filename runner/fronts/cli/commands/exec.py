@@ -14,7 +14,7 @@ from runner.base.words import clipped
 from runner.call.request import Caller
 from runner.fronts.cli.arguments import add_engine, add_skill
 from runner.fronts.cli.caller import add_caller, caller_of
-from runner.fronts.cli.console import Console, OwnConsole, put, tell
+from runner.fronts.cli.console import Console, OwnConsole, tell
 from runner.fronts.streams import content_of
 from runner.skill.params import MAX_BYTES, not_json, too_large
 
@@ -64,7 +64,7 @@ def answer(runner: Runner, arguments: Namespace, console: Console, content: byte
     options["confirm"] = partial(console.show, "question") if 1 in console.terminals else None
     result = runner.run(arguments.skill, params, progress=partial(tell, console), cancel=console.cancel, **options)
     if arguments.json or 1 not in console.terminals:
-        put(console, result.to_json())
+        console.print(result.to_json())
     else:
         console.show("result", result.to_dict())
     return 0 if result.status == "success" else 1

@@ -8,7 +8,7 @@ from runner.base.failure import Failure
 from runner.base.result import failed
 from runner.base.words import listed
 from runner.fronts.cli.arguments import add_where
-from runner.fronts.cli.console import Console, OwnConsole, put
+from runner.fronts.cli.console import Console, OwnConsole
 from runner.policy.model import SEVERITIES
 from runner.skill.model import EFFECTS
 
@@ -42,9 +42,9 @@ def answer(runner: Runner, arguments: Namespace, console: Console) -> int:
             view, skills = "matches", runner.search(" ".join(arguments.query), **filters)
     except Failure as failure:
         whole = failed(failure).to_dict()
-        put(console, json.dumps(whole, indent=2)) if arguments.json else console.show("failure", whole["data"])
+        console.print(json.dumps(whole, indent=2)) if arguments.json else console.show("failure", whole["data"])
         return 1
-    put(console, json.dumps(skills, indent=2)) if arguments.json else console.show(view, skills)
+    console.print(json.dumps(skills, indent=2)) if arguments.json else console.show(view, skills)
     return 0
 
 
