@@ -131,7 +131,7 @@ _COMMANDS = {
     "route-test": ("finding", "Check that sample requests find the expected skills."),
     "show": ("show", "Show a skill's instructions, actions and policy, or one of its files."),
     "mcp": ("serving", "Serve every skill as a tool to an MCP client."),
-    "serve": ("serving", "Serve skills over HTTP and MCP, and keep them warm for `runner exec`."),
+    "serve": ("serving", "Serve skills over HTTP and MCP, and keep them warm for commands."),
     "tools": ("serving", "Print every skill as a tool for a model's API."),
     "new": ("new", "Make a skill that runs at once."),
     "validate": ("checks", "Check a skill strictly, as its author should."),
