@@ -58,7 +58,9 @@ schemas: $(READY)
 	$(BIN)/python -m runner.authoring.schemas
 
 # Debian's Python makes a venv without pip unless python3-venv is installed; the message from venv says so.
+# An older pip writes a `runner` command that imports `re`, which takes as long as a warm call.
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet 'pip>=25.2'
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@
