@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 from runner.base.channel import Channel
 from runner.base.failure import Failure
 from runner.base.progress_monitor import Monitor
+from runner.engine.priority import Priority
 from runner.guest.layout import DISK_SLACK
 from runner.packages.model import Target, Workshop
 from runner.policy.model import Limits
@@ -126,7 +127,7 @@ class Engine(Protocol):
 
     def can_mount(self, path: str, status: os.stat_result, for_writing: bool) -> bool: ...
 
-    def start(self, blueprint: Blueprint) -> Sandbox: ...
+    def start(self, blueprint: Blueprint, priority: Priority | None = None) -> Sandbox: ...
 
     def close(self) -> None: ...
 

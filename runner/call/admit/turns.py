@@ -54,8 +54,10 @@ class Admission:
         self._habits.setdefault(_action_of(plan), _Habit()).learn(seconds, cpu_seconds)
 
     def is_in_the_way(self, plan: Plan, cpu_seconds: float) -> bool:
-        """Whether a running call has turned out CPU-bound, while a skill that is not has been called lately."""
-        if cpu_seconds < CPU_BOUND_SECONDS:
+        """Whether a running call is CPU-bound, as it or others have shown, while a light skill was called lately."""
+        if cpu_seconds < CPU_BOUND_SECONDS and not (
+            (known := self._habits.get(_action_of(plan))) and known.is_cpu_bound
+        ):
             return False
         if not (habit := self._habits.setdefault(_action_of(plan), _Habit())).seconds:
             habit.learn(cpu_seconds, cpu_seconds)  # or a burst of first calls would all count as waiting for I/O

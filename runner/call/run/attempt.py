@@ -55,7 +55,8 @@ def attempt(
             session.files_for(plan, monitor) if session else files_for(plan, stage, home, plan.can_mount)
         )
         step_done("stage")
-        lease = nullcontext(session.round) if session else spares.lease(recipe_for(plan, view), plan.request.caller)
+        caller = plan.request.caller
+        lease = nullcontext(session.round) if session else spares.lease(recipe_for(plan, view), caller, monitor)
         spool, message = home.state_folder("spool"), _message(plan, view)
         with closing(ChangeSet(spool, plan.limits.disk)) as changes, closing(Held(spool, view.workspace)) as held:
             children, round = Children(plan, held, monitor, call_child), None

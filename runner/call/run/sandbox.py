@@ -6,17 +6,18 @@ from runner.base.failure import Failure
 from runner.base.progress_monitor import Monitor
 from runner.call.run.recipe import Recipe
 from runner.call.run.round import Round
+from runner.engine.priority import Priority
 
 MOST_ROUNDS = 1000
 
 
 class OpenSandbox:
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe = recipe
+    def __init__(self, recipe: Recipe, priority: Priority) -> None:
+        self.recipe, self.priority = recipe, priority
         self.owner: object = None
         """Whose calls it has served."""
         self.rests_since = 0.0
-        self._sandbox = recipe.engine.start(recipe.blueprint)
+        self._sandbox = recipe.engine.start(recipe.blueprint, priority)
         if recipe.kind == "shell":
             from runner.call.run.command import CommandRound
 

@@ -1,5 +1,6 @@
 """Sandboxes that were started ahead of time, with their imports done, and the work on them that no call waits for."""
 
+import os
 import threading
 import time
 from collections import Counter
@@ -14,21 +15,30 @@ from runner.call.run.recipe import Recipe
 from runner.call.run.round import Round
 from runner.call.run.sandbox import OpenSandbox
 from runner.config.model import SpareSettings
+from runner.engine.priority import Priority
 
 LEAST_MEMORY = 16 * MB
 DEMAND_SECONDS = 30
 """How long the most calls at once is remembered."""
 HEAD_START_SECONDS = 0.001
 """For the call that has just ended to return, before the interpreter has to be shared."""
+LATELY_SECONDS = 2
+STARTS_IN_A_CROWD = max(1, (os.cpu_count() or 1) // 2)
+"""Native sandboxes of one recipe that start at once, while other skills are being called."""
 
 
 class _Line:
     """The sandboxes of one recipe."""
 
-    def __init__(self) -> None:
+    def __init__(self, lock: "threading.RLock") -> None:
+        self.changed = threading.Condition(lock)
         self.ready: list[OpenSandbox] = []
         self.coming: Counter[object] = Counter()
         """By owner. A new one has none."""
+        self.making: dict[Priority, bool] = {}
+        """The new ones among those, oldest first, and whether a call waits for each."""
+        self.starting: list[Priority] = []
+        self.seconds_to_make = 0.0
         self.in_use = self.wanted = self.calls = 0
         self.used_at = self.busiest_at = time.monotonic()
         self.memory = LEAST_MEMORY
@@ -46,35 +56,75 @@ class Spares:
     def __init__(self, settings: SpareSettings) -> None:
         self.settings = settings
         self._lines: dict[Recipe, _Line] = {}
-        self._state = threading.Condition()
+        self._lock = threading.RLock()
+        self._state = threading.Condition(self._lock)
         self._closing = threading.Event()
         self._chores: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
         self._workers: list[threading.Thread] = []
         self._free_workers = 0
 
     @contextmanager
-    def lease(self, recipe: Recipe, caller: object) -> Iterator[Round]:
+    def lease(self, recipe: Recipe, caller: object, monitor: Monitor) -> Iterator[Round]:
         """A spare, or else a new sandbox. It dies with the call, unless it may go again for the same caller."""
         with self._state:
             line = self._line_for(recipe)
             line.calls, line.in_use = line.calls + 1, line.in_use + 1
             if line.calls > 1:  # so that a single call leaves no spare
                 self._note_demand(line, line.in_use + (line.in_use > 1 or not line.ready) * (not recipe.is_reusable))
-            while not (spare := line.take(caller)) and line.coming[caller]:  # which takes far less than a new one
-                self._state.wait()
         sandbox = None
         try:
+            spare = self._take(line, recipe, caller, monitor)
             if spare and not spare.is_still_ready():
                 self._discard(spare)
                 spare = None
-            sandbox = spare or OpenSandbox(recipe)
+            sandbox = spare or self._open(line, recipe, Priority(), monitor)
             yield sandbox.round
         finally:
             self._release(line, sandbox, caller)
 
+    def _take(self, line: _Line, recipe: Recipe, caller: object, monitor: Monitor) -> OpenSandbox | None:
+        """Waits for one that is on its way, since that has a head start on a new one."""
+        with self._state:
+            while not (spare := line.take(caller)) and line.coming[caller]:
+                line.changed.wait()
+            awaited = next((each for each, is_awaited in line.making.items() if not is_awaited), None)
+            if spare or not (awaited and line.seconds_to_make):  # or else its imports may never end
+                return spare
+            line.making[awaited] = True
+            awaited.set(is_low=False)
+            deadline = time.monotonic() + min(2 * line.seconds_to_make + 0.1, recipe.limits.timeout)
+            while not (spare := line.take(caller)) and awaited in line.making and time.monotonic() < deadline:
+                monitor.check()
+                line.changed.wait(0.05)
+            if spare and awaited in line.making:  # another came first, and its own call may now need this one
+                line.making[awaited] = False
+            return spare
+
+    def _open(self, line: _Line, recipe: Recipe, priority: Priority, monitor: Monitor) -> OpenSandbox:
+        """A burst of one skill's calls must leave the others some of the CPU."""
+        with self._state:
+            while len(line.starting) >= STARTS_IN_A_CROWD and self._is_in_a_crowd(recipe):
+                monitor.check()
+                if not priority.is_low:  # a call waits, and so for that one too
+                    line.starting[0].set(is_low=False)
+                line.changed.wait(0.1)
+            line.starting.append(priority)
+        try:
+            return OpenSandbox(recipe, priority)
+        finally:
+            with self._state:
+                line.starting.remove(priority)
+                line.changed.notify_all()
+
+    def _is_in_a_crowd(self, recipe: Recipe) -> bool:
+        lately = time.monotonic() - LATELY_SECONDS
+        others = (line for other, line in self._lines.items() if other.family != recipe.family)
+        return recipe.engine.name == "native" and any(line.in_use or line.used_at > lately for line in others)
+
     def _release(self, line: _Line, sandbox: OpenSandbox | None, caller: object) -> None:
         goes_again = sandbox and sandbox.can_go_again
         if sandbox and not goes_again:
+            sandbox.priority.set(is_low=bool(line.wanted))  # after a single call, `close` may soon wait for it
             self._discard(sandbox)
         with self._state:
             line.in_use -= 1
@@ -93,12 +143,14 @@ class Spares:
             self._note_demand(line, 1)
             while line.coming.total() and not line.ready:
                 monitor.check()
-                self._state.wait(0.05)
+                for priority in line.making:
+                    priority.set(is_low=False)
+                line.changed.wait(0.05)
             if line.ready:
                 return None
             line.coming[None] += 1
             self._later(lambda: None)  # somebody has to see when it has been idle too long
-        return self._get_ready(line, recipe, None, monitor)
+        return self._get_ready(line, recipe, None, Priority(), monitor)
 
     def described(self) -> list[dict[str, object]]:
         with self._state:
@@ -116,7 +168,7 @@ class Spares:
 
     def _line_for(self, recipe: Recipe) -> _Line:
         if (line := self._lines.get(recipe)) is None:
-            line, blueprint = _Line(), recipe.blueprint
+            line, blueprint = _Line(self._lock), recipe.blueprint
             for other in [each for each in self._lines if each.family == recipe.family]:
                 if (other.blueprint.snapshot, other.limits) != (blueprint.snapshot, recipe.limits):
                     line.stays |= self._lines[other].stays
@@ -151,27 +203,35 @@ class Spares:
         def chore() -> None:
             time.sleep(0 if earlier else HEAD_START_SECONDS)
             with suppress(Failure):  # the next call will see it for itself
-                self._get_ready(line, recipe, earlier, Monitor(cancel_signals=[self._closing]))
+                self._get_ready(line, recipe, earlier, priority, Monitor(cancel_signals=[self._closing]))
 
+        priority = earlier.priority if earlier else Priority(is_low=True)
+        if not earlier:
+            line.making[priority] = False
         line.coming[earlier and earlier.owner] += 1
         self._later(chore)
 
-    def _get_ready(self, line: _Line, recipe: Recipe, earlier: OpenSandbox | None, monitor: Monitor) -> Round | None:
-        sandbox, is_ready = None, False
+    def _get_ready(
+        self, line: _Line, recipe: Recipe, earlier: OpenSandbox | None, priority: Priority, monitor: Monitor
+    ) -> Round | None:
+        sandbox, is_ready, began = None, False, time.monotonic()
         try:
-            sandbox = earlier or OpenSandbox(recipe)
+            sandbox = earlier or self._open(line, recipe, priority, monitor)
             is_ready = sandbox.get_ready(monitor)
         finally:
+            priority.set(is_low=False)
             with self._state:
+                line.making.pop(priority, None)
                 line.coming -= Counter([earlier and earlier.owner])
                 if sandbox and is_ready and not earlier:
                     line.memory = max(sandbox.round.usage.peak_memory, LEAST_MEMORY)
+                    line.seconds_to_make = time.monotonic() - began
                 if sandbox and is_ready and self._lines.get(recipe) is line and self._has_room_for_one(line):
                     line.ready.append(sandbox)
                     line.used_at = time.monotonic()  # the time that it took to start was not idle
                 elif sandbox:
                     self._discard(sandbox)
-                self._state.notify_all()
+                line.changed.notify_all()
         return None if is_ready else sandbox.round
 
     def _has_room_for_one(self, line: _Line) -> bool:

@@ -19,6 +19,7 @@ from runner.engine.docker import leftovers
 from runner.engine.docker.mounts import Mounted, can_overlay, shares_our_files
 from runner.engine.docker.sandbox import DockerSandbox
 from runner.engine.docker.spec import container_spec
+from runner.engine.priority import Priority
 from runner.engine.protocol import Blueprint, Check, Enforcement, Sandbox, enforced_except, unavailable, without_fonts
 from runner.images.daemon import PING_SECONDS, Daemon
 from runner.images.skill_images import Images, workshop_for
@@ -120,7 +121,7 @@ class DockerEngine:
         # gVisor takes the overlay for writable, and all that the host writes to its disk would count as the call's.
         return not self._has_own_kernel and can_overlay(path, self._ownership.folder)
 
-    def start(self, blueprint: Blueprint) -> Sandbox:
+    def start(self, blueprint: Blueprint, priority: Priority | None = None) -> Sandbox:
         owner, name = self._ownership, f"skill-runner-{os.urandom(8).hex()}"
         mounted = Mounted(blueprint.mounts, blueprint.workspace, owner.folder)
         discard = functools.partial(self._discard, name, mounted)

@@ -14,6 +14,7 @@ from runner.engine.kubernetes.network_probe import NetworkProbe, is_listening
 from runner.engine.kubernetes.pod import Pod
 from runner.engine.kubernetes.sandbox import PodSandbox
 from runner.engine.kubernetes.spec import probe_spec, sandbox_spec
+from runner.engine.priority import Priority
 from runner.engine.protocol import Blueprint, Check, Enforcement, Sandbox, enforced_except, unavailable, without_fonts
 from runner.packages.model import Target, Workshop
 from runner.policy.model import Limits
@@ -68,7 +69,7 @@ class KubernetesEngine:
     def can_mount(self, path: str, status: os.stat_result, for_writing: bool) -> bool:
         return False
 
-    def start(self, blueprint: Blueprint) -> Sandbox:
+    def start(self, blueprint: Blueprint, priority: Priority | None = None) -> Sandbox:
         self._leftovers.sweep_if_due()
         blueprint = blueprint._replace(runtime=self._supply.pullable(blueprint.runtime))
         with ExitStack() as on_failure:

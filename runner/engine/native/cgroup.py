@@ -47,9 +47,16 @@ class Cgroup:
         """Nothing to do: no process can leave."""
 
     def give_way(self) -> None:
+        self._divide_weight(50)
+
+    def stand_back(self, is_low: bool) -> None:
+        """Not by much, since its processes take locks of the kernel's that other sandboxes need."""
+        self._divide_weight(4 if is_low else 1)
+
+    def _divide_weight(self, divisor: int) -> None:
         name, usual = ("cpu.shares", 1024) if self._is_v1 else ("cpu.weight", 100)
         with suppress(OSError):  # there is no such controller
-            _write(f"{self._weight}/{name}", usual // 50)
+            _write(f"{self._weight}/{name}", usual // divisor)
 
     def allow_files(self, size: int) -> None:
         cap = self._limit + size

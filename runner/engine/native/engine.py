@@ -23,6 +23,7 @@ from runner.engine.native.plan import fixed_entries, has_package, host_entries, 
 from runner.engine.native.process import PYTHON, Launcher, LaunchError
 from runner.engine.native.sandbox import Meter, NativeSandbox
 from runner.engine.native.seccomp import seccomp_program
+from runner.engine.priority import Priority
 from runner.engine.protocol import Blueprint, Check, Enforcement, Sandbox, enforced_except, unavailable
 from runner.guest.frames import encode
 from runner.guest.layout import FILE_COST
@@ -152,7 +153,7 @@ class NativeEngine:
     def _stage(self) -> str:
         return str(self._home.cache_folder("stage"))
 
-    def start(self, blueprint: Blueprint) -> Sandbox:
+    def start(self, blueprint: Blueprint, priority: Priority | None = None) -> Sandbox:
         launcher, etc = self._ready_launcher(), self._current_etc()
         fixed = (entry.path for entry in host_entries(blueprint))
         own_mounts = outermost(path for path in fixed if any(within(path, root) for root in blueprint.roots))
@@ -160,6 +161,8 @@ class NativeEngine:
             with ExitStack() as on_failure:
                 meter, rlimits = self._meter(blueprint.limits)
                 on_failure.callback(meter.close)
+                if priority:
+                    priority.follow_with(meter.stand_back)
                 sandbox = NativeSandbox(launcher, meter, own_mounts)
                 on_failure.callback(sandbox.destroy)
                 sandbox.launch(self._plan(blueprint, etc, rlimits), self._seccomp)

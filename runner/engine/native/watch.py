@@ -39,6 +39,9 @@ class Watch:
             with suppress(psutil.Error):
                 process.nice(19)
 
+    def stand_back(self, is_low: bool) -> None:
+        """Nothing to do: an ordinary user could not take a nice value back."""
+
     def allow_files(self, size: int) -> None:
         """Nothing to do: files are not counted as memory here."""
 
