@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 SETTLE_SECONDS, LOOK_SECONDS = 0.5, 0.005
 MOST_NAMED = 20
 _BUSY, _DEAD = (b"R", b"D"), (b"Z", b"X")
+_EXITING = 4
+"""The kernel's PF_EXITING."""
 
 
 def left_running(spared: set[int], meanwhile: Callable[[], None]) -> list[str]:
@@ -36,13 +38,31 @@ def wait_until_stopped() -> None:
         time.sleep(LOOK_SECONDS / 20)
 
 
+def is_alone(pid: int) -> bool:
+    return _numbers_in("/proc") == [1, pid]
+
+
+def is_past_acting(pid: int) -> bool:
+    """Whether every thread of a killed process has left its last system call. It can gain none, so they are counted."""
+    try:
+        count, threads = int(_facts(f"/proc/{pid}")[17]), _numbers_in(f"/proc/{pid}/task")
+        return len(threads) == count and all(int(_facts(f"/proc/{pid}/task/{each}")[6]) & _EXITING for each in threads)
+    except (OSError, IndexError):  # one has just ended
+        return False
+
+
+def _facts(folder: str) -> list[bytes]:
+    """From the third of proc_pid_stat(5)."""
+    with open(f"{folder}/stat", "rb", buffering=0) as file:
+        return file.read(1024).rpartition(b") ")[2].split()
+
+
 def parents() -> dict[int, int]:
     """Of each process that lives, but the supervisor."""
     found = {}
     for pid in _numbers_in("/proc")[1:]:
         try:
-            with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
-                fields = file.read(1024).rpartition(b") ")[2].split()
+            fields = _facts(f"/proc/{pid}")
             if fields[0] not in _DEAD or fields[17] != b"1":  # its first thread may have ended alone
                 found[pid] = int(fields[1])
         except (OSError, IndexError):  # it has just ended

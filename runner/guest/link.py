@@ -11,6 +11,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .frames import Frame
 
+PIPEFUL = 64 * 1024
+"""A larger read has its buffer mapped and unmapped, which costs more than the read."""
+
 
 class Link:
     def __init__(self, incoming: int, outgoing: int) -> None:
@@ -19,7 +22,7 @@ class Link:
         self.decoder = Decoder(max_body=2**30, max_message=2**30)  # the runner is trusted
 
     def read(self, size: int) -> bytes:
-        return os.read(self.incoming, size)
+        return os.read(self.incoming, min(size, PIPEFUL))
 
     def receive(self) -> Frame:
         return self.decoder.wait(self.read)

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import _socket
 import os
+import resource
 import signal
 import struct
 import time
 
-from .leftovers import left_running
+from .leftovers import is_alone, is_past_acting, left_running
+from .quick_exit import DONE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
 PATIENCE_SECONDS = 1
+LOOKS_AT_A_KILLED_WORKER, LOOK_SECONDS = 10, 0.00005
 PR_SET_DUMPABLE = 4
 
 
@@ -64,21 +67,38 @@ class Processes:
         """With `template`, the first process may stay behind as one. It then says how each of its forks ended."""
         self.template = template
         self._first = first
+        self._is_done = False
+        self._peak_when_done = 0
         self.child_ended, wake = os.pipe()
         os.set_blocking(wake, False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
+        if first and not template:
+            signal.signal(DONE, self._note_done)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
 
+    def _note_done(self, *_: object) -> None:
+        self._is_done = True
+
+    @property
+    def largest(self) -> int:
+        """The most bytes that one of those that have ended held."""
+        return max(self._peak_when_done, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss) * 1024
+
     def reap(self) -> int | None:
-        """The first process's exit code, once it has ended."""
+        """The first process's exit code, once it has ended, or has stopped because it is done and is alone."""
         while True:
             try:
-                pid, status = os.waitpid(-1, os.WNOHANG)
+                pid, status, use = os.wait4(-1, os.WNOHANG | (os.WUNTRACED if self._is_done else 0))
             except ChildProcessError:  # between commands
                 return None
             if not pid:
                 return None
-            if pid == self._first:
+            if pid == self._first and os.WIFSTOPPED(status):
+                if is_alone(pid):
+                    self._peak_when_done = use.ru_maxrss
+                    return 0
+                os.kill(pid, signal.SIGCONT)  # the others may be waiting for its pipes to close
+            elif pid == self._first:
                 self._forget_the_template()
                 self._first = 0
                 return os.waitstatus_to_exitcode(status)
@@ -104,19 +124,29 @@ class Processes:
             self.template.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("4i", *pipes.theirs))])
 
     def left_running(self, meanwhile: Callable[[], None]) -> list[str]:
-        return left_running({self._first}, meanwhile) if are_there_others() else []
+        return left_running({self._first}, meanwhile) if not self._peak_when_done and are_there_others() else []
 
     def end_all(self, spare_the_template: bool) -> None:
         """So that none can hold a pipe open or touch a file again."""
         if spare_the_template and self.template and self._end_all_but_the_template():
             return
         self._forget_the_template()
+        if self._peak_when_done and self._end_without_waiting_for_its_memory():
+            return
         try:
             while True:
                 os.kill(-1, signal.SIGKILL)
                 os.waitpid(-1, 0)
         except (ProcessLookupError, ChildProcessError):
             pass
+
+    def _end_without_waiting_for_its_memory(self) -> bool:
+        signal_all(signal.SIGKILL)  # from here on no process or thread can be made
+        for _ in range(LOOKS_AT_A_KILLED_WORKER):
+            if is_past_acting(self._first):
+                return is_alone(self._first)
+            time.sleep(LOOK_SECONDS)
+        return False
 
     def _end_all_but_the_template(self) -> bool:
         deadline = time.monotonic() + PATIENCE_SECONDS

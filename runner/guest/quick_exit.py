@@ -7,6 +7,8 @@ import ctypes
 import gc
 import io
 import os
+import resource
+import signal
 import sys
 
 TYPE_CHECKING = False
@@ -14,6 +16,26 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
 _flush_c_streams = ctypes.CDLL(None).fflush
+DONE = signal.SIGUSR1
+"""Tells the supervisor that the worker has nothing left to do but exit with 0."""
+LARGE_KILOBYTES = 32 * 1024
+_worker = 0
+
+
+def note_the_worker() -> None:
+    """As against its forks. Not for a template, which the supervisor stops for reasons of its own."""
+    global _worker
+    _worker = os.getpid()
+
+
+def leave(code: int) -> NoReturn:
+    """Freeing much memory takes the kernel longer than most calls, and the supervisor need not wait for that."""
+    try:
+        if not code and os.getpid() == _worker and resource.getrusage(resource.RUSAGE_SELF).ru_maxrss > LARGE_KILOBYTES:
+            os.kill(1, DONE)
+            os.kill(_worker, signal.SIGSTOP)
+    finally:
+        os._exit(code)
 
 
 def run_exit_handlers() -> None:
@@ -48,4 +70,4 @@ def leave_script(code: object, loaded_ahead: set[str]) -> NoReturn:
         _flush_c_streams(None)
     except BaseException:
         code = 120
-    os._exit(0 if code is None else code & 255 if isinstance(code, int) else 1)
+    leave(0 if code is None else code & 255 if isinstance(code, int) else 1)

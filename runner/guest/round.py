@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import resource
 import select
 import signal
 import time
@@ -12,7 +11,7 @@ from . import git_index
 from .egress import Egress
 from .files import StagedFiles
 from .frames import CHUNK
-from .link import DuplexLink, wait_for
+from .link import PIPEFUL, DuplexLink, wait_for
 from .processes import Pipes, Processes, signal_all
 
 TYPE_CHECKING = False
@@ -133,7 +132,7 @@ class Round:
             if source == self._host.incoming:
                 self._host.listen()
             elif source == self._processes.child_ended:
-                os.read(source, CHUNK)
+                os.read(source, 256)
                 self._may_reap = True
             elif source == template:
                 if (exit_code := self._processes.hear_the_template()) is not None:
@@ -166,7 +165,7 @@ class Round:
 
     def _relay(self, stream: int) -> bool:
         try:
-            data = os.read(stream, CHUNK)
+            data = os.read(stream, PIPEFUL)
         except BlockingIOError:
             return False
         if data:
@@ -219,13 +218,12 @@ class Round:
 
     def _tell_the_end(self, exit_code: int, breach: str | None, left: list[str], **more: bool) -> None:
         self._tell_usage()
-        largest = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024
         self._host.send(
             "end",
             "\0".join(left).encode(),
             exit_code=exit_code,
             breach=breach,
-            largest_process=largest,
+            largest_process=self._processes.largest,
             has_changes=self._files.has_changes(),
             **more,
         )

@@ -224,7 +224,7 @@ class Shell(Round):
         self._has_background = are_there_others()
         self._stop()
         for stream in list(self._streams):
-            for _ in range(16):  # more than a pipe holds, so a process that has woken itself cannot keep this going
+            for _ in range(64):  # more than a pipe holds, so a process that has woken itself cannot keep this going
                 if not self._relay(stream):
                     break
         self._unheard |= self._streams.keys()

@@ -11,6 +11,7 @@ import sys
 from . import layout
 from .function import prepare_function
 from .missing import missing_in
+from .quick_exit import leave, note_the_worker
 from .script import prepare_script
 
 TYPE_CHECKING = False
@@ -35,6 +36,8 @@ def main(runner: Link, start: dict[str, Any], before_each_call: Callable[[], Non
         pid = os.getpid()
         runner.send("ready", unbuilt())
         request = json.loads(runner.receive()[1])
+        if not start["reuse"]:
+            note_the_worker()
         os.chdir(request["workspace"])
         os.environ["PWD"] = request["workspace"]
         if action["kind"] != "script":
@@ -99,4 +102,4 @@ def _finish(runner: Link, pid: int, kind: str, body: bytes, **fields: int) -> No
         sys.stdout.flush()
         sys.stderr.flush()
     finally:
-        os._exit(0)
+        leave(0)

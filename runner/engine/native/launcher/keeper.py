@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _socket
 import os
 import signal
 import socket
@@ -19,13 +20,16 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def main(control_descriptor: int, channel: int, *cgroups: int) -> None:
+def main(launcher: _socket.socket, control_descriptor: int, channel: int, *cgroups: int) -> None:
     """Returns only in the sandbox's PID 1, once that has no rights left."""
     control = socket.socket(fileno=control_descriptor)
     orders = Link(control_descriptor, control_descriptor)
     try:
-        plan, seccomp = orders.receive()
-        enter_user_namespace(kernel.CLONE_NEWNS | kernel.CLONE_NEWPID)
+        try:
+            enter_user_namespace(kernel.CLONE_NEWNS | kernel.CLONE_NEWPID, launcher)
+        finally:  # the launcher waits for that, and the runner hears of a problem only once it has sent the plan
+            launcher.close()
+            plan, seccomp = orders.receive()
         kernel.mount("scratch", plan["stage"], "tmpfs", kernel.MS_NOSUID | kernel.MS_NODEV, plan["scratch"])
         os.chdir(plan["stage"])
         if plan["kind"] == "probe":

@@ -19,19 +19,27 @@ _SYS_OPEN_TREE, _SYS_MOVE_MOUNT, _SYS_MOUNT_SETATTR = 428, 429, 442  # the same 
 SYS_PIVOT_ROOT = {"x86_64": 155, "aarch64": 41}
 
 _libc = ctypes.CDLL(None, use_errno=True)
-_FUNCTIONS = {
-    name: getattr(_libc, name) for name in ("capset", "mount", "prctl", "setns", "syscall", "umount2", "unshare")
-}
+_FUNCTIONS = {name: getattr(_libc, name) for name in ("capset", "prctl", "setns", "syscall", "umount2", "unshare")}
+_prctl, _mount = _libc["prctl"], _libc["mount"]  # each sandbox calls these two dozens of times
+_prctl.argtypes = [ctypes.c_long] * 5
+_mount.argtypes = [*[ctypes.c_char_p] * 3, ctypes.c_ulong, ctypes.c_char_p]
 
 
 def _call(step: str, function: str, *arguments: object) -> int:
     """Numbers go as whole registers, since some of these functions do not declare their arguments."""
-    values = [
-        ctypes.c_long(a) if isinstance(a, int) else os.fsencode(a) if isinstance(a, str) else a for a in arguments
-    ]
+    values = [ctypes.c_long(a) if isinstance(a, int) else _bytes(a) if isinstance(a, str) else a for a in arguments]
     if (result := _FUNCTIONS[function](*values)) < 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), step)
+        raise _failure(step)
     return int(result)
+
+
+def _failure(step: str) -> OSError:
+    return OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), step)
+
+
+def _bytes(text: str | None) -> bytes | None:
+    """The launcher runs in UTF-8 mode."""
+    return None if text is None else text.encode("utf-8", "surrogateescape")
 
 
 def unshare(flags: int) -> None:
@@ -43,11 +51,13 @@ def setns(namespace: int, flags: int) -> None:
 
 
 def prctl(option: int, value: int) -> None:
-    _call("prctl", "prctl", option, value, 0, 0, 0)
+    if _prctl(option, value, 0, 0, 0) < 0:
+        raise _failure("prctl")
 
 
 def mount(source: str | None, target: str, kind: str | None, flags: int, options: str | None = None) -> None:
-    _call(f"mount {kind or target}", "mount", source, target, kind, flags, options)
+    if _mount(_bytes(source), _bytes(target), _bytes(kind), flags, _bytes(options)) < 0:
+        raise _failure(f"mount {kind or target}")
 
 
 def mount_setattr(target: str | int, attributes: int, recursive: bool = True) -> None:

@@ -9,6 +9,7 @@ from .identity import write_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 _READ_ONLY = kernel.MOUNT_ATTR_RDONLY | kernel.MOUNT_ATTR_NOSUID
@@ -26,20 +27,18 @@ def build_root(plan: dict[str, Any]) -> None:
     kernel.mount(None, "/", None, kernel.MS_REC | kernel.MS_PRIVATE)
     os.mkdir("root")
     kernel.mount("root", "root", "tmpfs", _PLAIN, "mode=755,size=4m")
-    os.makedirs("root/.runner/nothing")
+    _make(os.mkdir, "root/.runner/nothing")
     for number, (kind, path, source) in enumerate(plan["root"]):
         target = "root" + path
         if kind == "writable":
             os.mkdir(source := f"writable-{number}")
             os.chown(source, *plan["owner"])
         if kind == "link":
-            os.makedirs(os.path.dirname(target), exist_ok=True)
-            os.symlink(source, target)
+            _make(lambda place, text=source: os.symlink(text, place), target)  # type: ignore[misc]
         elif kind == "text":
-            os.makedirs(os.path.dirname(target), exist_ok=True)
-            write_file(target, source)
+            _make(lambda place, text=source: write_file(place, text), target)  # type: ignore[misc]
         elif kind == "terminals":
-            os.makedirs(target)
+            _make(os.mkdir, target)
             kernel.mount("devpts", target, "devpts", kernel.MS_NOSUID | kernel.MS_NOEXEC, _TERMINALS)
             kernel.mount_setattr(target, _READ_ONLY)
         else:
@@ -50,13 +49,20 @@ def build_root(plan: dict[str, Any]) -> None:
     kernel.pivot_root_here()
 
 
+def _make(make: Callable[[str], object], path: str) -> None:
+    """Most have their folder already, so it is not looked for first."""
+    try:
+        make(path)
+    except FileNotFoundError:
+        _make(os.mkdir, path.rpartition("/")[0])
+        make(path)
+
+
 def _bind(kind: str, source: str, target: str) -> None:
-    if not os.path.lexists(target):
-        if kind in ("file", "device"):
-            os.makedirs(os.path.dirname(target), exist_ok=True)
-            os.mknod(target)
-        else:
-            os.makedirs(target)
+    try:  # noqa: SIM105  # contextlib is slow to import
+        _make(os.mknod if kind in ("file", "device") else os.mkdir, target)
+    except FileExistsError:
+        pass
     kernel.mount(source, target, None, kernel.MS_BIND | kernel.MS_REC)
     if kind != "writable":
         kernel.mount_setattr(target, _READ_ONLY | (0 if kind == "device" else kernel.MOUNT_ATTR_NODEV))

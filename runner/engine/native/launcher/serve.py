@@ -3,6 +3,7 @@
 It reads nothing else, so no sandbox inherits anything about another.
 """
 
+import _socket
 import gc
 import os
 import select
@@ -14,6 +15,7 @@ from runner.guest import supervisor
 from runner.guest.linux import pidfd_open
 
 from . import keeper, kernel
+from .identity import map_ids
 
 
 def main() -> None:
@@ -30,18 +32,24 @@ def main() -> None:
     while runner_gone not in select.select([requests.fileno(), runner_gone], [], [])[0]:
         if not (descriptors := socket.recv_fds(requests, 1, 8)[1]):
             break
-        if os.fork() == 0:
+        outsider, insider = _socket.socketpair()
+        if (pid := os.fork()) == 0:
+            insider.close()
             requests.close()
             os.close(runner_gone)
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             kernel.prctl(kernel.PR_SET_PDEATHSIG, signal.SIGKILL)
             if os.getppid() != launcher:
                 os._exit(0)
-            keeper.main(*descriptors)  # only a sandbox's PID 1 comes back
+            keeper.main(outsider, *descriptors)  # only a sandbox's PID 1 comes back
             supervisor.main()
             os._exit(0)
         for descriptor in descriptors:
             os.close(descriptor)
+        outsider.close()
+        if os.geteuid() == 0:
+            map_ids(pid, insider)
+        insider.close()
     os._exit(0)
 
 
