@@ -1,6 +1,7 @@
 """Absolute paths. Those that are compared are already normalised."""
 
 import os
+import stat
 from collections.abc import Iterable
 
 
@@ -16,6 +17,21 @@ def as_spelt(path: str | os.PathLike[str], current: str | None) -> str:
         return plain
     spelt = os.path.normpath(os.path.join(current, os.path.expanduser(path)))
     return spelt if spelt == plain or os.path.realpath(spelt) == os.path.realpath(plain) else plain
+
+
+def real_path(path: str) -> str:
+    """As `os.path.realpath`, in a third of the time for the usual path, which has no link. A call needs dozens."""
+    if not path.startswith("/") or "/.." in path or os.name != "posix":
+        return os.path.realpath(path)
+    so_far = ""
+    for name in path.split("/"):
+        if name and name != ".":
+            try:
+                if stat.S_ISLNK(os.lstat(so_far := f"{so_far}/{name}").st_mode):
+                    return os.path.realpath(path)
+            except OSError:
+                continue
+    return so_far or "/"
 
 
 def within(path: str, folder: str) -> bool:
@@ -39,6 +55,8 @@ def shown(path: str, workspace: str) -> str:
 
 def with_links_on_the_way(path: str) -> list[str]:
     """Where `path` ends, and each link that it passes through. Replacing any of them would change what it means."""
+    if (end := real_path(path)) == path and os.path.exists(path):  # a loop of links also ends where it began
+        return [end]
     links: list[str] = []
     pending = [os.path.abspath(path)]
     while pending and len(links) < 40:
@@ -47,4 +65,4 @@ def with_links_on_the_way(path: str) -> list[str]:
             links.append(here)
             pending.append(os.path.join(os.path.dirname(here), os.readlink(here)).rstrip(os.sep))
         pending += [parent] if name else []
-    return [os.path.realpath(path), *links]
+    return [end, *links]

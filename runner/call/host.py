@@ -4,11 +4,12 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from runner.base.failure import Failure
 from runner.base.home import PACKAGE, Home, bundled
-from runner.base.paths import with_links_on_the_way, within
+from runner.base.paths import real_path, with_links_on_the_way, within
 from runner.call.services import Services
 from runner.catalog.catalog import Catalog, search_path
 from runner.catalog.plugin_root import MANIFESTS, folders_around
@@ -54,10 +55,10 @@ class Host:
             self._config_files.append(policy_file)
             self.config_stamp += _stamps([policy_file])
             self.config = config or self._read_config()  # after its stamp, so that no edit goes unseen
-        self.workspace = os.path.realpath(options.workspace)
+        self.workspace = real_path(options.workspace)
         if not os.path.isdir(self.workspace):
             raise Failure("not_found", f"The workspace {options.workspace} is not a folder.", "Name one that exists.")
-        if self.config.restricted and not options.scope and not within(self.workspace, os.path.realpath(".")):
+        if self.config.restricted and not options.scope and not within(self.workspace, real_path(".")):
             raise restricted("a workspace outside the current folder")
         roots = search_path(options.skill_paths, self.config, self.workspace, home)
         self.catalog = Catalog(roots, self.config, home, options.served_from or self.workspace)
@@ -72,7 +73,7 @@ class Host:
         self.catalog.may_bring_plugin = self.approvals.allows_plugin
         named = [*roots, self.config.approvals, self.config.path, self.config.overrides, environment.get("RUNNER_HOME")]
         named.append(policy_file)
-        self._private = [*map(str, home), os.path.realpath(self.config.path)]
+        self._private = (*map(str, home), real_path(self.config.path))
         own_code = map(str, (PACKAGE, bundled("policies"), bundled("sandbox_images")))
         interpreter = (os.path.join(top, part) for top in (sys.prefix, sys.base_prefix) for part in _PYTHON)
         self._fixed = [
@@ -106,21 +107,29 @@ class Host:
         """What no grant may touch: also the skill and a `policy` file, by whichever links the call named them."""
         config, fixed = self.config, [*self._fixed, skill.source]
         if skill.policy.writes_files:  # else nothing can be written in any case
-            named = [named_as] if os.path.realpath(named_as) == skill.source else []
+            named = [named_as] if real_path(named_as) == skill.source else []
             named += [policy] if policy and os.path.isfile(policy) else []
             fixed += [*self.catalog.places(), *(each for path in named for each in with_links_on_the_way(path))]
             fixed += self._around(skill)
-        lifted = (os.path.realpath(os.path.join(self.workspace, path)) for path in config.unprotect)
-        return Sensitive(self.workspace, self._private, fixed, lifted)
+        lifted = (real_path(os.path.join(self.workspace, path)) for path in config.unprotect)
+        return _sensitive(self.workspace, self._private, tuple(fixed), tuple(lifted))
 
     def _around(self, skill: Skill) -> list[str]:
         """Its plugin, and where a manifest would make a folder its plugin and so show it that folder."""
-        manifests = [os.path.join(folder, MANIFESTS) for folder in folders_around(skill.source)]
+        manifests = _manifests_around(skill.source)
         is_apart = skill.plugin and not within(self.workspace, skill.plugin.source)
-        return [*manifests, skill.plugin.source] if skill.plugin and is_apart else manifests
+        return [*manifests, skill.plugin.source] if skill.plugin and is_apart else [*manifests]
 
     def close(self) -> None:
         self.services.close()
+
+
+_sensitive = lru_cache(64)(Sensitive)
+
+
+@lru_cache(64)
+def _manifests_around(source: str) -> tuple[str, ...]:
+    return tuple(os.path.join(folder, MANIFESTS) for folder in folders_around(source))
 
 
 def _stamps(paths: list[str]) -> list[object]:

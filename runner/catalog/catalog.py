@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from runner.base.failure import Failure
 from runner.base.home import Home
 from runner.base.home_faults import fault_of_home
-from runner.base.paths import absolute, with_links_on_the_way, within
+from runner.base.paths import absolute, real_path, with_links_on_the_way, within
 from runner.base.store import remembered
 from runner.base.units import size_text
 from runner.base.words import clipped, did_you_mean, listed
@@ -20,7 +20,7 @@ from runner.catalog import plugins
 from runner.catalog.index import index_of, is_skill
 from runner.catalog.releases import WORKING, Releases
 from runner.catalog.shelf import Parsed, Shelf
-from runner.catalog.snapshot import take_snapshot
+from runner.catalog.snapshot import Unchanged, take_snapshot
 from runner.config.model import Config
 from runner.policy.ceiling import with_limits_lowered
 from runner.policy.model import Policy
@@ -61,6 +61,7 @@ class Catalog:
         self._installed = home.installed.resolve()
         self._operators = [*map(str, home), *filter(None, [config.path, config.approvals, config.overrides])]
         self._listing = threading.Lock()
+        self._unchanged = Unchanged()
         self.may_bring_plugin: Callable[[Skill], bool] = lambda _skill: True
         """A host puts here what asks the skill's approval."""
         self.falling_back: Callable[[str, Callable[[], Skill]], Skill] = lambda _source, load: load()
@@ -82,7 +83,7 @@ class Catalog:
         name, at, version = reference.rpartition("@")
         if not (name and at) or "/" in version or is_skill(reference):
             name, version = reference, ""
-        return os.path.realpath(self.locate(name)), version or None
+        return real_path(self.locate(name)), version or None
 
     def _at(self, releases: Releases, version: str | None) -> Skill:
         if version and (release := releases.versions.get(version)):
@@ -240,6 +241,9 @@ class Catalog:
         return self._with_what_it_may_bring(skill, found, folder) if found else skill
 
     def _alone(self, source: str, folder: Folder) -> Skill:
+        return self._unchanged.or_else(source, folder, partial(self._snapshot_of, source, folder))
+
+    def _snapshot_of(self, source: str, folder: Folder) -> Skill:
         snapshot = take_snapshot(folder, self._home)
         skill = self._parsed(("skill", source, snapshot.name), source, str(snapshot))
         return _with_link_warnings(skill, folder.outward_links)._replace(digest=snapshot.name, snapshot=str(snapshot))

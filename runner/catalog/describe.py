@@ -49,8 +49,10 @@ def _heading(skill: Skill) -> dict[str, Any]:
 
 
 def _action(action: Action) -> dict[str, Any]:
+    from copy import deepcopy
+
     described = {key: getattr(action, key) for key in ("description", "kind", "effect", "params", "returns")}
-    return described | {"examples": list(action.examples)}
+    return deepcopy(described | {"examples": list(action.examples)})  # later calls are checked against the original
 
 
 def _limits(policy: Policy) -> dict[str, Any]:

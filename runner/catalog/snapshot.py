@@ -4,27 +4,53 @@ import hashlib
 import os
 import posixpath
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from runner.base.home import Home
 from runner.base.home_faults import NO_ROOM, unwritable
-from runner.base.sealed import sealed
+from runner.base.sealed import is_intact, sealed
 from runner.base.store import keep, recall
 from runner.base.units import MB
 from runner.skill.folder import Folder
+from runner.skill.model import Skill
 
 # File times advance in ticks, so a file that changed this recently could change again and look the same.
 SETTLE_NS = 2 * 10**9
+MOST_REMEMBERED = 64
 
 
 class _EditedMeanwhile(Exception):
     pass
 
 
+class Unchanged:
+    """The skills that were loaded lately, each for as long as its folder lists the same and its copy is there."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[str, str], tuple[object, Path, Skill]] = {}
+
+    def or_else(self, source: str, folder: Folder, load: Callable[[], Skill]) -> Skill:
+        key, looks = (source, folder.path), (dict(folder.files), folder.links, folder.outward_links)
+        if (known := self._known.get(key)) and known[0] == looks and is_intact(known[1]):
+            return known[2]
+        settled, skill = has_settled(folder), load()
+        if settled:
+            if len(self._known) >= MOST_REMEMBERED:
+                self._known = {}
+            self._known[key] = looks, Path(skill.snapshot), skill
+        return skill
+
+
+def has_settled(folder: Folder) -> bool:
+    long_ago = time.time_ns() - SETTLE_NS
+    return all(file.changed_ns < long_ago for file in folder.files.values())
+
+
 def take_snapshot(folder: Folder, home: Home) -> Path:
     """The copy's folder, whose name is the skill's digest."""
     looks = ("digest", sorted(folder.files.items()), sorted(folder.links.items()))
-    settled = all(time.time_ns() - file.changed_ns > SETTLE_NS for file in folder.files.values())
+    settled = has_settled(folder)
     if not (digest := recall(home, looks)):
         digest = _digest(folder)
         if settled:

@@ -120,10 +120,11 @@ class Shell(Round):
             os.dup2(its_stderr, its_stdout)
         theirs = [its_stdin, its_stdout, its_stderr]
         self._is_stopped, self._next_ports = False, time.monotonic() + PORT_SECONDS
-        self._go_on()
+        put_links_back(self._venv_links)
         leave_after(message["seconds"] + LATE_SECONDS)
         try:
             self._processes.follow(start_bash(command, message["folder"], self._env, theirs, bool(self._meter)))
+            self._go_on()  # only now, or an earlier process could stop the child before its exec, and us with it
         except BlockingIOError:  # at the limit on processes, which the runner sees for itself
             self._end()
         close_all(theirs)

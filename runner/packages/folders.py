@@ -1,5 +1,6 @@
 """Where in the cache a set of packages lies."""
 
+import os
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
@@ -18,4 +19,4 @@ def folder_for(wanted: object, target: Target, home: Home) -> Path:
 
 
 def unless_empty(folder: Path) -> Path | None:
-    return folder if any((folder / name).is_dir() for name in ("lib", "node_modules", "bin")) else None
+    return folder if any(os.path.isdir(f"{folder}/{name}") for name in ("lib", "node_modules", "bin")) else None

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from runner.base.failure import Failure
 from runner.base.nofollow import reach
-from runner.base.paths import shown, within
+from runner.base.paths import real_path, shown, within
 from runner.base.words import clipped, did_you_mean, listed
 from runner.policy.ceiling import limits_within, refusal
 from runner.policy.git_files import Repository
@@ -117,7 +117,7 @@ def why_it_cannot_run(policy: Policy, ceiling: Ceiling) -> str | None:
 
 
 def _resolved(workspace: str, path: str) -> str:
-    return os.path.realpath(os.path.join(workspace, os.path.expanduser(path)))
+    return real_path(os.path.join(workspace, os.path.expanduser(path)))
 
 
 def _paths_in(param: str, value: Any) -> Iterator[str]:
@@ -175,7 +175,7 @@ class _Judge(NamedTuple):
     def named(self, rules: list[PathRule], text: str, may_be_missing: bool) -> Access | None:
         """The access that `text` gets from those of a parameter's rules that it fits."""
         param = rules[0].param
-        path = os.path.realpath(os.path.join(self.workspace, text))
+        path = real_path(os.path.join(self.workspace, text))
         found = _kind_of(path)
         misfits = [self._misfit(rule, path, found) for rule in rules]
         if all(misfits):
@@ -250,7 +250,7 @@ def _kind_of(path: str) -> Literal["file", "folder", "special", "blocked"] | Non
 
 
 def is_too_broad(folder: str) -> bool:
-    return folder == os.path.realpath("/tmp") or within(os.path.realpath(os.path.expanduser("~")), folder)
+    return folder == real_path("/tmp") or within(real_path(os.path.expanduser("~")), folder)
 
 
 def _not_too_broad(access: Access, workspace: str) -> Access:

@@ -124,6 +124,7 @@ class Sensitive:
         self._checkout = _checkout_holding(workspace)
         self._private = [folded_path(path) for path in self.private]
         self._fixed = [folded_path(path) for path in fixed]
+        self._in_fixed = tuple(top.rstrip(os.sep) + os.sep for top in self._fixed)
         self.lifted = tuple(lifted)
         self._latest_folder: tuple[str | None, list[str], bool] = (None, [], False)
 
@@ -144,7 +145,7 @@ class Sensitive:
         names = folded_names(path[len(self._checkout) :] if self._checkout and within(path, self._checkout) else path)
         if steers_git(path, names) or any(map(_is_protected, _on_the_way(names))):
             return True
-        return self.hides(path) or any(within(folded_path(path), top) for top in self._fixed)
+        return self.hides(path) or (folded_path(path) + os.sep).startswith(self._in_fixed)
 
     def leads_to_protected(self, path: str) -> bool:
         """Whether a link named `path` could stand in for a folder that holds something protected."""

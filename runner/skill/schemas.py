@@ -6,6 +6,7 @@ any other runs in a child process, which is stopped at a deadline.
 
 import json
 import sys
+from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple, NoReturn
 
@@ -36,7 +37,7 @@ def mismatches(schema: dict[str, Any], value: Any) -> list[Mismatch]:
     cost = (len(schema_text) + 10_000 * patterns) * len(value_text)
     if cost < 10**8 and patterns < 50 and not any(word in schema_text for word in _CAN_MULTIPLY):
         try:
-            return _check(schema, value, linear=True)
+            return _check(_validator(schema, linear=True) if patterns else _kept_validator(schema_text), value)
         except BadSchema:
             if not patterns:  # a pattern may only need the backtracking engine
                 raise
@@ -65,7 +66,7 @@ def _answer() -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     schema, value = json.load(sys.stdin)
     try:
-        json.dump(_check(schema, value, linear=False), sys.stdout)
+        json.dump(_check(_validator(schema, linear=False), value), sys.stdout)
     except BadSchema as error:
         json.dump(str(error), sys.stdout)
 
@@ -74,16 +75,25 @@ def _no_remote(uri: str) -> NoReturn:
     raise ValueError("a schema cannot refer to anything outside itself")
 
 
-def _check(schema: dict[str, Any], value: Any, linear: bool) -> list[Mismatch]:
+@lru_cache(32)
+def _kept_validator(schema_text: str) -> Any:
+    """Only for a schema with no patterns, which can take megabytes."""
+    return _validator(json.loads(schema_text), linear=True)
+
+
+def _validator(schema: dict[str, Any], linear: bool) -> Any:
     import jsonschema_rs
 
     engine = jsonschema_rs.RegexOptions(size_limit=2**17) if linear else jsonschema_rs.FancyRegexOptions()
     try:
-        validator = jsonschema_rs.Draft202012Validator(schema, pattern_options=engine, retriever=_no_remote)
+        return jsonschema_rs.Draft202012Validator(schema, pattern_options=engine, retriever=_no_remote)
     except ValueError as error:
         place = ".".join(map(str, getattr(error, "instance_path", ())))
         message = getattr(error, "message", str(error)).partition(" under any of")[0]
         raise BadSchema(f"not a valid JSON Schema{f' at {place}' if place else ''}: {message}") from None
+
+
+def _check(validator: Any, value: Any) -> list[Mismatch]:
     try:
         return [_plain(error) for error in islice(validator.iter_errors(value), MAX_MISMATCHES)]
     except UnicodeEncodeError:

@@ -50,7 +50,9 @@ class FolderWatch:
             with suppress(OSError):
                 if (number := inotify.watch(self._queue, folder, inotify.NAMES)) >= 0:
                     self._watched[folder] = _Watched(number, os.lstat(folder))
-                if number >= 0 and os.path.basename(folder) not in NOT_SEARCHED:
+                is_a_leaf = number < 0 or self._watched[folder].status.st_nlink == 2  # each subfolder adds a link
+                has_room = entries_left > 0 and len(self._watched) + len(pending) < MOST_FOLDERS
+                if has_room and not is_a_leaf and os.path.basename(folder) not in NOT_SEARCHED:
                     with os.scandir(folder) as entries:
                         for entry in entries:
                             if (entries_left := entries_left - 1) < 0:

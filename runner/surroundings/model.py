@@ -4,12 +4,14 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from runner.base.paths import real_path
+
 Environment = Mapping[str, str]
 """The caller's variables, which under `runner serve` need not be this process's."""
 
 
 def home_of(environment: Environment) -> str:
-    return os.path.realpath(environment.get("HOME") or os.path.expanduser("~"))
+    return real_path(environment.get("HOME") or os.path.expanduser("~"))
 
 
 def path_of(environment: Environment) -> list[str]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from runner.base.forks import cached_property
 from runner.base.home import Home
-from runner.base.paths import outermost, with_links_on_the_way, within
+from runner.base.paths import outermost, real_path, with_links_on_the_way, within
 from runner.base.store import key_of
 from runner.guest import layout
 from runner.guest.browsers import CHROMIUMS
@@ -67,19 +67,19 @@ class Finder:
         return is_in_folder or path in self._files or os.path.basename(path) in self._named
 
     def _judge(self, path: str, is_named: bool) -> Found | None:
-        folder, real = os.path.dirname(path), os.path.realpath(path)
+        folder, real = os.path.dirname(path), real_path(path)
         if folder in _SYSTEM_PATH and self._is_shown(real) and os.path.basename(real) not in _SIGNS_OF_SHIMS:
             return Found(path, [])
         from runner.surroundings.installations import parts_of_named, usual_parts
         from runner.surroundings.managers import behind_shim
 
-        if self._is_the_workspaces(real) or self._is_the_workspaces(os.path.realpath(folder)):
+        if self._is_the_workspaces(real) or self._is_the_workspaces(real_path(folder)):
             return Found(path, parts_of_named(real) if is_named else None)
         if not (program := behind_shim(path, self._for_tools, self._home)):
             return None
-        if self._is_shown(real := os.path.realpath(program)):
+        if self._is_shown(real := real_path(program)):
             return Found(program, [] if os.path.dirname(program) in _SYSTEM_PATH else [real])
-        if any(within(real, os.path.realpath(each)) for each in self._folders):
+        if any(within(real, real_path(each)) for each in self._folders):
             return Found(program, [real])
         parts = usual_parts(real, self._for_tools, self._home)
         return Found(program, parts_of_named(real) if parts is None and is_named else parts)
@@ -91,7 +91,7 @@ class Finder:
     @cached_property
     def _for_tools(self) -> Environment:
         """For those that the runner asks, such as `pyenv which`."""
-        folders = (each for each in path_of(self._environment) if not self._is_the_workspaces(os.path.realpath(each)))
+        folders = (each for each in path_of(self._environment) if not self._is_the_workspaces(real_path(each)))
         return {**self._environment, "PATH": ":".join(folders)}
 
     def loan(self, needed: Sequence[str], wished: Sequence[str], with_browsers: bool = False) -> Loan:
@@ -127,7 +127,7 @@ class Finder:
         programs = [
             Program(found.path, name in self._named, self._outside(found.parts or [])) for name, found in chosen.items()
         ]
-        programs += [Program(path, True, self._outside([os.path.realpath(path)])) for path in self._folders]
+        programs += [Program(path, True, self._outside([real_path(path)])) for path in self._folders]
         shown = outermost(part for program in programs for part in program.shown)
         hidden, version = self._hidden_in(programs)
         on_the_way = {link for program in programs for link in with_links_on_the_way(program.path)[1:]}

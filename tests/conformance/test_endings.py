@@ -44,3 +44,37 @@ def test_a_script_past_the_limit_changes_no_file_however_it_ends(lab):
     for seconds in ("0", "60"):
         result = lab.runner.run(name, {"args": [seconds]})
         assert code(result) == "output_limit" and not (lab.workspace / "new").exists()
+
+
+LARGE = "KEPT = b'x' * 60_000_000"
+
+
+def test_a_large_worker_counts_in_full_and_its_threads_end_with_it(lab):
+    """Its memory is still being freed when the call returns."""
+    body = """
+        import threading
+        def write():
+            while True:
+                os.pwrite(one, number := b"%20d" % time.time_ns(), 0), os.pwrite(two, number, 0), begun.set()
+        one, two, begun = os.open("one", os.O_CREAT | os.O_RDWR), os.open("two", os.O_CREAT | os.O_RDWR), threading.Event()
+        threading.Thread(target=write, daemon=True).start()
+        begun.wait()
+    """
+    result = lab.run(body, "write: [one, two]", imports=LARGE)
+    assert ok(result) is None and result.meta["peak_memory_bytes"] > 60_000_000
+    assert int((lab.workspace / "two").read_text()) <= int((lab.workspace / "one").read_text())
+
+
+def test_a_large_script_keeps_its_exit_code_and_its_helper_sees_the_end_of_its_input(lab):
+    script = f"""
+        import os, subprocess, sys
+        {LARGE}
+        reading, writing = os.pipe()
+        if sys.argv[1] == "0":
+            subprocess.Popen(["sort", "-o", "sorted"], stdin=reading)
+            os.write(writing, b"b\\na\\n")
+        sys.exit(int(sys.argv[1]))
+    """
+    name = lab.skill({"scripts/large.py": script, "policy.yaml": "write: [sorted]"})
+    assert lab.runner.run(name, {"args": ["3"]}).data["exit_code"] == 3
+    assert ok(lab.runner.run(name, {"args": ["0"]})) and (lab.workspace / "sorted").read_text() == "a\nb\n"

@@ -1,10 +1,11 @@
 """What the operator adds to a skill, for one call or in the host config."""
 
 import os
+from functools import lru_cache
 
 from runner.base.failure import Failure
 from runner.base.home import Home
-from runner.base.paths import within
+from runner.base.paths import real_path, within
 from runner.call.request import Extras
 from runner.config.load import restricted
 from runner.config.model import Config
@@ -20,21 +21,26 @@ def with_extras(skill: Skill, extras: Extras, config: Config, home: Home) -> Ski
     if config.restricted and (used := [flag for key, flag in _FLAGS.items() if getattr(extras, key)]):
         raise restricted(" or ".join(used))
     policy = named_policy(extras.policy, home) if extras.policy else skill.policy
-    policy = policy.plus(Policy(read=_rules(extras.read), write=_rules(extras.write)))
+    policy = _with_paths(policy, extras.read, extras.write)
     return with_packages(skill._replace(policy=policy), config, extras.packages)
 
 
+@lru_cache(64)
+def _with_paths(policy: Policy, read: tuple[str, ...], write: tuple[str, ...]) -> Policy:
+    return policy.plus(Policy(read=_rules(read), write=_rules(write)))
+
+
 def with_packages(skill: Skill, config: Config, extra: tuple[str, ...] = ()) -> Skill:
-    allow_urls = any(within(skill.source, os.path.realpath(folder)) for folder in config.allow_urls)
+    allow_urls = any(within(skill.source, real_path(folder)) for folder in config.allow_urls)
     return skill._replace(needs=skill.needs._replace(extra=extra, allow_urls=allow_urls))
 
 
 def may_reuse(skill: Skill, config: Config) -> bool:
-    return config.reuse is None or any(within(skill.source, os.path.realpath(folder)) for folder in config.reuse)
+    return config.reuse is None or any(within(skill.source, real_path(folder)) for folder in config.reuse)
 
 
 def settings_for(skill: Skill, config: Config) -> dict[str, object]:
-    return next((values for folder, values in config.settings.items() if os.path.realpath(folder) == skill.source), {})
+    return next((values for folder, values in config.settings.items() if real_path(folder) == skill.source), {})
 
 
 def _rules(paths: tuple[str, ...]) -> tuple[PathRule, ...]:

@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 from runner.base.failure import Failure
-from runner.base.paths import within
+from runner.base.paths import real_path, within
 from runner.base.words import clipped, listed
 from runner.call.decide.commands import SHELL
 from runner.call.request import Caller
@@ -22,9 +22,7 @@ def is_observed(skill: Skill, config: Config) -> bool:
 
 def _means(named: SkillName, skill: Skill) -> bool:
     """These settings only ever restrict, so here a name may stand for a skill too."""
-    return named.text in (skill.name, os.path.basename(skill.source)) or within(
-        skill.source, os.path.realpath(named.folder)
-    )
+    return named.text in (skill.name, os.path.basename(skill.source)) or within(skill.source, real_path(named.folder))
 
 
 def may_call(skill: Skill, action: str, caller: Caller, config: Config) -> bool:
@@ -115,7 +113,7 @@ def _spelt(value: object) -> str:
 def _refuse_misspelt_actions(skill: Skill, config: Config) -> None:
     """Such a rule would guard nothing."""
     for rule in config.access:
-        is_for_it_alone = rule.skill.text == skill.name or os.path.realpath(rule.skill.folder) == skill.source
+        is_for_it_alone = rule.skill.text == skill.name or real_path(rule.skill.folder) == skill.source
         if is_for_it_alone and (unknown := [name for name in rule.actions if name not in (*skill.actions, SHELL.name)]):
             error = f"`access` in the host config names the action {unknown[0]}, which {skill.name} does not have."
             raise Failure("not_permitted", error, f"Ask the operator to correct {config.path}.")

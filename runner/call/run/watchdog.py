@@ -1,5 +1,6 @@
 """The host keeps the clock. A thread kills the sandbox when a limit is passed or the caller cancels."""
 
+import _thread
 import math
 import os
 import threading
@@ -54,7 +55,7 @@ class Watchdog:
         return self._verdict is not None
 
     def __enter__(self) -> Self:
-        threading.Thread(target=self._watch, name="skill-watchdog", daemon=True).start()
+        _thread.start_new_thread(self._watch, ())  # `Thread.start` would wait until it has had a turn on a core
         return self
 
     def begin_imports(self) -> None:

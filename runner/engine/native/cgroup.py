@@ -5,7 +5,9 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import FileIO
 
+from runner.base.forks import kept_from_forks, no_fork
 from runner.engine.native.delegation import PREFIX, Parents
 from runner.engine.protocol import Usage
 from runner.policy.model import Limits
@@ -21,6 +23,7 @@ class Cgroup:
         self._cap = 2**63
         self._usage = Usage()
         self._is_over = False
+        self._counters: dict[str, FileIO] = {}
         try:
             for folder in self._folders:
                 os.mkdir(folder)
@@ -34,7 +37,7 @@ class Cgroup:
     def _forbid_swap(self) -> None:
         if self._is_v1:
             _write(f"{self._memory}/memory.swappiness", 0)
-        elif os.path.exists(swap := f"{self._memory}/memory.swap.max") or len(_read("/proc/swaps").splitlines()) > 1:
+        elif os.path.exists(swap := f"{self._memory}/memory.swap.max") or _has_swap():
             _write(swap, 0)
 
     def doors(self) -> list[int]:
@@ -78,26 +81,38 @@ class Cgroup:
 
     def usage(self) -> Usage:
         with self._unless_removed():
+            was_refused = self._counter(f"{self._pids}/pids.events", b"max")
             cpu, peak, is_over = self._count_v1() if self._is_v1 else self._count_v2()
-            breach = "memory" if is_over else "processes" if _counter(f"{self._pids}/pids.events", b"max") else None
+            breach = "memory" if is_over else "processes" if was_refused else None
             self._usage = Usage(cpu, max(peak, self._usage.peak_memory), breach)
         return self._usage
 
     def _count_v1(self) -> tuple[float, int, bool]:
         return (
-            int(_read(f"{self._cpu}/cpuacct.usage")) / 1e9,
-            int(_read(f"{self._memory}/memory.max_usage_in_bytes")),
-            self._is_over or _counter(f"{self._memory}/memory.oom_control", b"oom_kill") > 0,
+            int(self._read(f"{self._cpu}/cpuacct.usage")) / 1e9,
+            int(self._read(f"{self._memory}/memory.max_usage_in_bytes")),
+            self._is_over or self._counter(f"{self._memory}/memory.oom_control", b"oom_kill") > 0,
         )
 
     def _count_v2(self) -> tuple[float, int, bool]:
         peak = f"{self._memory}/memory.peak"  # since Linux 5.19
         return (
-            _counter(f"{self._cpu}/cpu.stat", b"usage_usec") / 1e6,
-            int(_read(peak if os.path.exists(peak) else f"{self._memory}/memory.current")),
+            self._counter(f"{self._cpu}/cpu.stat", b"usage_usec") / 1e6,
+            int(self._read(peak if os.path.exists(peak) else f"{self._memory}/memory.current")),
             # A kill alone may be for a limit above this one, or for the whole machine.
-            all(_counter(f"{self._memory}/memory.events", event) for event in (b"oom", b"oom_kill")),
+            all(self._counter(f"{self._memory}/memory.events", event) for event in (b"oom", b"oom_kill")),
         )
+
+    def _counter(self, path: str, name: bytes) -> int:
+        words = self._read(path).split()
+        return int(words[words.index(name) + 1])
+
+    def _read(self, path: str) -> bytes:
+        """It stays open, since that takes longer than reading it."""
+        if path not in self._counters:
+            with no_fork:
+                self._counters[path] = kept_from_forks(FileIO(path))
+        return os.pread(self._counters[path].fileno(), 4096, 0)
 
     @contextmanager
     def _unless_removed(self) -> Iterator[None]:
@@ -109,6 +124,8 @@ class Cgroup:
                 raise
 
     def close(self) -> None:
+        while self._counters:
+            self._counters.popitem()[1].close()
         for folder in self._folders:
             for _ in range(200):  # the last process takes a moment to leave
                 with suppress(OSError):
@@ -126,14 +143,6 @@ def _write(path: str, value: int) -> None:
         os.close(descriptor)
 
 
-def _read(path: str) -> bytes:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        return os.read(descriptor, 4096)
-    finally:
-        os.close(descriptor)
-
-
-def _counter(path: str, name: bytes) -> int:
-    words = _read(path).split()
-    return int(words[words.index(name) + 1])
+def _has_swap() -> bool:
+    with open("/proc/swaps", "rb") as table:
+        return len(table.readlines()) > 1
