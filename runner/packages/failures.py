@@ -4,6 +4,7 @@ import re
 
 from runner.base.failure import Failure
 from runner.base.words import clipped, printable
+from runner.packages.uv_stand_in import OTHER_PYTHON
 
 CORRECT_IT = "Ask the skill's owner to correct its requirements."
 
@@ -45,8 +46,7 @@ def for_a_command(failure: Failure) -> str:
     error = re.sub(r"the command, line \d+(, | and )?", "", error).replace(". : ", ": ")
     advice = "Check the names and versions." if failure.suggestion == CORRECT_IT else failure.suggestion
     if re.search(r"(does not satisfy|requires) Python ?[>=~]", error):
-        advice = "The sandbox has one Python, which on the native engine is the runner's own. "
-        advice += "Ask the operator to install the runner on one that fits, or use Docker, with --engine docker."
+        advice = OTHER_PYTHON
     advice = re.sub(r", or ask the operator .*allow_urls.*", ".", advice)
     return f"{error} {re.sub('Ask the skill.s owner (to remove it|for a)', _reworded, advice)}"
 

@@ -1,4 +1,4 @@
-"""Finds and downloads source packages, from the places where uv would look. Nothing here runs or unpacks them."""
+"""Lists releases and downloads source packages, from where uv would look. Nothing here runs or unpacks them."""
 
 import hashlib
 import shutil
@@ -24,6 +24,10 @@ TIMEOUT_SECONDS = 30
 
 
 def source_releases(name: str, settings: Settings) -> list[Package]:
+    return [package for package in releases(name, settings) if not package.link.is_wheel and not package.link.is_vcs]
+
+
+def releases(name: str, settings: Settings) -> list[Package]:
     with _client(settings) as client:
 
         def files(**place: Any) -> list[Package]:
@@ -35,7 +39,7 @@ def source_releases(name: str, settings: Settings) -> list[Package]:
             found += (here := files(index_urls=[index] if index else []))
             if here and settings.first_index_only:
                 break
-    return [package for package in found if not package.link.is_wheel and not package.link.is_vcs]
+    return found
 
 
 def download(
@@ -114,7 +118,7 @@ class _Transport(httpx2.BaseTransport):
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         if self._offline:
-            raise outage("uv is set to work offline, and a source package has to be fetched.")
+            raise outage("uv is set to work offline, and the index has to be asked.")
         url, host = request.url, request.url.netloc.decode()
         proxy = self._proxies.get(url.scheme) or self._proxies.get("all")
         if not proxy or urllib.request.proxy_bypass_environment(host, self._proxies):  # type: ignore[attr-defined]

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 from pathlib import Path
+from typing import Any
 
 from runner.base.failure import Failure
 from runner.base.home import Home
@@ -15,7 +16,7 @@ from runner.base.sealed import sealed
 from runner.base.store import key_of
 from runner.base.temporary import temporary_folder
 from runner.base.words import listed
-from runner.packages.failures import bad_line, host_problem, outage
+from runner.packages.failures import CORRECT_IT, bad_line, host_problem, outage
 from runner.packages.layout import open_to_all
 from runner.packages.model import Target
 from runner.packages.npm_project import NpmProject
@@ -58,6 +59,37 @@ def add_node_modules(root: Path, project: NpmProject, target: Target, home: Home
                 link_programs(root)
     except OSError as error:
         raise fault_of_home(error) or host_problem(str(error), "npm's") from None
+
+
+class Registry:
+    """Reads the operator's registry, from an empty folder. The caller has checked each name, version and `spec`."""
+
+    def __init__(self, folder: Path, home: Home, monitor: Monitor) -> None:
+        (folder / "package.json").write_text("{}")  # so that npm looks for no project above it
+        self._folder, self._monitor, self._npm = folder, monitor, _safe_npm(folder, home, monitor)
+
+    def view(self, spec: str, fields: list[str]) -> list[dict[str, Any]]:
+        """Of each version that fits. It must have two of the fields, or npm leaves out their names."""
+        done = self._run("view", "--json", spec, *fields)
+        if re.search(r"(?m)^npm error code E404", done.stderr):
+            return []
+        _require_success(done, spec)
+        found = json.loads(done.stdout or "[]")
+        return [each for each in (found if isinstance(found, list) else [found]) if isinstance(each, dict)]
+
+    def pack(self, spec: str) -> Path:
+        """`npm pack` takes even the registry's own files for remote ones, so this checks what `npm install` would."""
+        found, scope = self.view(spec, ["name", "dist.tarball"]), spec.partition("/")[0] if spec[0] == "@" else "@"
+        said = self._run("config", "get", f"{scope}:registry", "registry").stdout
+        registry = re.search(r"(?m)registry=(https?://\S+?)/?$", said)
+        if not (registry and len(found) == 1 and str(found[0].get("dist.tarball")).startswith(f"{registry[1]}/")):
+            raise Failure("not_found", f"The operator's registry does not itself hold {spec}.", CORRECT_IT)
+        _require_success(self._run("pack", spec, remote="all"), spec)
+        [tarball] = self._folder.glob("*.tgz")
+        return tarball
+
+    def _run(self, *words: str, remote: str = "none") -> subprocess.CompletedProcess[str]:
+        return _run([*self._npm, *words], self._folder, self._monitor, _ONLY_THE_REGISTRY | {"allow-remote": remote})
 
 
 def _safe_npm(folder: Path, home: Home, monitor: Monitor) -> list[str]:

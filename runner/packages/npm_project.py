@@ -5,6 +5,7 @@ import posixpath
 import re
 from typing import Any, NamedTuple
 
+from runner.base.failure import Failure
 from runner.base.words import clipped
 from runner.packages.failures import bad_line
 from runner.packages.model import Needs
@@ -50,6 +51,17 @@ def project_of(needs: Needs) -> NpmProject | None:
     where = " or ".join([*places, *(["--with"] if needs.npm_extra else [])]) or "a script's #! line"
     project = NpmProject(where, package, lock, needs.allow_urls)
     return project if project.names else None
+
+
+def in_the_registry(name: str, versions: str) -> str:
+    """As one word of a command line, which npm cannot take for an option, a path, a URL or a repository."""
+    is_a_name = re.fullmatch(_NAME, name, _FLAGS) and re.fullmatch(
+        r"[@\w].*(?<!\.tgz)(?<!\.tar)(?<!\.tar\.gz)", name, _FLAGS
+    )
+    if not (is_a_name and re.fullmatch(_RANGE, versions := versions.strip(), _FLAGS)):
+        error = f"'{clipped(f'{name}@{versions}')}' is not a package in the operator's registry."
+        raise Failure("invalid_params", error, "Give a name, with a version, a range or a tag.")
+    return f"{name}@{versions or 'latest'}"
 
 
 def _split(text: str) -> tuple[str, str]:

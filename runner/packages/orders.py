@@ -35,10 +35,31 @@ class ForNode(ForPackages):
     lacking: Texts
 
 
+class AboutPython(ForPackages):
+    kind: Literal["python versions"]
+    after: dict[Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9-]{0,199}$")], Text] = Field(max_length=MAX_REQUIREMENTS)
+    """For each package, the version after which to list, or nothing for all."""
+    with_prereleases: bool = False
+
+
+class AboutNode(BaseModel):
+    kind: Literal["node listing", "node tarball"]
+    name: Text
+    versions: Text = ""
+    """A range or a tag. A listing describes these, and the latest."""
+
+
+class ForLeave(BaseModel):
+    """Only asks whether the host would answer a question."""
+
+    kind: Literal["leave"]
+
+
 class ForSystem(BaseModel):
     kind: Literal["system"]
     names: list[Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9+.-]{0,99}$")]] = Field(max_length=200)
 
 
-Order = ForPython | ForNode | ForSystem
+Question = AboutPython | AboutNode | ForLeave
+Order = ForPython | ForNode | ForSystem | Question
 ORDER: TypeAdapter[Order] = TypeAdapter(Annotated[Order, Field(discriminator="kind")])

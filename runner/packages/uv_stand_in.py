@@ -34,6 +34,10 @@ INDEX_CHOICE = re.compile(
     r"(?![\w-])"
 )
 """The operator's index may have a stranger's package under the name that is meant there."""
+OTHER_PYTHON = (
+    "A sandbox has one Python. On the native engine it is the runner's own, so ask the operator to install the runner "
+    "on one that fits. On Docker it is that of `base_image` in the host config."
+)
 
 
 class Call(NamedTuple):
@@ -153,7 +157,7 @@ def start(call: Call, work: Work) -> NoReturn:
     """Once all that it wants is there."""
     if call.verb == "sync":
         sys.exit(0)
-    note_other_python(call)
+    note_other_python(call, work.declared)
     _load_env_files(call)
     project, pyproject = work.project, work.declared
     if project and ("build-system" in pyproject or pyproject.get("tool", {}).get("uv", {}).get("package")):
@@ -213,11 +217,17 @@ def _is_installed(requirement: str, installed: list[str]) -> bool:
     return bool(re.fullmatch(r"[\w.-]+", requirement) and next(iter(distributions(name=requirement)), None))
 
 
-def note_other_python(call: Call) -> None:
-    own = f"{sys.version_info.major}.{sys.version_info.minor}"
+def note_other_python(call: Call, declared: dict[str, Any]) -> None:
+    """Only a warning, since much that asks for a later Python runs on this one."""
+    own = sys.version_info.minor
+    required = str(declared.get("project", declared).get("requires-python", ""))
+    unmet = [required] if any(int(minor) > own for minor in re.findall(r"(?:[>~=]=|>)\s*3\.(\d+)", required)) else []
     for asked in call.values("--python"):
-        if (version := re.fullmatch(r"[a-z@=]*(3\.\d+)[.\d]*", asked)) and version[1] != own:
-            print(f"uv: warning: Python {asked} was asked for, and the sandbox has {own}.", file=sys.stderr)
+        if (version := re.fullmatch(r"[a-z@=]*3\.(\d+)[.\d]*", asked)) and int(version[1]) != own:
+            unmet.append(asked)
+    if unmet:
+        lack = f"Python {unmet[-1]} was asked for, and the sandbox has 3.{own}."
+        print(f"uv: warning: {lack} {OTHER_PYTHON}", file=sys.stderr)
 
 
 def _load_env_files(call: Call) -> None:

@@ -186,10 +186,11 @@ def test_without_installs_only_what_the_skill_has_is_satisfied(lab, index, npm_r
     first, *rest = out(shell(script))
     assert first.startswith(f"Requirement already satisfied: {name}>=1")
     assert rest == ["1.0", "up to date", "up to date", f"{name} 1.0.0"]
-    asked = len(index.requests)
-    for command in (f"pip install '{name}[more]'", f"uvx '{name}>1'", f"npm install {name}@2", "npx other"):
+    asked = len(index.requests), len(npm_registry.asked)
+    questions = (f"pip index versions {name}", f"npm view {name}")
+    for command in (f"pip install '{name}[more]'", f"uvx '{name}>1'", f"npm install {name}@2", "npx other", *questions):
         assert "`installs: true`" in refusal(shell(command))
-    assert len(index.requests) == asked
+    assert (len(index.requests), len(npm_registry.asked)) == asked
 
 
 @natively
@@ -302,7 +303,10 @@ def test_no_scripts_header_stops_a_shell_and_a_package_for_a_later_python_names_
     }
     shell = lab.shell(INSTALLS, {f"scripts/{key}.py": header.format(each, name, name) for key, each in needs.items()})
     assert out(shell("cd $SKILL_DIR/scripts; uv run a.py; uv run b.py")) == ["1.0", "2.0"]
-    assert "install the runner on one that fits" in refusal(shell(f"uv tool install {name}_later"))
+    script = f"uv run --python 3.99 true; uv run $SKILL_DIR/scripts/c.py; uv python install; uvx {name}_later"
+    said = [line for line in refusal(shell(script)).splitlines() if "install the runner on one that fits" in line]
+    causes = ("Python 3.99 was asked", "Python >=3.99 was asked", "`uv python`", f"{name}-later")
+    assert [cause in line for cause, line in zip(causes, said, strict=True)] == [True] * 4, said
 
 
 @not_in_pods
@@ -340,3 +344,64 @@ def test_uv_puts_a_tools_own_programs_on_the_path(lab, index, name):
     result = lab.shell(INSTALLS)(f"uv tool install {name}; {name}; which {name}_base; uv tool install {name}_library")
     assert "has no program" in refusal(result)
     assert result.data["stdout"] == "tool 1.0\n"
+
+
+@not_in_pods
+def test_pip_tells_which_versions_the_index_has(lab, index, name):
+    index.add(*(wheel(name, version) for version in ("1.0", "9.0", "10.0", "11.0rc1")))
+    index.add(wheel(name, "12.0")._replace(python=">=3.99"), wheel(f"{name}_current"))
+    script = f"""set -e; python -m venv /tmp/a; . /tmp/a/bin/activate; pip install -q {name}==9.0 {name}_current
+        pip index versions {name}; pip index versions --pre {name} | head -1; pip list --outdated --format json"""
+    shell = lab.shell(INSTALLS)
+    *said, outdated = out(shell(script))
+    assert said == [
+        *(f"{name} (10.0)", "Available versions: 10.0, 9.0, 1.0", "  INSTALLED: 9.0", "  LATEST:    10.0"),
+        f"{name} (11.0rc1)",
+    ]
+    assert json.loads(outdated) == [{"name": name, "version": "9.0", "latest_version": "10.0"}]
+    assert "No matching distribution" in refusal(shell(f"pip index versions {name}_absent"))
+
+
+@natively
+def test_npm_reads_the_registry_and_learns_nothing_of_its_address(lab, npm_registry, name, tmp_path):
+    name, mark = f"@kit/{name}", tmp_path / "ran-on-the-host"
+    scripts = dict.fromkeys(("prepare", "prepack"), f"touch {mark}")
+    for version in ("1.0.0", "1.1.0", "2.0.0"):
+        npm_registry.publish(name, version, description=f"Number {version}", scripts=scripts)
+    lab.write("package.json", json.dumps({"dependencies": {name: "^1"}}))
+    lab.write(f"node_modules/{name}/package.json", json.dumps({"name": name, "version": "1.0.0"}))
+    shell = lab.shell(INSTALLS, NODE)
+    script = f"""npm outdated --json > outdated.json; npm view --json {name}@1.1.0 > view.json
+        tar xOf $(npm pack -s {name}@1.0.0) package/index.js"""
+    assert out(shell(script)) == [f"module.exports = '{name} 1.0.0'"]
+    outdated, view = (json.loads((lab.workspace / f"{each}.json").read_text()) for each in ("outdated", "view"))
+    assert [outdated[name][key] for key in ("current", "wanted", "latest")] == ["1.0.0", "1.1.0", "2.0.0"]
+    assert (view["description"], view["versions"]) == ("Number 1.1.0", ["1.0.0", "1.1.0", "2.0.0"])
+    assert not mark.exists()
+
+    script = f"{ORDER}order(kind='node listing', name='{name}')\nsys.stdout.writelines(desk.makefile())"
+    listing = "".join(out(shell("python", stdin=script)))
+    assert "Number 2.0.0" in listing and "127.0.0.1" not in listing
+    npm_registry.status = 503
+    assert "cannot be fetched just now" in refusal(shell("npm outdated"))
+
+
+@natively
+def test_a_question_names_only_a_package_in_the_operators_indexes(lab, index, npm_registry, name, tmp_path):
+    write(tmp_path / "private/package.json", '{"name": "private", "version": "1.0.0"}')
+    places = (f"{tmp_path}/private", f"file:{tmp_path}/private", f"{npm_registry.url}/a.tgz", "..", "a.tgz")
+    orders = [{"name": place} for place in (*places, f"--registry={npm_registry.url}", "-g")]
+    orders += [{"name": name, "versions": place} for place in places]
+    orders = [{"kind": kind, **fields} for kind in ("node listing", "node tarball") for fields in orders]
+    orders += [{"kind": "python versions", "after": {place: ""}} for place in places]
+    script = (
+        f"for fields in {orders!r}:\n    exec({ORDER!r}); order(**fields); print(json.loads(desk.recv(9999))['kind'])"
+    )
+    assert out(lab.shell(INSTALLS)("python", stdin=script)) == ["refused"] * len(orders)
+    assert not (index.requests or npm_registry.asked)
+    with type(npm_registry)() as other:
+        other.publish(name)
+        npm_registry.files[f"/{name}"] = other.files[f"/{name}"]
+        script = f"{ORDER}order(kind='node tarball', name='{name}')\nprint(desk.recv(9999).decode())"
+        assert "does not itself hold" in out(lab.shell(INSTALLS)("python", stdin=script))[0]
+        assert not other.asked

@@ -117,11 +117,15 @@ def test_an_exposed_secret_is_masked_as_it_streams(lab, monkeypatch):
 
 def test_a_command_that_looks_in_the_wrong_place_is_told_the_right_one(lab):
     shell = lab.shell(files={"core/shapes.py": "", "scripts/a.py": "", "scripts/b.sh": ""})
+    remedy = "programs: [no-such-tool]" if lab.engine == "native" else "needs: {apt: [no-such-tool]}"
     for command, advice in {
         "python3 scripts/a.py": '"$SKILL_DIR"/scripts/a.py',
         "bash ./scripts/b.sh": '"$SKILL_DIR"/scripts/b.sh',
         "python3 -c 'import core.shapes'": 'PYTHONPATH="$SKILL_DIR"',
-        "no-such-tool": "`programs: [no-such-tool]`",
+        "no-such-tool": f"`{remedy}`",
     }.items():
         assert advice in shell(command).meta["notices"][0]["error"]
     assert not shell("python3 scripts/other.py; python3 -c 'import other'").meta.get("notices")
+    if lab.engine == "native":
+        result = shell("echo '==6==LeakSanitizer has encountered a fatal error.' >&2; exit 1")
+        assert "detect_leaks=0" in result.meta["notices"][0]["error"]

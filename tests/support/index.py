@@ -6,6 +6,7 @@ with Index(wheel("greet", "1.0"), sdist("shout", "2.0")) as index:
 
 import base64
 import hashlib
+import html
 import io
 import os
 import re
@@ -25,6 +26,8 @@ class Package(NamedTuple):
     name: str
     filename: str
     content: bytes
+    python: str = ""
+    """What the listing says that it requires."""
 
     @property
     def sha256(self) -> str:
@@ -151,7 +154,9 @@ class Index:
         if kind == "files" and name in self.packages:
             return 200, self.packages[name].content
         links = [
-            f'<a href="/files/{package.filename}#sha256={package.sha256}">{package.filename}</a>'
+            f'<a href="/files/{package.filename}#sha256={package.sha256}"'
+            + f' data-requires-python="{html.escape(package.python)}"' * bool(package.python)
+            + f">{package.filename}</a>"
             for package in list(self.packages.values())
             if kind == "simple" and re.sub(r"[-_.]+", "-", package.name).lower() == name
         ]

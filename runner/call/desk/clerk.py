@@ -2,7 +2,8 @@
 
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from runner.base.failure import Failure
 from runner.base.home import Home
 from runner.base.presence import announce
 from runner.base.progress_monitor import Monitor
+from runner.base.temporary import temporary_folder
 from runner.base.units import MB, size_text
 from runner.base.words import listed
 from runner.call.host import Host
@@ -23,7 +25,7 @@ from runner.packages.allowance import MOST_SECONDS, Allowance
 from runner.packages.failures import for_a_command
 from runner.packages.model import Target, Workshop, wheel_platform
 from runner.packages.ordered import node_folder, python_folder, wish_of
-from runner.packages.orders import ORDER, ForNode, ForPython, ForSystem
+from runner.packages.orders import ORDER, ForLeave, ForNode, ForPython, ForSystem, Question
 from runner.packages.parcel import Parcel, line
 
 SLOWEST_TAKING = 5 * MB
@@ -55,8 +57,10 @@ class Clerk:
             order = ORDER.validate_json(text)
             if isinstance(order, ForSystem):
                 self._require(order.names)
-            else:
+            elif isinstance(order, ForPython | ForNode):
                 self._install(order, stream, clock)
+            else:
+                self._answer(order, stream, clock)
             stream.write(line("done"))
         except ValidationError as error:
             problem = error.errors()[0]
@@ -81,16 +85,34 @@ class Clerk:
                 return
             error = f"{skill.name} does not have {listed(lacking)}, and its policy allows no installs."
             raise Failure("not_permitted", error, f"Add that to the skill's {file}, or `installs: true` to its policy.")
+        with self._at_work(stream, clock) as monitor:
+            folder = fetch(self._workshop(order, monitor), self._host.home, monitor)
+        if folder:
+            self._send(Parcel(folder), stream, clock)
+
+    def _answer(self, question: Question, stream: GuestStream, clock: CommandRound) -> None:
+        if not (skill := self._plan.skill).policy.installs:
+            error = f"The policy of {skill.name} allows no installs, so the operator's indexes are not asked."
+            raise Failure("not_permitted", error, "Add `installs: true` to it.")
+        if isinstance(question, ForLeave):
+            return
+        from runner.packages.questions import answer
+
+        with temporary_folder(ignore_cleanup_errors=True) as scratch:
+            with self._at_work(stream, clock) as monitor:
+                folder = answer(question, Path(scratch), self._host.home, monitor)
+            self._send(Parcel(folder), stream, clock)
+
+    @contextmanager
+    def _at_work(self, stream: GuestStream, clock: CommandRound) -> Iterator[Monitor]:
         with self._allowance.off_the_clock(clock.paused, MOST_SECONDS), self._allowance.watching() as excess:
             stop = _Stop(lambda: excess() or stream.has_spoken(0))  # it has nothing more to say, so it has hung up
             monitor = self._monitor._replace(cancel_signals=[*self._monitor.cancel_signals, stop])
             try:
                 announce(self._host.home, monitor.check)
-                folder = fetch(self._workshop(order, monitor), self._host.home, monitor)
+                yield monitor
             except Failure as failure:
                 raise (stop.reason if isinstance(stop.reason, Failure) else failure) from None
-        if folder:
-            self._send(Parcel(folder), stream, clock)
 
     def _workshop(self, order: ForPython | ForNode, monitor: Monitor) -> Workshop:
         engine, said = self._plan.engine, Target(order.python, wheel_platform(order.processor, order.glibc))

@@ -149,7 +149,9 @@ def _with_what_it_met(outcome: Outcome, plan: Plan, strays: list[str]) -> Outcom
         failure = Failure("skill_error", outcome.data["stderr"][-2000:], "", details=outcome.data)
         with_state_remedy(failure, plan.skill.place)
         _advise(failure, plan)
-        lack = advice_on_a_lack(failure.error, plan.skill, in_sandbox(plan.grant.workspace))
+        lack = advice_on_a_lack(
+            failure.error, plan.skill, in_sandbox(plan.grant.workspace), plan.engine.name == "native"
+        )
         notes += filter(None, [failure.suggestion.strip() or lack])
     return outcome._replace(notices=notices, notes=notes)
 

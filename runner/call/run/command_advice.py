@@ -1,10 +1,10 @@
-"""Says what to write when a command has not found a program, or something of the skill's own."""
+"""Says what to write when a command lacks a program, a system call or something of the skill's own."""
 
 import os
 import posixpath
 import re
 
-from runner.call.run.missing_dependency import printed
+from runner.call.run.missing_dependency import debian_package_of, printed
 from runner.skill.model import Skill
 
 _ABSENT = re.compile(
@@ -12,19 +12,29 @@ _ABSENT = re.compile(
 )
 
 
-def advice_on_a_lack(stderr: str, skill: Skill, workspace: str) -> str:
+def advice_on_a_lack(stderr: str, skill: Skill, workspace: str, is_native: bool) -> str:
     def is_its_own(name: str) -> bool:
         return not name.startswith(("/", ".")) and "\0" not in name and os.path.lexists(f"{skill.snapshot}/{name}")
 
     for path in _ABSENT.findall(stderr)[-5:]:
         if is_its_own(name := posixpath.normpath(path.removeprefix(f"{workspace}/"))):
             return f'Relative paths start in the workspace, and that file is the skill\'s. Write "$SKILL_DIR"/{name}.'
+    if is_native and "LeakSanitizer has encountered a fatal error" in stderr:
+        return (
+            "LeakSanitizer needs ptrace, which the sandbox does not allow, so this says nothing of the program. "
+            "With ASAN_OPTIONS=detect_leaks=0 the other checks work, and `valgrind --leak-check=full` finds leaks."
+        )
     if not (lack := printed(stderr, "")):
         return ""
+    if lack.kind == "program" and is_native:
+        return (
+            f"The sandbox has no {lack.name}. Unless pip or npm installs it, ask the operator to install it on the "
+            f"host. If it lies outside /usr there, the host config needs `programs: [{lack.name}]`."
+        )
     if lack.kind == "program":
         return (
-            f"The sandbox has no {lack.name}. If the host has it outside /usr, "
-            f"the operator can show it to the native engine with `programs: [{lack.name}]` in the host config."
+            f"The sandbox has no {lack.name}. Unless pip or npm installs it, ask the skill's owner to name its Debian "
+            f"package in skill.yaml, as in `needs: {{apt: [{debian_package_of(lack.name)}]}}`."
         )
     top = lack.name.partition(".")[0]
     if lack.kind == "module" and (is_its_own(top) or is_its_own(f"{top}.py")):

@@ -83,11 +83,15 @@ def _last_lines(text: str) -> list[str]:
     return [line[:500] for line in reversed(text[-20_000:].splitlines()[-60:])]
 
 
+def debian_package_of(program: str) -> str:
+    return _APT_OF.get(program, program.lower())
+
+
 def failure_for(skill: Skill, lack: Lack) -> Failure:
     kind, name = lack
     error = f"{skill.name} needs the {'program' if kind == 'program' else 'module'} {name}, which is not installed."
     if kind == "program":
-        line = f"needs: {{programs: [{name}], apt: [{_APT_OF.get(name, name.lower())}]}}"
+        line = f"needs: {{programs: [{name}], apt: [{debian_package_of(name)}]}}"
         remedy = (
             f"Add `{line}` to skill.yaml. With `programs`, the native engine takes it from the operator's PATH, "
             "so the host must have it. `apt` is for images, and must name the Debian package that has it."

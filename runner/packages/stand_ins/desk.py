@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -29,6 +30,13 @@ def order(kind: str, into: Path | None = None, **fields: object) -> dict[str, An
                 return answer
             _unpack(answer, answers, f"{into}/{answer['path']}")
     raise Refusal("The runner broke off, so nothing was installed.")
+
+
+def ask(kind: str, **fields: object) -> bytes:
+    """The host's answer to a question about the operator's indexes."""
+    with tempfile.TemporaryDirectory() as folder:
+        order(kind, Path(folder), **fields)
+        return Path(folder, "answer").read_bytes()
 
 
 def _glibc() -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from runner.guest import layout
-from runner.packages.stand_ins.desk import Refusal
+from runner.packages.stand_ins.desk import Refusal, order
 from runner.packages.stand_ins.node_modules import (
     GLOBAL,
     LISTS,
@@ -29,12 +29,15 @@ from runner.packages.uv_stand_in import become
 
 _SHORT = {"-g": "--global", "-D": "--save-dev", "-O": "--save-optional", "-E": "--save-exact", "-C": "--prefix"}
 _SHORT |= {"-p": "--package", "-s": "--silent", "-q": "--quiet", "-y": "--yes", "-S": "--save", "-w": "--workspace"}
-_TAKES_A_VALUE = re.compile(r"--(prefix|package|omit|include|only|loglevel|registry|location|cache|workspace)")
+_TAKES_A_VALUE = re.compile(
+    r"--(prefix|package|omit|include|only|loglevel|registry|location|cache|workspace|pack-destination)"
+)
 _FOR_INSTALL = re.compile(
     r"--(global|prefix|omit|include|only|production|location|loglevel|cache|silent|quiet|verbose|yes|force|-?f"
     r"|save(-dev|-prod|-optional|-exact)?|legacy-peer-deps|prefer-(offline|online)|ignore-scripts|unsafe-perm"
     r"|(no-)?(audit|fund|progress|color)|no-(save|package-lock|update-notifier))|-f"
 )
+_ELSEWHERE = re.compile(r"[./~]|[^@]*[:/]|$")
 _FOR_REAL_NPM = {"prefix": layout.USER_BASE, "update_notifier": "false", "fetch_retries": "0", "audit": "false"}
 
 
@@ -81,12 +84,36 @@ def main(name: str, words: list[str]) -> None:
         _execute(_Line({}, [initializer(line.words[0]), *line.words[1:]]))
     elif verb == "root" and line.has("--global"):
         print(GLOBAL)
+    elif (specs := _asked_about(verb, line)) is not None and _host_answers():
+        from runner.packages.stand_ins.npm_registry import run_with_a_registry
+
+        sys.exit(run_with_a_registry([_real(name), *words], dict(map(_split, specs))))
     else:
-        _leave_to_npm(name, words)
+        become([_real(name), *words])
+
+
+def _asked_about(verb: str, line: _Line) -> list[str] | None:
+    """The packages that it names, if it only reads the usual registry."""
+    specs = [word for word in line.words if not _ELSEWHERE.match(word)]
+    if any(option.endswith("registry") for option in line.options):
+        return None
+    if verb in ("view", "v", "info", "show"):
+        return [word for word in line.words[:1] if word in specs]
+    return [] if verb == "outdated" else specs if verb == "pack" and specs else None
+
+
+def _host_answers() -> bool:
+    """If not, npm may still reach a registry that the policy has under `domains`."""
+    try:
+        order("leave")
+    except Refusal as refusal:
+        print(f"npm warn {refusal}", file=sys.stderr)
+        return False
+    return True
 
 
 def _split(spec: str) -> tuple[str, str]:
-    if re.match(r"[./~]|[^@]*[:/]", spec):
+    if _ELSEWHERE.match(spec):
         raise Refusal(f"{spec} is a URL, a repository or a path. Name a package in the operator's registry instead.")
     name, _, versions = spec[1:].partition("@")
     return spec[0] + name, versions or "*"
@@ -227,11 +254,11 @@ def _program_of(folder: Path) -> str:
     return next(iter(programs))
 
 
-def _leave_to_npm(name: str, words: list[str]) -> NoReturn:
-    """An image has Node without npm."""
+def _real(name: str) -> str:
+    """Also sets its variables. An image has Node without npm."""
     others = ":".join(folder for folder in os.get_exec_path() if folder != layout.STAND_INS)
     real = shutil.which(name, path=others) or str(set_for({"dependencies": {"npm": "10"}}) / ".bin" / name)
     for key, value in _FOR_REAL_NPM.items():
         os.environ.setdefault(f"npm_config_{key}", value)
     GLOBAL.mkdir(parents=True, exist_ok=True)
-    become([real, *words])
+    return real

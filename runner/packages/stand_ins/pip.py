@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from runner.guest.stand_ins import PIP_VERSION
-from runner.packages.stand_ins.desk import Refusal
+from runner.packages.stand_ins.desk import Refusal, ask
 from runner.packages.stand_ins.environments import Environment, Package, canonical, of_python, of_session
 from runner.packages.stand_ins.local import install_local, is_local
 
@@ -47,7 +47,7 @@ def _parser() -> _Parser:
     parser.add_argument("-t", "--target", type=Path)
     parser.add_argument("-p", "--python")
     parser.add_argument("--format", choices=["columns", "freeze", "json"], default="columns")
-    for flags in ("-q --quiet", "-V --version", "--system"):
+    for flags in ("-q --quiet", "-V --version", "--system", "-o --outdated"):
         parser.add_argument(*flags.split(), action="store_true")
     parser.add_argument(*_IDLE.split(), action="store_true", help=argparse.SUPPRESS)
     parser.add_argument(*_IDLE_WITH_A_VALUE.split(), help=argparse.SUPPRESS)
@@ -56,6 +56,10 @@ def _parser() -> _Parser:
 
 
 def main(name: str, words: list[str], usual: Environment | None = None) -> None:
+    if words[:1] == ["download"]:
+        raise Refusal(
+            "`download` is not available in the sandbox. `pip install --target FOLDER` gets a package's files."
+        )
     given = _parser().parse_intermixed_args(words)
     if given.index:
         refuse_an_index(given.index)
@@ -120,15 +124,36 @@ def _uninstall(given: argparse.Namespace, where: Environment) -> None:
 
 
 def _list(given: argparse.Namespace, where: Environment) -> None:
-    rows = [(each.name, each.version) for each in where.packages().values()]
+    packages, columns = where.packages(), {"name": "Package", "version": "Version"}
+    rows = [[each.name, each.version] for each in packages.values()]
+    if given.outdated:
+        columns["latest_version"] = "Latest"
+        newer = _versions({name: each.version for name, each in packages.items()}, given)
+        rows = [[each.name, each.version, newer[name][0]] for name, each in packages.items() if newer.get(name)]
     if given.verb == "freeze" or given.format == "freeze":
-        sys.stdout.writelines(f"{name}=={version}\n" for name, version in rows)
+        sys.stdout.writelines(f"{name}=={version}\n" for name, version, *_ in rows)
     elif given.format == "json":
-        print(json.dumps([{"name": name, "version": version} for name, version in rows]))
+        print(json.dumps([dict(zip(columns, row, strict=True)) for row in rows]))
     elif rows:
-        left, right = (max(7, *map(len, column)) for column in zip(*rows, strict=True))
-        for name, version in [("Package", "Version"), ("-" * left, "-" * right), *rows]:
-            print(name.ljust(left), version)
+        widths = [max(map(len, column)) for column in zip(columns.values(), *rows, strict=True)]
+        for row in [[*columns.values()], ["-" * width for width in widths], *rows]:
+            print(" ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def _index(given: argparse.Namespace, where: Environment) -> None:
+    if len(given.names) != 2 or given.names[0] != "versions":
+        raise Refusal("Write `pip index versions NAME`.")
+    name = canonical(given.names[1])
+    if not (versions := _versions({name: ""}, given)[name]):
+        raise Refusal(f"No matching distribution found for {name}, on Python {sys.version.split()[0]}.")
+    print(f"{name} ({versions[0]})\nAvailable versions: {', '.join(versions)}")
+    if package := where.packages().get(name):
+        print(f"  INSTALLED: {package.version}\n  LATEST:    {versions[0]}")
+
+
+def _versions(after: dict[str, str], given: argparse.Namespace) -> dict[str, list[str]]:
+    answer = ask("python versions", after=after, with_prereleases="--pre" in given.switches or bool(given.prerelease))
+    return dict(json.loads(answer))
 
 
 def _show(given: argparse.Namespace, where: Environment) -> None:
@@ -158,4 +183,4 @@ def _required(package: Package, packages: dict[str, Package]) -> list[str]:
     return sorted({name for name, line in named if ";" not in line or name in packages})
 
 
-_VERBS = {"install": _install, "uninstall": _uninstall, "list": _list, "freeze": _list, "show": _show}
+_VERBS = {"install": _install, "uninstall": _uninstall, "list": _list, "freeze": _list, "show": _show, "index": _index}

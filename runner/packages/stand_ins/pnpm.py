@@ -12,7 +12,8 @@ _VERSIONS = {"pnpm": "10.0.0", "yarn": "1.22.22"}
 _LOCKS = {"pnpm": "pnpm-lock.yaml", "yarn": "yarn.lock"}
 _AS_NPM_SAYS = {"--dev": "-D", "--exact": "-E", "--optional": "-O", "--prod": "--production", "--dir": "--prefix"}
 _IDLE = re.compile(r"--((no-)?frozen-lockfile|immutable|non-interactive|shamefully-hoist|reporter=.*)")
-_SERVED = "`install`, `add`, `create`, `dlx`, `exec`, `init`, `run` and the names of the project's scripts and programs"
+_SERVED = "`install`, `add`, `create`, `dlx`, `exec`, `init`, `info`, `outdated`, `run` "
+_SERVED += "and the names of the project's scripts and programs"
 
 
 def main(name: str, words: list[str]) -> None:
@@ -26,6 +27,8 @@ def main(name: str, words: list[str]) -> None:
         print(_VERSIONS[name])
     elif verb in ("install", "i", "add"):
         _install(name, project, [_AS_NPM_SAYS.get(word, word) for word in rest if not _IDLE.fullmatch(word)])
+    elif verb in ("view", "info", "outdated") and verb not in scripts:
+        npm.main("npm", words)
     elif verb == "init":
         npm.main("npm", ["init", "--yes"])
     elif verb == "create" and rest:

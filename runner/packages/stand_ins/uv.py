@@ -46,6 +46,8 @@ def main(name: str, words: list[str]) -> None:
         _run(call)
     elif call.verb in ("init", "add", "remove", "version"):
         _edit_the_project(call, words)
+    elif call.verb == "python":
+        raise Refusal(f"`uv python` is not available in the sandbox. {uv_stand_in.OTHER_PYTHON}")
     else:
         raise Refusal(f"`{' '.join([name, *words[:2]])}` is not available in the sandbox, which serves {_SERVED}.")
 
@@ -66,7 +68,7 @@ def _with_later_options(call: Call) -> Call:
 
 
 def _make_venv(call: Call) -> None:
-    uv_stand_in.note_other_python(call := _with_later_options(call))
+    uv_stand_in.note_other_python(call := _with_later_options(call), {})
     folder = Path(*call.command or [".venv"])
     place_venv(folder, "--system-site-packages" in call.options, "--clear" in call.options)
     print(f"Activate with: source {folder}/bin/activate", file=sys.stderr)
@@ -89,6 +91,7 @@ def _edit_the_project(call: Call, words: list[str]) -> None:
 
 def _install_tool(call: Call) -> None:
     call = _with_later_options(call)._replace(verb="tool run")
+    uv_stand_in.note_other_python(call, {})
     where = _environment_for(call.requirements, [], None)
     name = canonical(re.split(r"[^\w.-]", call.command[0])[0])
     package, programs = where.packages().get(name), of_session().programs
