@@ -8,10 +8,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
-from benchmarks.bench import Bench, print_table
+from benchmarks.bench import Bench, print_table, rounds
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-ROUNDS, SETTLE_SECONDS = int(os.environ.get("BENCH_ROUNDS", 60)), 0.1
+ROUNDS, SETTLE_SECONDS = rounds(40), 0.1
 CASES = {
     "trivial": ("", "pass", 0),
     "reading a file and writing one": ("{read: [0], write: [out]}", "open('out', 'w').write(open('0').read())", 1),
@@ -30,11 +30,16 @@ with Runner([], ".", "native") as runner:
 """
 
 
+def exported(bench: Bench, revision: str) -> Path:
+    if not (folder := bench.folder / "revision").exists():
+        archive = subprocess.check_output(["git", "archive", revision], cwd=CHECKOUT)
+        folder.mkdir()
+        subprocess.run(["tar", "-xC", folder], input=archive, check=True)
+    return folder
+
+
 def run(bench: Bench) -> None:
-    (other := bench.folder / "other").mkdir()
-    revision = os.environ.get("BENCH_AGAINST", "HEAD")
-    archive = subprocess.run(["git", "archive", revision], cwd=CHECKOUT, check=True, capture_output=True).stdout
-    subprocess.run(["tar", "-xC", other], input=archive, check=True)
+    other = exported(bench, os.environ.get("BENCH_AGAINST", "HEAD"))
     sides = [
         os.environ | {"PYTHONPATH": str(code), "RUNNER_HOME": str(bench.folder / f"home-{number}")}
         for number, code in enumerate((CHECKOUT, other))
@@ -81,6 +86,6 @@ def _times(skill: Path, workspace: Path, sides: list[dict[str, str]]) -> dict[st
         ]
         warm = [[with_a_spare(server) for server in servers] for _ in range(ROUNDS + 1)]
     return {
-        way: [median(side) * 1000 for side in zip(*rounds[1:], strict=True)]
-        for way, rounds in (("`runner exec`", cold), ("spare", warm))
+        way: [median(side) * 1000 for side in zip(*turns[1:], strict=True)]
+        for way, turns in (("`runner exec`", cold), ("spare", warm))
     }

@@ -4,7 +4,7 @@ import os
 from functools import partial
 from unittest.mock import patch
 
-from benchmarks.bench import Bench, medians, print_table
+from benchmarks.bench import Bench, medians, print_table, rounds
 from runner import Runner
 from runner.staging import folder_watch
 
@@ -29,7 +29,9 @@ def run(bench: Bench) -> None:
                 with patch.object(*left_out):
                     call(count)
 
-            whole, less = medians({"with": partial(call, count), "without": without}, 15).values()
+            whole, less = medians(
+                {"with": partial(call, count), "without": without}, rounds(15 if count == 1 else 4)
+            ).values()
             return what, f"{whole:.0f}", f"{less:.0f}", f"{whole / less:.2f}"
 
         rows = [row(f"syncing {count}", count, os, "fsync", lambda _: None) for count in (1, 100, 800)]

@@ -1,6 +1,6 @@
-"""What the benchmarks share: a workspace, skills, peers and a clock."""
+"""What the benchmarks share: a workspace, skills and a clock."""
 
-import json
+import os
 import statistics
 import subprocess
 import sys
@@ -13,7 +13,6 @@ RUNNER = str(Path(sys.executable).with_name("runner"))
 PEERS = Path(__file__).resolve().parents[1] / "build" / "peers"
 PYTHON = str(PEERS / "python/bin/python")
 """This interpreter with no packages, whose .pth files would slow its start and flatter us."""
-SRT = "@anthropic-ai/sandbox-runtime@0.0.78"
 # The command, and then its high-water mark. A wait's `ru_maxrss` would count the sandbox too.
 MEASURED = "import sys; from runner.fronts.cli import main; main(sys.argv[1:]); print(open('/proc/self/status').read())"
 
@@ -36,20 +35,28 @@ class Bench:
     def command(self, *words: object) -> Callable[[], object]:
         return lambda: subprocess.run(list(map(str, words)), cwd=self.workspace, check=True, stdout=subprocess.DEVNULL)
 
-    def srt(self, *domains: str) -> list[str]:
-        """Needs npm, bubblewrap, socat and ripgrep."""
-        if not (program := PEERS / "node_modules/.bin/srt").exists():
-            subprocess.run(["npm", "install", "--silent", "--ignore-scripts", "--prefix", PEERS, SRT], check=True)
-        network = {"allowedDomains": domains, "deniedDomains": []}
-        files: dict[str, list[str]] = {"denyRead": [], "allowWrite": [], "denyWrite": []}
-        (settings := self.folder / "srt.json").write_text(json.dumps({"network": network, "filesystem": files}))
-        return [str(program), "--settings", str(settings)]
+
+class Missing(Exception):
+    """Says what is not installed or not running."""
 
 
-def medians(cases: dict[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+def rounds(usual: int) -> int:
+    return int(os.environ.get("BENCH_ROUNDS", usual))
+
+
+def settle() -> None:
+    """Files that changed a moment ago are not trusted to stay as they are."""
+    time.sleep(2)
+
+
+def verdict(is_met: bool) -> str:
+    return "met" if is_met else "missed"
+
+
+def medians(cases: dict[str, Callable[[], object]], count: int) -> dict[str, float]:
     """Milliseconds. The cases take turns, so that a busy moment falls on all. The first round is not counted."""
     times: dict[str, list[float]] = {name: [] for name in cases}
-    for _ in range(rounds + 1):
+    for _ in range(count + 1):
         for name, case in cases.items():
             started = time.perf_counter()
             case()
@@ -58,5 +65,6 @@ def medians(cases: dict[str, Callable[[], object]], rounds: int) -> dict[str, fl
 
 
 def print_table(headings: list[str], rows: Iterable[Iterable[object]]) -> None:
-    for row in (headings, ["---"] * len(headings), *rows):
-        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+    """In Markdown, with an empty line after it."""
+    head, *body = ("| " + " | ".join(map(str, row)) + " |" for row in (headings, *rows))
+    print(head, "|---" * len(headings) + "|", *body, "", sep="\n", flush=True)

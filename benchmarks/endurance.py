@@ -1,4 +1,4 @@
-"""The memory of an idle spare, and what 10,000 calls leave behind"""
+"""The memory of an idle spare, and what 2,000 calls leave behind"""
 
 import os
 import subprocess
@@ -7,10 +7,10 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.bench import PYTHON, Bench, print_table
+from benchmarks.bench import PYTHON, Bench, print_table, rounds
 from runner import Runner
 
-CALLS = 10_000
+CALLS = 20 * rounds(100)
 
 
 def run(bench: Bench) -> None:
@@ -26,11 +26,10 @@ def run(bench: Bench) -> None:
             ]
             plain.communicate(b"\n")
         print_table(["", "proportional set size, MB"], rows)
-        print()
         counts = []
         for number in range(1, CALLS + 1):
             assert runner.run(skill).status == "success"
-            if number in (500, CALLS // 2, CALLS):
+            if number in (CALLS // 10, CALLS // 2, CALLS):
                 time.sleep(1)
                 mounts = len(Path(f"/proc/{launcher.pid}/mountinfo").read_text().splitlines())
                 cgroups = len(list(Path("/sys/fs/cgroup").rglob(f"skill-runner-{os.getpid()}-*")))

@@ -16,9 +16,9 @@ from typing import Any
 from benchmarks.bench import Bench, print_table
 from benchmarks.serving import serving
 
-SECONDS = float(os.environ.get("BENCH_SECONDS", 30))
+SECONDS = float(os.environ.get("BENCH_SECONDS", 20))
 """For each phase."""
-CLIENTS = (1, 2, 4, 12)
+CLIENTS = (4, 12)
 """For each bad skill. The last is more than its `concurrency`, so calls also queue."""
 SKILLS = {
     "healthy": "def run(): return 1",
@@ -72,7 +72,8 @@ class Client:
         return times
 
 
-def run(bench: Bench) -> None:
+def run(bench: Bench) -> float:
+    """Gives how many times longer the p99 is beside the most clients."""
     for name, code in SKILLS.items():
         bench.skill(f"skills/{name}", {"main.py": code, "policy.yaml": "limits: {timeout: 10s}"})
     token = secrets.token_hex(16)
@@ -95,7 +96,7 @@ def run(bench: Bench) -> None:
         for count, times in phases.items()
     )
     print_table(["clients of each bad skill", "p50, ms", "p95, ms", "p99, ms", "p99 × alone"], rows)
-    print()
     outcomes = Counter(answer[:2] for answer in client.answers)
     print_table(["skill", "outcome", "calls"], ((*key, count) for key, count in sorted(outcomes.items())))
-    print(f"\nAll {len(client.answers)} requests were answered, and {recorded} are recorded.")
+    print(f"All {len(client.answers)} requests were answered, and {recorded} are recorded.\n")
+    return at(phases[CLIENTS[-1]], 99) / at(phases[0], 99)

@@ -6,10 +6,10 @@ import statistics
 import time
 from pathlib import Path
 
-from benchmarks.bench import Bench, print_table
+from benchmarks.bench import Bench, Missing, print_table, rounds
 from runner import Runner
 
-ROUNDS = int(os.environ.get("ROUNDS", 15))
+ROUNDS = rounds(15)
 NEW = "new pod"
 CASES = {
     NEW: ("cold", {"spares": {"memory": 0}}),
@@ -19,7 +19,8 @@ CASES = {
 
 
 def run(bench: Bench) -> None:
-    """Needs a cluster: .ci/kubernetes-cluster run make bench ARGS=kubernetes"""
+    if "TEST_CLUSTER" not in os.environ:
+        raise Missing("it needs a cluster: `.ci/kubernetes-cluster run make bench ARGS=kubernetes`")
     skill = str(bench.skill("trivial", {"main.py": "def run():\n    return 1\n"}))
     docker = {"registry": Path(os.environ["TEST_CLUSTER"], "registry").read_text().strip()}
     rows = {}

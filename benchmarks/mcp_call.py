@@ -9,10 +9,10 @@ from contextlib import ExitStack
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
-from benchmarks.bench import RUNNER, Bench, medians, print_table
+from benchmarks.bench import RUNNER, Bench, medians, print_table, rounds, settle
 from runner import Runner
 
-ROUNDS = 100
+ROUNDS = rounds(30)
 REST_SECONDS = 0.1
 EMPTY_SERVER = """
 from mcp.server import MCPServer
@@ -25,7 +25,7 @@ server.run()
 
 def run(bench: Bench) -> None:
     skills = bench.skill("skills/hello", {"main.py": "def run():\n    return 'hello'\n"}).parent
-    time.sleep(2)  # files that changed a moment ago are not trusted to stay as they are
+    settle()
     with ExitStack() as stack:
         portal = stack.enter_context(start_blocking_portal())
         runner = stack.enter_context(Runner([skills], bench.workspace))

@@ -14,15 +14,16 @@ from pathlib import Path
 
 import trustme
 
-from benchmarks.bench import MEASURED, PYTHON, Bench, print_table
+from benchmarks import peers
+from benchmarks.bench import MEASURED, PYTHON, Bench, print_table, rounds
 
 MB = 2**20
-ROUNDS = 3
+ROUNDS = rounds(3)
 CLIENT = Path(__file__).with_name("network_client.py")
 PINNED = "server.bench.test"  # srt has no pins, but its proxy dials `localhost` if that name is allowed
 LOADS = {
-    "500 MB download": (500 * MB, 1, "close"),
-    "1,000 requests, new connections": (1024, 1000, "close"),
+    "200 MB download": (200 * MB, 1, "close"),
+    "200 requests, new connections": (1024, 200, "close"),
     "1,000 requests, kept alive": (1024, 1000, "keep"),
 }
 MODES = {"HTTP": ("http", False), "HTTPS": ("https", False), "HTTPS, opened": ("https", True)}
@@ -68,7 +69,7 @@ class _Routes:
         (config := bench.folder / "config.yaml").write_text(json.dumps({"hosts": {PINNED: "127.0.0.1"}}))
         self._runner = [sys.executable, "-c", MEASURED, "--config", config, "exec", skill, "--engine", "native", "--"]
 
-        self._srt = bench.srt("localhost")
+        self._srt = peers.srt(bench, "localhost")
         if is_opened:
             settings = json.loads((file := Path(self._srt[-1])).read_text())
             settings["network"]["tlsTerminate"] = {}
@@ -114,12 +115,12 @@ def run(bench: Bench) -> None:
         routes.check_srt()
         routes.runner(1, 1, "close")  # fills the runner's cache
     headings = ["", "over", "direct, ms", "runner, ms", "srt, ms", "runner ÷ srt"]
-    print_table(headings, [])
+    rows = []
     for title, load in LOADS.items():
         for mode, routes in modes.items():
             turns = [(routes.direct(*load), routes.runner(*load), routes.srt(*load)) for _ in range(ROUNDS)]
             direct, runner, srt = map(statistics.median, zip(*turns, strict=True))
-            print(f"| {title} | {mode} | {direct:,.0f} | {runner:,.0f} | {srt:,.0f} | {runner / srt:.2f} |", flush=True)
-    print()
+            rows.append((title, mode, f"{direct:,.0f}", f"{runner:,.0f}", f"{srt:,.0f}", f"{runner / srt:.2f}"))
+    print_table(headings, rows)
     peaks = ((mode, *(each.runner_with_peak(n * MB, 1, "close")[1] for n in (50, 500))) for mode, each in modes.items())
     print_table(["the runner's peak, MB", "50 MB download", "500 MB download"], peaks)

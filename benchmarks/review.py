@@ -3,10 +3,9 @@
 import os
 import subprocess
 import tempfile
-import time
 from functools import partial
 
-from benchmarks.bench import RUNNER, Bench, medians, print_table
+from benchmarks.bench import RUNNER, Bench, medians, print_table, rounds, settle
 
 POLICIES = (
     "read: [{{param: file}}]\nwrite: [out-{0}/]",
@@ -22,7 +21,7 @@ def run(bench: Bench) -> None:
         for number in range(count):
             policy = POLICIES[number % len(POLICIES)].format(number, number - 2)
             bench.skill(f"{count}/skill-{number}", {"main.py": "def run(file: str): pass", "policy.yaml": policy})
-    time.sleep(2)  # files that changed a moment ago are not trusted to stay as they are
+    settle()
 
     def check(count: int, is_cold: bool) -> None:
         home = {"RUNNER_HOME": tempfile.mkdtemp(dir=bench.folder)} if is_cold else {}
@@ -31,7 +30,10 @@ def run(bench: Bench) -> None:
         assert f"Skills: {count}." in done.stdout, done.stderr
 
     def row(cache: str) -> tuple[str, ...]:
-        times = medians({str(count): partial(check, count, cache == "empty") for count in (100, 1000)}, 3)
+        times = medians(
+            {str(count): partial(check, count, cache == "empty") for count in (100, 1000)},
+            rounds(1 if cache == "empty" else 3),
+        )
         return cache, f"{times['100']:,.0f}", f"{times['1000']:,.0f}", f"{times['1000'] / times['100']:.1f}"
 
     print_table(["cache", "100 skills, ms", "1,000 skills, ms", "ratio"], map(row, ("empty", "warm")))

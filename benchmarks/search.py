@@ -5,7 +5,7 @@ import random
 import sys
 import time
 
-from benchmarks.bench import RUNNER, Bench, medians, print_table
+from benchmarks.bench import RUNNER, Bench, medians, print_table, rounds, settle
 from runner import Runner
 
 WORDS = [f"word{number}" for number in range(20_000)]
@@ -30,7 +30,7 @@ def run(bench: Bench) -> None:
         for number in range(2000):
             text = f"---\nname: skill-{number}\ndescription: {words(30)}\n---\n{words(500)}"
             folder = bench.skill(f"{kind}/skill-{number}", {"SKILL.md": text, **KINDS[kind]}).parent
-        time.sleep(2)  # files that changed a moment ago are not trusted to stay as they are
+        settle()
         with Runner([folder], bench.workspace) as runner:
             started = time.perf_counter()
             runner.search("first")
@@ -39,8 +39,10 @@ def run(bench: Bench) -> None:
                 "python": bench.command(sys.executable, "-c", "pass"),
                 "search": lambda: runner.search(words(8)),
             }
-            python, search = medians(cases, 40).values()
-        [command] = medians({"": bench.command(RUNNER, "search", words(8), "--json", "--skills", folder)}, 5).values()
+            python, search = medians(cases, rounds(40)).values()
+        [command] = medians(
+            {"": bench.command(RUNNER, "search", words(8), "--json", "--skills", folder)}, rounds(5)
+        ).values()
         return [kind, f"{python:.1f}", f"{search:.1f}", f"{search / python:.2f}", f"{command:.0f}", f"{first:.1f}"]
 
     headings = ["skills", "Python start, ms", "Runner.search, ms", "× Python", "runner search, ms", "first search, s"]

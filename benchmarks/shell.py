@@ -8,16 +8,17 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.bench import MEASURED, Bench, medians, print_table
+from benchmarks.bench import MEASURED, Bench, medians, print_table, rounds
 from runner import Runner
 
-ROUNDS, COMMANDS = 200, 1000
+ROUNDS, COMMANDS = rounds(100), 10 * rounds(100)
 
 
 def run(bench: Bench) -> None:
     skill, rows = bench.skill("shell", {"policy.yaml": "extends: agent"}), []
     (config := bench.folder / "config.yaml").write_text("approval: never")
     _pipe(bench, skill, config)
+    counts: list[tuple[object, ...]] = []
     for files in (10, 100_000):
         for number in range(files):
             (folder := bench.workspace / f"{number // 100}").mkdir(exist_ok=True)
@@ -26,11 +27,10 @@ def run(bench: Bench) -> None:
             shell = partial(_succeed, runner, skill)
             rows += [(f"{files:,}", "`ls 0`", *_cost(bench, shell, "ls 0"))]
             rows += [(f"{files:,}", "`date > now`", *_cost(bench, shell, "date > now"))]
-            counts = _endure(shell)
+            counts = counts or _endure(shell)
             shell("sleep 600 &")
             rows += [(f"{files:,}", "`ls 0`, with a background process", *_cost(bench, shell, "ls 0"))]
     print_table(["files", "command", "`bash -c`, ms", "session, ms", "more, ms"], rows)
-    print()
     print_table(
         ["after commands", "runner, MB", "its sandbox's processes, MB", "descriptors", "threads", "mounts"], counts
     )
@@ -53,7 +53,7 @@ def _endure(shell: partial[None]) -> list[tuple[object, ...]]:
     us, counts = psutil.Process(), list[tuple[object, ...]]()
     for number in range(1, COMMANDS + 1):
         shell(f"echo {number} > now" if number % 2 else "cat now")
-        if number in (100, COMMANDS // 2, COMMANDS):
+        if number in (COMMANDS // 10, COMMANDS // 2, COMMANDS):
             below = us.children(recursive=True)
             memory = (f"{sum(each.memory_info().rss for each in its) / 2**20:.1f}" for its in ([us], below))
             mounts = sum(len(Path(f"/proc/{each.pid}/mountinfo").read_text().splitlines()) for each in below)
