@@ -95,7 +95,6 @@ def _compare(bench: Bench, name: str, work: Work) -> dict[str, Figures]:
     }
     skill = bench.skill(f"skills/{name}", script | function)
     with_shell = bench.skill(f"skills/{name}-shell", script | {"policy.yaml": "shell: true"})
-    bench.command(RUNNER, "approve", with_shell, "--yes")()
     settle()
     with ExitStack() as opened:
         cases = _peers(bench, skill, peers.python_with(bench, "pandas") if work.imports else Path(PYTHON))

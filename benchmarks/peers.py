@@ -10,6 +10,7 @@ from benchmarks.bench import PEERS, PYTHON, RUNNER, Bench, Missing
 from runner.guest import layout
 
 SRT = "@anthropic-ai/sandbox-runtime@0.0.78"
+BASES = ("python:3.12-slim", "skill-runner-base:bookworm")
 
 
 def _require(*programs: str) -> None:
@@ -21,8 +22,8 @@ def python_with(bench: Bench, package: str) -> Path:
     """The same interpreter, in an environment that has that package and nothing else."""
     if not (python := bench.folder / package / "bin/python").exists():
         subprocess.run([PYTHON, "-m", "venv", "--without-pip", python.parents[1]], check=True)
-        install = [sys.executable, "-m", "pip", "--python", python, "install", package]
-        subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
+        install = [sys.executable, "-m", "pip", "--python", python, "install", "-qq", package]
+        subprocess.run(install, check=True)
     return python
 
 
@@ -54,8 +55,10 @@ def image_of(skill: Path) -> str:
     _require("docker")
     if subprocess.run(["docker", "version"], capture_output=True).returncode:
         raise Missing("no Docker daemon answers")
+    if not subprocess.check_output(["docker", "images", "--quiet", *(f"--filter=reference={name}" for name in BASES)]):
+        raise Missing(f"Docker has no base image; run `runner base`, or pull {BASES[0]}")
     if (built := subprocess.run([RUNNER, "build", skill, "--json"], capture_output=True, text=True)).returncode:
-        raise Missing(f"the image cannot be built ({' '.join((built.stdout or built.stderr).split())[:400]})")
+        raise Missing(f"`runner build` failed: {' '.join((built.stdout or built.stderr).split())}")
     return json.loads(built.stdout)[0]["image"]
 
 
