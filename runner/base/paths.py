@@ -61,7 +61,7 @@ def with_links_on_the_way(path: str) -> list[str]:
     pending = [os.path.abspath(path)]
     while pending and len(links) < 40:
         parent, name = os.path.split(pending.pop())
-        if name and os.path.islink(here := os.path.join(os.path.realpath(parent), name)) and here not in links:
+        if name and os.path.islink(here := os.path.join(real_path(parent), name)) and here not in links:
             links.append(here)
             pending.append(os.path.join(os.path.dirname(here), os.readlink(here)).rstrip(os.sep))
         pending += [parent] if name else []

@@ -52,7 +52,7 @@ def search_path(given: Sequence[str], config: Config, workspace: str, home: Home
 
 class Catalog:
     def __init__(self, roots: list[str], config: Config, home: Home, workspace: str | None = None) -> None:
-        self.roots = list(dict.fromkeys(map(os.path.realpath, roots)))
+        self.roots = list(dict.fromkeys(map(real_path, roots)))
         self._overrides = config.overrides
         default = config.default_policy  # its limits are defaults too, and so give way to a lower ceiling
         self._default = default and default._replace(policy=with_limits_lowered(default.policy, config.ceiling))

@@ -1,11 +1,11 @@
 """Sandboxes that were started ahead of time, with their imports done, and the work on them that no call waits for."""
 
-import os
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from queue import Empty, SimpleQueue
 
 from runner.base.failure import Failure
@@ -14,6 +14,7 @@ from runner.base.units import MB
 from runner.call.run.recipe import Recipe
 from runner.call.run.round import Round
 from runner.call.run.sandbox import OpenSandbox
+from runner.call.run.starts import Starts
 from runner.config.model import SpareSettings
 from runner.engine.priority import Priority
 
@@ -23,8 +24,6 @@ DEMAND_SECONDS = 30
 HEAD_START_SECONDS = 0.001
 """For the call that has just ended to return, before the interpreter has to be shared."""
 LATELY_SECONDS = 2
-STARTS_IN_A_CROWD = max(1, (os.cpu_count() or 1) // 2)
-"""Native sandboxes of one recipe that start at once, while other skills are being called."""
 
 
 class _Line:
@@ -37,7 +36,6 @@ class _Line:
         """By owner. A new one has none."""
         self.making: dict[Priority, bool] = {}
         """The new ones among those, oldest first, and whether a call waits for each."""
-        self.starting: list[Priority] = []
         self.seconds_to_make = 0.0
         self.in_use = self.wanted = self.calls = 0
         self.used_at = self.busiest_at = time.monotonic()
@@ -58,6 +56,7 @@ class Spares:
         self._lines: dict[Recipe, _Line] = {}
         self._lock = threading.RLock()
         self._state = threading.Condition(self._lock)
+        self._starts = Starts()
         self._closing = threading.Event()
         self._chores: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
         self._workers: list[threading.Thread] = []
@@ -77,7 +76,7 @@ class Spares:
             if spare and not spare.is_still_ready():
                 self._discard(spare)
                 spare = None
-            sandbox = spare or self._open(line, recipe, Priority(), monitor)
+            sandbox = spare or self._open(recipe, Priority(), monitor)
             yield sandbox.round
         finally:
             self._release(line, sandbox, caller)
@@ -100,26 +99,16 @@ class Spares:
                 line.making[awaited] = False
             return spare
 
-    def _open(self, line: _Line, recipe: Recipe, priority: Priority, monitor: Monitor) -> OpenSandbox:
-        """A burst of one skill's calls must leave the others some of the CPU."""
-        with self._state:
-            while len(line.starting) >= STARTS_IN_A_CROWD and self._is_in_a_crowd(recipe):
-                monitor.check()
-                if not priority.is_low:  # a call waits, and so for that one too
-                    line.starting[0].set(is_low=False)
-                line.changed.wait(0.1)
-            line.starting.append(priority)
-        try:
+    def _open(self, recipe: Recipe, priority: Priority, monitor: Monitor) -> OpenSandbox:
+        with self._starts.turn(recipe.family, priority, partial(self._is_in_a_crowd, recipe), monitor):
             return OpenSandbox(recipe, priority)
-        finally:
-            with self._state:
-                line.starting.remove(priority)
-                line.changed.notify_all()
 
     def _is_in_a_crowd(self, recipe: Recipe) -> bool:
+        """Another engine's start is mostly waiting."""
         lately = time.monotonic() - LATELY_SECONDS
-        others = (line for other, line in self._lines.items() if other.family != recipe.family)
-        return recipe.engine.name == "native" and any(line.in_use or line.used_at > lately for line in others)
+        with self._state:
+            others = (line for other, line in self._lines.items() if other.family != recipe.family)
+            return recipe.engine.name == "native" and any(line.in_use or line.used_at > lately for line in others)
 
     def _release(self, line: _Line, sandbox: OpenSandbox | None, caller: object) -> None:
         goes_again = sandbox and sandbox.can_go_again
@@ -216,7 +205,7 @@ class Spares:
     ) -> Round | None:
         sandbox, is_ready, began = None, False, time.monotonic()
         try:
-            sandbox = earlier or self._open(line, recipe, priority, monitor)
+            sandbox = earlier or self._open(recipe, priority, monitor)
             is_ready = sandbox.get_ready(monitor)
         finally:
             priority.set(is_low=False)

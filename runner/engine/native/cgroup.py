@@ -87,6 +87,13 @@ class Cgroup:
             self._usage = Usage(cpu, max(peak, self._usage.peak_memory), breach)
         return self._usage
 
+    def has_only_pid_1(self) -> bool:
+        """It is counted until all the others are gone."""
+        try:
+            return int(self._read(f"{self._pids}/pids.current")) <= 1
+        except OSError:
+            return False
+
     def _count_v1(self) -> tuple[float, int, bool]:
         return (
             int(self._read(f"{self._cpu}/cpuacct.usage")) / 1e9,

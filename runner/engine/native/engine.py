@@ -155,8 +155,8 @@ class NativeEngine:
 
     def start(self, blueprint: Blueprint, priority: Priority | None = None) -> Sandbox:
         launcher, etc = self._ready_launcher(), self._current_etc()
-        fixed = (entry.path for entry in host_entries(blueprint))
-        own_mounts = outermost(path for path in fixed if any(within(path, root) for root in blueprint.roots))
+        roots = tuple(f"{root.rstrip('/')}/" for root in blueprint.roots)
+        own_mounts = outermost(entry.path for entry in host_entries(blueprint) if f"{entry.path}/".startswith(roots))
         try:
             with ExitStack() as on_failure:
                 meter, rlimits = self._meter(blueprint.limits)

@@ -36,8 +36,13 @@ class Entry(NamedTuple):
     """A host path, a link's target, or a text."""
 
 
-def root_entries(blueprint: Blueprint, owner: tuple[int, int], etc: Etc) -> list[Entry]:
+def root_entries(blueprint: Blueprint, owner: tuple[int, int], etc: Etc) -> Sequence[Entry]:
     """Parents come first."""
+    work_out = _root_entries if blueprint.loan.programs else _remembered_root_entries  # those can change on the host
+    return work_out(blueprint, owner, etc.folder, etc.empty_folders)
+
+
+def _root_entries(blueprint: Blueprint, owner: tuple[int, int], etc: str, empty: tuple[str, ...]) -> Sequence[Entry]:
     entries = [
         *host_entries(blueprint),
         *([Entry("folder", layout.FONTS, blueprint.loan.fonts)] if blueprint.loan.fonts else []),
@@ -49,11 +54,14 @@ def root_entries(blueprint: Blueprint, owner: tuple[int, int], etc: Etc) -> list
         *(Entry("writable", path) for path in dict.fromkeys((*layout.PRIVATE, *blueprint.roots))),
     ]
     taken = [entry.path for entry in entries]
-    in_var = (path for path in etc.empty_folders if not any(within(path, other) for other in taken))
-    entries += [*_around(taken, "/etc", etc.folder), *(Entry("empty", path) for path in in_var)]
+    in_var = (path for path in empty if not any(within(path, other) for other in taken))
+    entries += [*_around(taken, "/etc", etc), *(Entry("empty", path) for path in in_var)]
     if not any(within(entry.path, "/var/tmp") or within("/var/tmp", entry.path) for entry in entries):
         entries.append(Entry("link", "/var/tmp", "/tmp"))
-    return sorted(entries, key=lambda entry: (entry.path.count("/"), entry.kind != "writable"))
+    return tuple(sorted(entries, key=lambda entry: (entry.path.count("/"), entry.kind != "writable")))
+
+
+_remembered_root_entries = functools.lru_cache(64)(_root_entries)
 
 
 def host_entries(blueprint: Blueprint) -> Sequence[Entry]:

@@ -27,6 +27,7 @@ class Meter(Protocol):
     def give_way(self) -> None: ...
     def stand_back(self, is_low: bool) -> None: ...
     def usage(self) -> Usage: ...
+    def has_only_pid_1(self) -> bool: ...
     def close(self) -> None: ...
 
 
@@ -111,10 +112,15 @@ class NativeSandbox:
         self.kill()
         return self._pid_1 is None or _is_readable(self._pid_1.fileno(), START_SECONDS)
 
+    def _end_the_skill(self) -> bool:
+        """Without waiting for the kernel to take the namespaces apart, if it vouches that nothing else is left."""
+        self.kill()
+        return self._meter.has_only_pid_1() or self._end()
+
     def upper_layers(self, is_over: bool = True) -> Iterator[tuple[str, int]]:
         for number, mount in enumerate(self._mounts):
             if mount.is_folder and self._scratch:
-                if is_over and not self._end():
+                if is_over and not self._end_the_skill():
                     raise unavailable("The sandbox did not end when it was killed.", "Call again.", retryable=True)
                 layer = os.open(f"{number}/upper", os.O_PATH | os.O_NOFOLLOW, dir_fd=self._scratch.fileno())
                 try:

@@ -60,6 +60,10 @@ class Watch:
         self._usage = Usage(max(cpu, before.cpu_seconds), max(memory, before.peak_memory), before.breach or breach)
         return self._usage
 
+    def has_only_pid_1(self) -> bool:
+        """No look could be sure of that."""
+        return False
+
     def _tree(self) -> list[psutil.Process]:
         """Parents come first, so that a child that ends meanwhile is not counted twice."""
         try:

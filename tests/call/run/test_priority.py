@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from runner.call.run import spares
+from runner.call.run import spares, starts
 from runner.engine.priority import Priority
 from tests.support.lab import at_pause, eventually, ok
 
@@ -53,16 +53,16 @@ def test_a_call_takes_over_a_spare_on_its_way_at_the_usual_weight(desk, held, mo
 
 
 def test_a_burst_starts_few_at_a_time_beside_another_skill_and_never_holds_that_up(desk, held, monkeypatch):
-    monkeypatch.setattr(spares, "STARTS_IN_A_CROWD", 1)
+    monkeypatch.setattr(starts, "MOST_IN_A_CROWD", 1)
     monkeypatch.setattr(spares, "LATELY_SECONDS", 600)
     (go, priorities), bursting, other = held, desk.function("return 1"), desk.function("return 2")
     ok(desk.runner.run(other))
     go.clear()
     with ThreadPoolExecutor(4) as pool:
         calls = [pool.submit(desk.runner.run, bursting) for _ in range(3)]
-        eventually(lambda: sum(line.in_use for line in [*desk.runner._services.spares._lines.values()]) == 3)
+        eventually(lambda: [*map(len, desk.runner._services.spares._starts.queues.copy().values())] == [3])
         calls.append(pool.submit(desk.runner.run, other))
         eventually(lambda: len(priorities) >= 3)
-        starting = [len(line.starting) for line in desk.runner._services.spares._lines.values()]
+        begun = len(priorities)
         go.set()
-    assert starting == [1, 1] and [ok(call.result()) for call in calls] == [1, 1, 1, 2]
+    assert begun == 3 and [ok(call.result()) for call in calls] == [1, 1, 1, 2]
