@@ -53,7 +53,7 @@ def in_this_context(work: Callable[P, T]) -> Callable[P, T]:
     """For a call on another thread, whose listeners may tell calls apart by context variables."""
     from contextvars import copy_context
 
-    return partial(copy_context().run, work)  # type: ignore[return-value]
+    return partial(copy_context().run, work)
 
 
 def _is_heard() -> bool:
