@@ -144,7 +144,7 @@ class _Sources:
                     self._by_word.setdefault(word, []).append(each)
         self._lock = folder.read("requirements.lock", MAX_REQUIREMENT_BYTES + 1)
         self._requirement_files = Memo(partial(_requirement_files, folder))
-        self._project_in_toml = Memo(lambda file: project_in_toml(*file))
+        self._project_in_toml = Memo[tuple[str, bytes], Project](lambda file: project_in_toml(*file))
         self._base_names = {name.rpartition("/")[2] for name in (*folder.files, *folder.links)}
         self._read: dict[str, bytes | None] = {}
 

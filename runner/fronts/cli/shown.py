@@ -5,13 +5,13 @@ import os
 import sys
 from typing import Any
 
-from rich.text import Text
-
 from runner.base.units import size_text
 from runner.base.words import clipped, listed
-from runner.fronts.cli.output import agrees, as_json, say, table, text
+from runner.fronts.cli.output import agrees, as_json, print_long_table, say, table, text
 from runner.fronts.streams import Streams
 
+_MOST_STYLED_ROWS = 200
+"""Laying out a styled row takes about as long as parsing its skill."""
 _NO_SKILLS = "No skills were found. Make one with `runner new NAME`, or name a folder of them with --skills."
 _NO_MATCH = "No skill matches. Try other words or fewer filters, or see `runner list`."
 
@@ -54,7 +54,7 @@ def _failure(failure: dict[str, Any]) -> None:
 
 def _skills(skills: list[dict[str, Any]]) -> None:
     rows = [_row(skill, skill["version"] or "") for skill in skills if not skill["error"]]
-    say(table(("Skill", "Version", "Actions", "Description"), rows) if rows else text(_NO_SKILLS))
+    _print_rows(("Skill", "Version", "Actions", "Description"), rows, _NO_SKILLS)
     if bare := [skill for skill in skills if "default_policy" in skill]:
         names = listed([skill["name"] for skill in bare])
         say(text(f"default_policy: {bare[0]['default_policy']} holds for {names}.", "dim"))
@@ -68,15 +68,22 @@ def _skills(skills: list[dict[str, Any]]) -> None:
 
 def _matches(skills: list[dict[str, Any]]) -> None:
     rows = [_row(skill, f"{skill['score']:.1f}", skill["risk"]) for skill in skills]
-    say(table(("Skill", "Score", "Risk", "Actions", "Description"), rows) if rows else text(_NO_MATCH))
+    _print_rows(("Skill", "Score", "Risk", "Actions", "Description"), rows, _NO_MATCH)
 
 
-def _row(skill: dict[str, Any], *middle: str) -> list[Text]:
+def _print_rows(headings: tuple[str, ...], rows: list[list[str]], if_none: str) -> None:
+    if len(rows) > _MOST_STYLED_ROWS:
+        return print_long_table(headings, lambda: rows)
+    styled = ([text(name, "bold"), *map(text, rest)] for name, *rest in rows)
+    return say(table(headings, styled) if rows else text(if_none))
+
+
+def _row(skill: dict[str, Any], *middle: str) -> list[str]:
     ways = (clipped(", ".join(skill["actions"]), 60), "(shell)" * ("shell" in skill))
     actions = " ".join(filter(None, ways)) or "(instructions)"
     description = clipped(" ".join(skill["description"].split()), 160)
     name = skill["full_name" if skill["shadowed_by"] else "name"]
-    return [text(name, "bold"), *map(text, (*middle, actions, description))]
+    return [name, *middle, actions, description]
 
 
 def ask_at_terminal(question: dict[str, Any]) -> bool | None:
