@@ -19,7 +19,7 @@ from runner.packages.settings import operator_settings
 
 _OF_A_PACKAGE = ["readme", "versions", "dist-tags", "time"]
 _OF_A_VERSION = """
-    name version description keywords license author contributors maintainers homepage repository bugs funding _id
+    name version description keywords license author contributors maintainers homepage repository bugs funding
     type main module types exports bin scripts engines os cpu libc gitHead deprecated dependencies devDependencies
     peerDependencies peerDependenciesMeta optionalDependencies
     dist.integrity dist.shasum dist.unpackedSize dist.fileCount
@@ -80,4 +80,4 @@ def _listing(question: AboutNode, scratch: Path, home: Home, monitor: Monitor) -
     for facts in described + (view(asked) if asked != latest else []):
         dist = {key.removeprefix("dist."): facts.pop(key) for key in list(facts) if key.startswith("dist.")}
         versions[str(facts.get("version"))] = facts | {"dist": dist}
-    return listing | {"name": name, "versions": versions}
+    return listing | {"_id": name, "name": name, "versions": versions}

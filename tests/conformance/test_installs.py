@@ -377,6 +377,7 @@ def test_npm_reads_the_registry_and_learns_nothing_of_its_address(lab, npm_regis
     outdated, view = (json.loads((lab.workspace / f"{each}.json").read_text()) for each in ("outdated", "view"))
     assert [outdated[name][key] for key in ("current", "wanted", "latest")] == ["1.0.0", "1.1.0", "2.0.0"]
     assert (view["description"], view["versions"]) == ("Number 1.1.0", ["1.0.0", "1.1.0", "2.0.0"])
+    assert view["_id"] == name
     assert not mark.exists()
 
     script = f"{ORDER}order(kind='node listing', name='{name}')\nsys.stdout.writelines(desk.makefile())"
