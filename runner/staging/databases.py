@@ -81,7 +81,7 @@ class Databases:
         is_recent = stamps[""] and self._began - stamps[""].changed < RECENT_NS
         if stamps[WAL] or _is_in_effect(path, JOURNAL) or is_recent:
             if path in self._named and (_size(stamps) <= self._room or _is_in_effect(path, WAL)):
-                if not (given := self._snapshot(path, PATIENCE_SECONDS)):
+                if not (given := self._snapshot(path, PATIENCE_SECONDS, can_write)):
                     raise never_still(path, self._grant)
             elif _size(stamps) <= min(self._room_for_unnamed, self._room):
                 self._room_for_unnamed -= max(_size(stamps), MB)
@@ -110,7 +110,7 @@ class Databases:
             else stamp.mode
         )
 
-    def _snapshot(self, path: str, seconds: float) -> Given | None:
+    def _snapshot(self, path: str, seconds: float, can_roll_back: bool = True) -> Given | None:
         self._room -= _size(stamps_of(path))
         if self._room < 0:
             error = (
@@ -119,7 +119,7 @@ class Databases:
             )
             remedy = "Close the programs that use it, or run `PRAGMA wal_checkpoint(TRUNCATE)` on it, and call again."
             raise Failure("disk_limit", error, remedy)
-        if given := snapshot(path, self._stand_ins.new_name(), self._grant, seconds):
+        if given := snapshot(path, self._stand_ins.new_name(), self._grant, seconds, can_roll_back):
             self._given[path] = given
         return given
 

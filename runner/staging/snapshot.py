@@ -44,12 +44,15 @@ def stamps_of(path: str) -> dict[str, Stamp | None]:
     return {part: stamp_of(look(path + part)) for part in ("", *LOGS)}
 
 
-def snapshot(path: str, copy: str, grant: Grant, seconds: float) -> Given | None:
-    """None if it is never still enough. The first try takes no lock, and so holds up nobody."""
+def snapshot(path: str, copy: str, grant: Grant, seconds: float, can_roll_back: bool = True) -> Given | None:
+    """None if it is never still enough. The first try takes no lock, and so holds up nobody.
+
+    A reader that cannot write to the copy cannot roll a journal back, and so needs a moment that has none.
+    """
     deadline, with_locks = time.monotonic() + seconds, False
     while True:
         with suppress(FileNotFoundError), ExitStack() as held:
-            if given := _try(path, copy, grant, with_locks, held):
+            if given := _try(path, copy, grant, with_locks, can_roll_back, held):
                 return given
         if with_locks and time.monotonic() > deadline:
             return None
@@ -57,7 +60,7 @@ def snapshot(path: str, copy: str, grant: Grant, seconds: float) -> Given | None
         with_locks = True
 
 
-def _try(path: str, copy: str, grant: Grant, with_locks: bool, held: ExitStack) -> Given | None:
+def _try(path: str, copy: str, grant: Grant, with_locks: bool, can_roll_back: bool, held: ExitStack) -> Given | None:
     file = held.enter_context(open_regular(path))
     is_shared = with_locks and _lock(file, _READERS, held)
     if is_shared:
@@ -79,7 +82,7 @@ def _try(path: str, copy: str, grant: Grant, with_locks: bool, held: ExitStack) 
     header, sources = wal.read(0, WAL_HEADER), {}
     for part, each in files.items():
         if (content := _shown_of(path, part, each, grant)) is not None:
-            if part == JOURNAL and spans_databases(content):
+            if part == JOURNAL and (spans_databases(content) or (content.is_a(JOURNAL) and not can_roll_back)):
                 return None
             sources[part] = _write(copy + part, content, os.fstat(each.fileno()))
     now = stamps_of(path)

@@ -61,11 +61,15 @@ def test_a_busy_writer_is_seen_between_two_transactions(lab, way, mode):
         assert result.data == result.data[:1] * 40
 
 
-@granted(OVERLAID, "file", "large folder")
+@granted(MOUNTED, "file", "large folder")
 def test_half_a_transaction_is_not_read(lab, way):
     path = crash(prepared(lab, way, rows=3, mode="delete"), *SPILL)
     before = tree(path.parent)
-    assert ok(run(lab, READ, "read", way)) == [1, 1, 1]
+    if (lab.engine, way) == ("docker", "large folder"):  # where SQLite could not roll it back
+        refused = lab.run(READ, "read: [.]", {"db": "data/app.db"})
+        assert code(refused) == "conflict" and "If it has crashed" in refused.data["suggestion"]
+    else:
+        assert ok(run(lab, READ, "read", way)) == [1, 1, 1]
     assert tree(path.parent) == before and "app.db-journal" in before
 
 
