@@ -45,12 +45,16 @@ class FolderWatch:
 
     def _watch_from_the_top(self) -> None:
         pending, entries_left = deque([self._top]), MOST_ENTRIES
+        counting: set[int] = set()  # devices where a subfolder has been seen to add a link; on SMB none does
         while pending and len(self._watched) < MOST_FOLDERS:
             folder = pending.popleft()
             with suppress(OSError):
-                if (number := inotify.watch(self._queue, folder, inotify.NAMES)) >= 0:
-                    self._watched[folder] = _Watched(number, os.lstat(folder))
-                is_a_leaf = number < 0 or self._watched[folder].status.st_nlink == 2  # each subfolder adds a link
+                if (number := inotify.watch(self._queue, folder, inotify.NAMES)) < 0:
+                    continue
+                self._watched[folder] = _Watched(number, status := os.lstat(folder))
+                if status.st_nlink > 2:
+                    counting.add(status.st_dev)
+                is_a_leaf = status.st_nlink == 2 and status.st_dev in counting
                 has_room = entries_left > 0 and len(self._watched) + len(pending) < MOST_FOLDERS
                 if has_room and not is_a_leaf and os.path.basename(folder) not in NOT_SEARCHED:
                     with os.scandir(folder) as entries:
