@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from shutil import which
 
@@ -15,10 +16,12 @@ from runner.config.model import Config
 _READ_BY_CALLS = re.compile(
     r"RUNNER_(RESTRICTED|SEARCH_MODEL)|SKILL_PATH|HOME|TMPDIR|XDG_(CONFIG|CACHE|STATE)_\w+|\w+_PROXY|SSL_\w+|NETRC"
     r"|REQUESTS_CA_BUNDLE|(PIP|UV|NPM_CONFIG|DOCKER|GIT_CONFIG)_.+|KUBECONFIG|NODE_EXTRA_CA_CERTS"
-    r"|PLAYWRIGHT_DOWNLOAD_HOST|SANDBOX_RUNTIME|CODEX_SANDBOX\w*",
+    r"|PLAYWRIGHT_DOWNLOAD_HOST|SANDBOX_RUNTIME|CODEX_SANDBOX\w*|SSLKEYLOGFILE|PYTHON(PATH|HOME|USERBASE)"
+    r"|LD_(PRELOAD|LIBRARY_PATH)|NODE_(OPTIONS|PATH|TLS_\w+)|GIT_(DIR|WORK_TREE|COMMON_DIR|EXEC_PATH|\w+_PATHSPECS)",
     re.IGNORECASE,
 )
 _READ_BY_CLUSTER_LOGINS = re.compile(r"(KUBERNETES|AWS|AZURE|GOOGLE|CLOUDSDK)_\w+")
+_READ_BY_CLONES = re.compile(r"SSH_(AUTH_SOCK|ASKPASS)|GIT_(SSH\w*|ASKPASS|SSL_\w+)")
 _OWN = dict(os.environ)
 """Reading `os.environ` decodes each value anew."""
 
@@ -28,6 +31,7 @@ def other_variables(environment: Mapping[str, str], config: Config, engine: str 
     if not (differing := {name for name, _ in environment.items() ^ _OWN.items()}):
         return []
     patterns = [_READ_BY_CALLS, *([_READ_BY_CLUSTER_LOGINS] if (engine or config.engine) == "kubernetes" else [])]
+    patterns += [_READ_BY_CLONES] if config.allow_urls else []
     named = {*(secret.env for secret in config.secrets.values()), *_named_by_npm()}
     if "PATH" in differing and _finds_other_programs(environment.get("PATH", "")):
         named.add("PATH")
@@ -55,10 +59,18 @@ def differ_by_process(paths: Iterable[str | None]) -> bool:
 
 def _named_by_npm() -> list[str]:
     """Its settings usually take a registry's token from a variable."""
-    file = os.environ.get("NPM_CONFIG_USERCONFIG") or os.environ.get("npm_config_userconfig") or "~/.npmrc"  # noqa: SIM112
-    with suppress(OSError):
-        return re.findall(r"\$\{(\w+)", Path(os.path.expanduser(file)).read_text("latin-1"))
-    return []
+    names = []
+    for key, usual in (("NPM_CONFIG_USERCONFIG", ["~/.npmrc"]), ("NPM_CONFIG_GLOBALCONFIG", _global_npmrcs())):
+        for file in [named] if (named := os.environ.get(key) or os.environ.get(key.lower())) else usual:
+            with suppress(OSError), open(os.path.expanduser(file), "rb", buffering=0) as settings:
+                names += re.findall(r"\$\{(\w+)", settings.read().decode("latin-1"))
+    return names
+
+
+@cache
+def _global_npmrcs() -> list[str]:
+    node = which("node")
+    return ["/etc/npmrc", *([str(Path(node).resolve().parent.parent / "etc/npmrc")] if node else [])]
 
 
 def _finds_other_programs(path: str) -> bool:
