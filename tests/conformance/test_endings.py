@@ -78,3 +78,21 @@ def test_a_large_script_keeps_its_exit_code_and_its_helper_sees_the_end_of_its_i
     name = lab.skill({"scripts/large.py": script, "policy.yaml": "write: [sorted]"})
     assert lab.runner.run(name, {"args": ["3"]}).data["exit_code"] == 3
     assert ok(lab.runner.run(name, {"args": ["0"]})) and (lab.workspace / "sorted").read_text() == "a\nb\n"
+
+
+def test_a_script_that_only_says_it_is_done_is_ended_whole(lab):
+    script = f"""
+        import os, signal, subprocess, sys
+        {LARGE}
+        open("before", "w").close()
+        if sys.argv[1:]:
+            {SERVER}
+        os.kill(1, signal.SIGUSR1), os.kill(os.getpid(), signal.SIGSTOP)
+        open("after", "w").close()
+        sys.exit(3)
+    """
+    name = lab.skill({"scripts/done.py": script, "policy.yaml": "write: [before, after]"})
+    assert lab.runner.run(name, {"args": ["with a child"]}).data["exit_code"] == 3 and not any(lab.workspace.iterdir())
+    result = lab.runner.run(name)
+    assert ok(result) and result.meta["peak_memory_bytes"] > 60_000_000
+    assert [each.name for each in lab.workspace.iterdir()] == ["before"]

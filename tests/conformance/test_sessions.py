@@ -261,3 +261,10 @@ def test_a_gap_in_what_a_background_process_writes_is_told(lab, is_large):
     ok(run(": > /tmp/go; cat /tmp/done; echo 1 | tee in other", dry_run=True))
     assert "was writing out when" in run("true").summary
     assert "writing" not in run("true").summary
+
+
+def test_a_command_inherits_no_descriptor_and_no_blocked_signal(lab):
+    run = session(lab, "{extends: workspace, ports: any}")
+    ok(run(SERVE.format(free_port())))
+    result = run("ls /proc/$$/fd; grep SigBlk /proc/self/status", stdin="")
+    assert printed(result).split() == ["0", "1", "2", "SigBlk:", "0" * 16]
