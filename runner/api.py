@@ -61,12 +61,15 @@ class Runner:
         """
         folders = [absolute(path) for path in _several(skill_paths)]
         workspace = as_spelt(workspace, os.environ.get("PWD"))
-        self._options = Options(folders, workspace, engine, absolute(config) if config else None)
-        self._home = Home.locate()
-        self._services = Services(self._home)
-        self._audit = self._services.audit
-        self._confirm = confirm
-        self._release: Callable[[], object] = self._services.closed_with(self)
+        services = Services(home := Home.locate())
+        options = Options(folders, workspace, engine, absolute(config) if config else None)
+        self._begin(options, home, services, confirm, services.closed_with(self))
+
+    def _begin(
+        self, options: Options, home: Home, services: Services, confirm: Confirm | None, release: Callable[[], object]
+    ) -> None:
+        self._options, self._home, self._services, self._audit = options, home, services, services.audit
+        self._confirm, self._release = confirm, release
         self._closing = threading.Event()
         self._is_entered = False
         self._start_afresh()
@@ -386,17 +389,16 @@ class ServingRunner(Runner):
     def services(self) -> Services:
         return self._services
 
-    def sibling(self, **options: Any) -> "Sibling":
-        return Sibling(self, self._options._replace(**options))
+    def sibling(self, services: Services | None = None, **options: Any) -> "Sibling":
+        return Sibling(self, self._options._replace(**options), services or self._services)
 
 
 class Sibling(Runner):
     """A runner with other options, which shares its elder's engines, spares and admission. Close it first."""
 
-    def __init__(self, elder: ServingRunner, options: Options) -> None:
-        super().__init__(confirm=elder._confirm)
-        self._elder, self._options, self._services, self._audit = elder, options, elder._services, elder._audit
-        self._release = lambda: None
+    def __init__(self, elder: ServingRunner, options: Options, services: Services) -> None:
+        self._elder = elder
+        self._begin(options, elder._home, services, elder._confirm, lambda: None)
 
     def _current_host(self) -> Host:
         if not self._options.keeps_last_good:

@@ -21,14 +21,18 @@ def as_spelt(path: str | os.PathLike[str], current: str | None) -> str:
 
 def real_path(path: str) -> str:
     """As `os.path.realpath`, in a third of the time for the usual path, which has no link. A call needs dozens."""
+    return _if_without_links(path) or os.path.realpath(path)
+
+
+def _if_without_links(path: str) -> str | None:
     if not path.startswith("/") or "/.." in path or os.name != "posix":
-        return os.path.realpath(path)
+        return None
     so_far = ""
     for name in path.split("/"):
         if name and name != ".":
             try:
                 if stat.S_ISLNK(os.lstat(so_far := f"{so_far}/{name}").st_mode):
-                    return os.path.realpath(path)
+                    return None
             except OSError:
                 continue
     return so_far or "/"
@@ -55,7 +59,7 @@ def shown(path: str, workspace: str) -> str:
 
 def with_links_on_the_way(path: str) -> list[str]:
     """Where `path` ends, and each link that it passes through. Replacing any of them would change what it means."""
-    if (end := real_path(path)) == path and os.path.exists(path):  # a loop of links also ends where it began
+    if end := _if_without_links(path):
         return [end]
     links: list[str] = []
     pending = [os.path.abspath(path)]
@@ -65,4 +69,4 @@ def with_links_on_the_way(path: str) -> list[str]:
             links.append(here)
             pending.append(os.path.join(os.path.dirname(here), os.readlink(here)).rstrip(os.sep))
         pending += [parent] if name else []
-    return [end, *links]
+    return [os.path.realpath(path), *links]

@@ -74,11 +74,7 @@ class Host:
         named = [*roots, self.config.approvals, self.config.path, self.config.overrides, environment.get("RUNNER_HOME")]
         named.append(policy_file)
         self._private = (*map(str, home), real_path(self.config.path))
-        own_code = map(str, (PACKAGE, bundled("policies"), bundled("sandbox_images")))
-        interpreter = (os.path.join(top, part) for top in (sys.prefix, sys.base_prefix) for part in _PYTHON)
-        self._fixed = [
-            each for path in (*filter(None, named), *own_code, *interpreter) for each in with_links_on_the_way(path)
-        ]
+        self._fixed = [*(each for path in filter(None, named) for each in with_links_on_the_way(path)), *_own_code()]
 
     def _read_config(self) -> Config:
         usual = load_config(self.home)
@@ -122,6 +118,13 @@ class Host:
 
     def close(self) -> None:
         self.services.close()
+
+
+@lru_cache(1)
+def _own_code() -> list[str]:
+    own = map(str, (PACKAGE, bundled("policies"), bundled("sandbox_images")))
+    interpreter = (os.path.join(top, part) for top in (sys.prefix, sys.base_prefix) for part in _PYTHON)
+    return [each for path in (*own, *interpreter) for each in with_links_on_the_way(path)]
 
 
 _sensitive = lru_cache(64)(Sensitive)

@@ -6,7 +6,8 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache, lru_cache, partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from runner.base.failure import Failure
@@ -58,10 +59,10 @@ class Catalog:
         self._default = default and default._replace(policy=with_limits_lowered(default.policy, config.ceiling))
         self._with_python = [os.path.realpath(folder) for folder in config.python_action]
         self._home, self._workspace = home, workspace
-        self._installed = home.installed.resolve()
+        self._installed = Path(real_path(str(home.installed)))
         self._operators = [*map(str, home), *filter(None, [config.path, config.approvals, config.overrides])]
         self._listing = threading.Lock()
-        self._unchanged = Unchanged()
+        self._unchanged = _unchanged_under(home, self._default, *self._with_python)
         self.may_bring_plugin: Callable[[Skill], bool] = lambda _skill: True
         """A host puts here what asks the skill's approval."""
         self.falling_back: Callable[[str, Callable[[], Skill]], Skill] = lambda _source, load: load()
@@ -317,6 +318,12 @@ class Catalog:
             yield folder
         except OSError as error:
             raise fault_of_home(error) or invalid_skill(source, error) from None
+
+
+@lru_cache(8)
+def _unchanged_under(*_what_loading_depends_on: object) -> Unchanged:
+    """A daemon makes a catalog for each command."""
+    return Unchanged()
 
 
 def _with_link_warnings(skill: Skill, links: list[str]) -> Skill:

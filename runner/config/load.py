@@ -1,6 +1,7 @@
 """Finds and reads the host config."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 
 from runner.base.failure import Failure
@@ -14,8 +15,7 @@ def load_config(home: Home, named: str | None = None) -> Config:
     path = Path(named) if named else home.config / "config.yaml"
     try:
         content = path.read_bytes() if named or os.path.lexists(path) else b""
-        key = ("config", str(path), content, str(Path.home()), str(home.installed))
-        config = remembered(home, key, lambda: _parse(path, content))
+        config = _checked(home, path, content, os.path.expanduser("~"))
     except (OSError, ValueError) as error:
         remedy = f"Ask the operator to correct {path}."
         raise Failure("not_permitted", f"Nothing runs until the host config can be read. {error}", remedy) from None
@@ -23,6 +23,12 @@ def load_config(home: Home, named: str | None = None) -> Config:
         config = config._replace(default_policy=_read(default, path, home))
     switched_on = os.environ.get("RUNNER_RESTRICTED", "").strip().lower() not in ("", "0", "false", "no", "off")
     return config._replace(restricted=config.restricted or switched_on)
+
+
+@lru_cache(8)
+def _checked(home: Home, path: Path, content: bytes, persons_home: str) -> Config:
+    key = ("config", str(path), content, persons_home, str(home.installed))
+    return remembered(home, key, lambda: _parse(path, content))
 
 
 def _parse(path: Path, content: bytes) -> Config:

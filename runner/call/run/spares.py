@@ -52,7 +52,7 @@ class _Line:
 
 class Spares:
     def __init__(self, settings: SpareSettings) -> None:
-        self.settings = settings
+        self.settings, self.expects_repeats = settings, False
         self._lines: dict[Recipe, _Line] = {}
         self._lock = threading.RLock()
         self._state = threading.Condition(self._lock)
@@ -68,7 +68,7 @@ class Spares:
         with self._state:
             line = self._line_for(recipe)
             line.calls, line.in_use = line.calls + 1, line.in_use + 1
-            if line.calls > 1:  # so that a single call leaves no spare
+            if line.calls > 1 or self.expects_repeats:  # or else a single call leaves no spare
                 self._note_demand(line, line.in_use + (line.in_use > 1 or not line.ready) * (not recipe.is_reusable))
         sandbox = None
         try:

@@ -36,7 +36,9 @@ class Daemon:
             os.chdir(folder)
         self.id, self.config, self.home = daemon_id, config, Home.locate()
         self.runner, self.register = ServingRunner(config=config), Register(self.home)
-        self.runner.services.follow(load_config(self.home, config))
+        self.runner.services.follow(settings := load_config(self.home, config))
+        self.runner.services.engines(settings.engine, settings).wake()
+        self.runner.services.spares.expects_repeats = True  # a command before this one has run by itself
         self._socket = self.register.socket_of(self.id)
         self._stopping, self._state = threading.Event(), threading.Condition()
         self._at_work: list[Visit] = []

@@ -112,13 +112,13 @@ class Clients:
     @contextmanager
     def _runner_for(self, arguments: Namespace, visit: Visit) -> Iterator[Runner]:
         runner = self._elder.sibling(
+            self._elder.services.for_one_command(),
             skill_paths=[absolute(path) for path in arguments.skills],
             workspace=as_spelt(arguments.workspace, visit.environment.get("PWD")),
             engine=arguments.engine,
             keeps_last_good=False,
             environment=visit.environment,
         )
-        runner._services = self._elder.services.for_one_command()
         self._at_work.add(visit)
         self._served += 1
         try:
