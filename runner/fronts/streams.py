@@ -18,11 +18,7 @@ class Streams:
     """Make it before any file is opened, which could take the number of a stream that is closed."""
 
     def __init__(self) -> None:
-        for descriptor in (0, 1, 2):
-            try:
-                os.fstat(descriptor)
-            except OSError:
-                os.open(os.devnull, os.O_RDWR)
+        fill_closed_streams()
         encoding = getattr(sys.stdout, "encoding", "ascii")
         self.terminals = {descriptor: encoding for descriptor in (1, 2) if os.isatty(descriptor)}
         """The outputs that are terminals, each with its encoding."""
@@ -81,22 +77,48 @@ class Streams:
         finally:
             done()
 
+    def give_up(self, descriptor: int, error: OSError) -> None:
+        """After a write through `sys`, whose buffer would fail again at the exit."""
+        self.broken[descriptor] = error
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+
     def exit_code(self, its_own: int) -> int:
-        """The command cannot know that its output was lost, unless its reader went away."""
-        fault = next((error for error in self.broken.values() if not isinstance(error, ConnectionError)), None)
-        if fault is None or its_own == REFUSED:
+        """Of `shell`. Its command cannot know that its output was lost, unless its reader went away."""
+        return REFUSED if its_own == REFUSED or self._tells_of_loss(*self.broken) else its_own
+
+    def exit_code_of_answer(self, its_own: int) -> int:
+        """Of a command whose answer is on stdout, and which can do without stderr."""
+        if 1 not in self.broken:
             return its_own
+        self._tells_of_loss(1)
+        return its_own or 1
+
+    def _tells_of_loss(self, *descriptors: int) -> bool:
+        faults = (self.broken[descriptor] for descriptor in descriptors)
+        if (fault := next((error for error in faults if not isinstance(error, ConnectionError)), None)) is None:
+            return False
         code, why = (
             ("cancelled", "a signal came") if isinstance(fault, TimeoutError) else ("disk_limit", fault.strerror)
         )
         self.tell(f"runner: {code}: Not all output could be written: {why}. See with `runner log` what has changed.")
-        return REFUSED
+        return True
 
     def tell(self, line: str, descriptor: int = 2) -> None:
         try:  # noqa: SIM105  # contextlib takes too long to import
             self.write(descriptor, f"{line}\n".encode())
         except BrokenPipeError:
             pass
+
+
+def fill_closed_streams() -> None:
+    """With the null device. Python has None for such a stream, and would print what is meant for stderr on stdout."""
+    for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
+        try:
+            os.fstat(descriptor)
+        except OSError:
+            os.open(os.devnull, os.O_RDWR)
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(descriptor, "w" if descriptor else "r", errors="replace", closefd=False))  # noqa: SIM115
 
 
 def content_of(file: str | None, most: int) -> bytes | None:

@@ -7,12 +7,13 @@ from argparse import Namespace
 from collections.abc import Callable
 
 from runner.base.failure import Failure
-from runner.base.words import printable
 from runner.fronts.cli.arguments import is_verbose, no_such_folder, parse
 from runner.fronts.daemon.client import VERBS, Offer, is_ci, why_no_server
+from runner.fronts.streams import fill_closed_streams
 
 
 def by_itself(offer: Offer) -> int:
+    fill_closed_streams()
     arguments = parse(offer.argv)
     arguments.offer, log = offer, _log_for(arguments)
     # `new` makes its folder, and `shell` has its own way to say so.
@@ -25,8 +26,7 @@ def by_itself(offer: Offer) -> int:
         log("not handed over: " + ("; ".join(offer.refusals.values()) or is_off or "no daemon is running"))
     try:
         code = _run(arguments)
-        if sys.stdout:
-            sys.stdout.flush()
+        sys.stdout.flush()
         if could_be_served and not is_off and _start_a_daemon(arguments, offer):
             log("started a daemon for the next command")
         gc.freeze()  # or leaving would look once more
@@ -43,12 +43,33 @@ def _run(arguments: Namespace) -> int:
         return int(arguments.run(arguments))
     except Exception as error:
         from runner.base.home_faults import fault_of_home
-        from runner.fronts.cli.output import show_failure
 
-        if not (failure := error if isinstance(error, Failure) else fault_of_home(error)):
+        if not (failure := error if isinstance(error, Failure) else _fault_of_folder(error) or fault_of_home(error)):
             raise
-        show_failure(failure, arguments.json)
-        return 1
+        return _refuse(failure, arguments)
+
+
+def _fault_of_folder(error: Exception) -> Failure | None:
+    if isinstance(error, FileNotFoundError) and error.filename is None:
+        try:
+            os.getcwd()
+        except FileNotFoundError:
+            remedy = 'Change to one that exists. If it was made again, `cd "$PWD"` does.'
+            return Failure("not_found", "The current folder has been deleted.", remedy)
+    return None
+
+
+def _refuse(failure: Failure, arguments: Namespace) -> int:
+    """In the form that the command gives its own refusals."""
+    from runner.base.result import failed
+    from runner.fronts.cli.console import OwnConsole
+    from runner.fronts.cli.output import show_failure
+    from runner.fronts.cli.shell_output import ShellOutput
+
+    if arguments.command == "shell":
+        return ShellOutput(OwnConsole(), arguments.json).finish(failed(failure))
+    show_failure(failure, arguments.json or (arguments.command == "exec" and not sys.stdout.isatty()))
+    return 1
 
 
 def _start_a_daemon(arguments: Namespace, offer: Offer) -> bool:
@@ -65,7 +86,9 @@ def _log_for(arguments: Namespace) -> Callable[[str], object]:
         return lambda _: None
     import logging
 
+    from runner.fronts.cli.console import OwnConsole, tell
     from runner.fronts.cli.verbosity import log_all_to
 
-    log_all_to(lambda line: print(printable(line), file=sys.stderr, flush=True))
+    console = OwnConsole()
+    log_all_to(lambda line: tell(console, line))
     return logging.getLogger("runner.daemon").debug

@@ -34,7 +34,10 @@ class OwnConsole(Streams):
         self.cancel = threading.Event()
 
     def print(self, line: str, to_stderr: bool = False) -> None:
-        print(line, file=sys.stderr if to_stderr else sys.stdout, flush=True)
+        try:
+            print(line, file=sys.stderr if to_stderr else sys.stdout, flush=True)
+        except OSError as error:
+            self.give_up(1 + to_stderr, error)
 
     def show(self, view: str, value: object) -> Any:
         from runner.fronts.cli.shown import show

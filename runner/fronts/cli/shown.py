@@ -1,7 +1,6 @@
 """What `exec`, `list` and `search` show to a person. It runs in the command's own process, wherever the call does."""
 
 import json
-import os
 import sys
 from typing import Any
 
@@ -22,8 +21,7 @@ def show(streams: Streams, message: str) -> bool | None:
         answer: bool | None = _VIEWS[view](value)
         sys.stdout.flush()
     except OSError as error:
-        streams.broken[1] = error
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        streams.give_up(1, error)
         return None
     return answer
 

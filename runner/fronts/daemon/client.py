@@ -155,7 +155,7 @@ class Call:
             return offer.failed(
                 streams, "internal_error", "The background runner went away during the call.", suggestion
             )
-        return streams.exit_code(message) if offer.verb == "shell" else message or int(1 in streams.broken)
+        return streams.exit_code(message) if offer.verb == "shell" else streams.exit_code_of_answer(message)
 
     def withdraw(self) -> None:
         """In place of `follow`."""

@@ -111,6 +111,34 @@ def test_parameters_caller_and_progress_are_the_same(lab):
     assert same(lab, name, "--params", "-", input="@given.json")[1]["data"]["code"] == "invalid_params"
 
 
+def in_bash(lab, line, *words, environment):
+    """`line` has the command as "$@". A real process, since Python sets up its streams when it starts."""
+    command = ["bash", "-c", line, "bash", *lab.command(*words)]
+    variables = os.environ | environment
+    done = subprocess.run(command, cwd=lab.workspace, env=variables, capture_output=True, text=True, timeout=300)
+    return done.returncode, done.stdout, done.stderr
+
+
+def test_full_and_closed_streams_are_met_in_the_same_way(lab):
+    name = lab.function("ctx.progress('half'); return 7")
+    for environment in ({},) if lab.server else ({}, ALONE):
+        run_in = partial(in_bash, lab, environment=environment)
+        code, _, said = run_in('"$@" >/dev/full', "exec", name)
+        assert code == 1 and said.splitlines()[-1].startswith("runner: disk_limit: ")
+        for redirection in ("2>/dev/full", "2>&-"):
+            code, printed, _ = run_in(f'"$@" {redirection}', "exec", name, "--verbose")
+            assert (code, json.loads(printed)["data"]) == (0, 7)
+        assert run_in('"$@" >&-', "list") == (0, "", "")
+
+
+def test_a_current_folder_that_was_deleted_is_named(lab):
+    run_in = partial(in_bash, lab, 'mkdir gone; cd gone; rmdir ../gone; "$@"', environment={})
+    code, printed, _ = run_in("exec", "any")
+    assert (code, json.loads(printed)["data"]["error"]) == (1, "The current folder has been deleted.")
+    code, _, said = run_in("shell", "any", "-c", "true")
+    assert code == 125 and said.startswith("runner: not_found: The current folder")
+
+
 def test_the_clients_time_zone_and_programs_hold(lab):
     greet = write(lab.folder / ".cargo/bin/greet", "#!/bin/sh\ndate -d @0 +%H")
     greet.chmod(0o755)

@@ -49,7 +49,7 @@ def run_exec(arguments: Namespace) -> int:
     content = _content(arguments)  # before the signals are taken, so that Ctrl-C ends a wait for input
     console.on_signal(console.cancel.set)
     with OneShotRunner(arguments.skills, arguments.workspace, arguments.engine, config=arguments.config) as runner:
-        return answer(runner, arguments, console, content) or int(1 in console.broken)
+        return console.exit_code_of_answer(answer(runner, arguments, console, content))
 
 
 def answer(runner: Runner, arguments: Namespace, console: Console, content: bytes | Failure | None) -> int:

@@ -27,7 +27,7 @@ def define_search(parser: ArgumentParser) -> None:
 def run_list(arguments: Namespace) -> int:
     console = OwnConsole()
     with OneShotRunner(arguments.skills, arguments.workspace, config=arguments.config) as runner:
-        return answer(runner, arguments, console) or int(1 in console.broken)
+        return console.exit_code_of_answer(answer(runner, arguments, console))
 
 
 run_search = run_list
