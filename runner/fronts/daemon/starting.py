@@ -53,6 +53,8 @@ def start_for_later(offer: Offer, config: str | None) -> bool:
     with suppress(Failure, OSError):
         if offer.is_in_good_hands or why_no_daemon(load_config(home := Home.locate(), config)):
             return False
+        if config and load_config(home).restricted:  # which allows no other config
+            return False
         register = Register(home)
         with register.starting(_give_up):
             living = set(map(register.socket_of, register.living()))

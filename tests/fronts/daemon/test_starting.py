@@ -145,3 +145,9 @@ def test_it_makes_way_for_prune_unless_it_has_a_session(shell):
     assert is_in_the_way() and living()
     shell.ask("session", "end", "one")
     assert not is_in_the_way() and not living()
+
+
+def test_none_starts_under_a_config_that_restricted_mode_has_refused(shell):
+    words = ("list", "--config", str(shell.lab.config))
+    assert shell.lab.cli(*words, env=os.environ | {"RUNNER_RESTRICTED": "1"}).returncode == 1 and not living()
+    assert shell.lab.cli(*words).returncode == 0 and living()
