@@ -120,8 +120,8 @@ class Host:
         self.services.close()
 
 
-@lru_cache(1)
 def _own_code() -> list[str]:
+    """Not remembered, since a link on the way may come to lead elsewhere while a daemon lives."""
     own = map(str, (PACKAGE, bundled("policies"), bundled("sandbox_images")))
     interpreter = (os.path.join(top, part) for top in (sys.prefix, sys.base_prefix) for part in _PYTHON)
     return [each for path in (*own, *interpreter) for each in with_links_on_the_way(path)]

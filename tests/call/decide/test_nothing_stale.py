@@ -3,10 +3,12 @@
 import json
 import shutil
 import subprocess
+from contextlib import closing
 
 import pytest
 
 from runner.base.home import Home
+from runner.call.host import Host, Options
 from runner.staging.git import identity
 from tests.support.lab import code, ok, write
 from tests.support.programs import required
@@ -90,3 +92,15 @@ def test_git_is_asked_again_only_when_one_of_its_files_changes(tmp_path, monkeyp
     assert name() == "local"
     write(work.parent / "team", "[user]\nname = team")
     assert name() == "team"
+
+
+def test_the_runners_python_is_protected_wherever_its_link_leads_now(desk, monkeypatch):
+    skill, link = desk.skills / desk.function("pass"), desk.workspace / "python"
+    monkeypatch.setattr("sys.prefix", str(link))
+    for target in (desk.workspace / "one", desk.workspace / "two"):
+        (target / "lib").mkdir(parents=True)
+        link.unlink(missing_ok=True)
+        link.symlink_to(target)
+        with closing(Host(Options([], str(desk.workspace), None, None), Home.locate())) as host:
+            sensitive = host.sensitive(host.catalog.serving(str(skill)), str(skill), None)
+        assert sensitive.protects(f"{target}/lib/a.py") and not sensitive.protects(f"{target}/a.py")
