@@ -389,7 +389,7 @@ class ServingRunner(Runner):
     def services(self) -> Services:
         return self._services
 
-    def sibling(self, services: Services | None = None, **options: Any) -> "Sibling":
+    def sibling(self, services: Services | None = None, /, **options: Any) -> "Sibling":
         return Sibling(self, self._options._replace(**options), services or self._services)
 
 
