@@ -72,6 +72,8 @@ class Sandbox(Protocol):
     """Writable file systems, beyond those at the private folders and the roots."""
     memory_step: int
     """By how much the files must grow or shrink before `allow_files` is worth a call."""
+    made_from: dict[str, object]
+    """The stamps of host paths. Once one has changed, a new sandbox would differ from this one."""
 
     def attach(self, mounts: tuple[Mount, ...]) -> None:
         """In place of the folders that were attached before, which no process may be using."""

@@ -1,6 +1,7 @@
 """Spares, and sandboxes that are kept between calls."""
 
 import json
+import shutil
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -59,6 +60,19 @@ def test_an_edit_is_picked_up(lab):
     lab.runner.warm(name)
     lab.skill({"main.py": "def run(): return 2"}, name)
     assert ok(lab.runner.run(name)) == 2
+
+
+@natively
+@pytest.mark.parametrize("folder", ["skills", "etc"])
+def test_a_spare_is_not_used_once_its_part_of_the_cache_is_deleted(lab, monkeypatch, folder):
+    monkeypatch.setenv("RUNNER_HOME", str(home := lab.folder / "home"))
+    name = lab.function("return os.path.exists(__file__), os.path.exists('/etc/hosts')")
+    lab.runner.warm(name)
+    for path in (home / "cache" / folder).rglob("*/"):
+        if not path.is_symlink():
+            path.chmod(0o700)
+    shutil.rmtree(home / "cache" / folder)
+    assert ok(lab.runner.run(name)) == [True, True]
 
 
 @not_in_pods

@@ -4,6 +4,7 @@ import time
 
 from runner.base.failure import Failure
 from runner.base.progress_monitor import Monitor
+from runner.base.stamp import are_current
 from runner.call.run.recipe import Recipe
 from runner.call.run.round import Round
 from runner.engine.priority import Priority
@@ -40,6 +41,8 @@ class OpenSandbox:
         return self.round.exit_code is None
 
     def is_still_ready(self) -> bool:
+        if not are_current(self._sandbox.made_from):
+            return False
         if self._sandbox.has_spoken():
             try:
                 with self.round.watched(Monitor()) as watchdog:

@@ -46,6 +46,7 @@ class DockerSandbox:
             self._attachment = Attachment(daemon.api.attach_socket(container, streams))
         self.channel = Channel(self._attachment.read, self._attachment.write)
         self.has_spoken, self.kill = self._attachment.has_spoken, self._attachment.hang_up
+        self.made_from: dict[str, object] = {}
 
     def launch(self, files: dict[str, int], may_lack: set[str]) -> None:
         """Starts the container, and checks from inside that it is what was asked for."""

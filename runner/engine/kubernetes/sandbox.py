@@ -20,6 +20,7 @@ class PodSandbox:
         self.scratch_folders = scratch_folders(blueprint)
         self.channel = pod.channel
         self.has_spoken, self.kill, self.destroy = pod.streams.has_spoken, pod.streams.hang_up, pod.close
+        self.made_from: dict[str, object] = {}
         self._pod = pod
         self._blueprint = blueprint
         self._usage = Usage()

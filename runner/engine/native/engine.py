@@ -11,6 +11,7 @@ from typing import Any
 from runner.base.home import Home
 from runner.base.paths import outermost, within
 from runner.base.progress_monitor import Monitor
+from runner.base.stamp import stamp_of
 from runner.base.store import remembered
 from runner.base.words import listed
 from runner.engine.native import remedies
@@ -157,13 +158,15 @@ class NativeEngine:
         launcher, etc = self._ready_launcher(), self._current_etc()
         roots = tuple(f"{root.rstrip('/')}/" for root in blueprint.roots)
         own_mounts = outermost(entry.path for entry in host_entries(blueprint) if f"{entry.path}/".startswith(roots))
+        in_cache = filter(None, (blueprint.snapshot, blueprint.runtime, blueprint.loan.fonts))
+        made_from = etc.stamps | {folder: stamp_of(folder) for folder in in_cache}
         try:
             with ExitStack() as on_failure:
                 meter, rlimits = self._meter(blueprint.limits)
                 on_failure.callback(meter.close)
                 if priority:
                     priority.follow_with(meter.stand_back)
-                sandbox = NativeSandbox(launcher, meter, own_mounts)
+                sandbox = NativeSandbox(launcher, meter, own_mounts, made_from)
                 on_failure.callback(sandbox.destroy)
                 sandbox.launch(self._plan(blueprint, etc, rlimits), self._seccomp)
                 on_failure.pop_all()

@@ -34,9 +34,9 @@ class Meter(Protocol):
 class NativeSandbox:
     memory_step = 2**20
 
-    def __init__(self, launcher: Launcher, meter: Meter, own_mounts: list[str]) -> None:
+    def __init__(self, launcher: Launcher, meter: Meter, own_mounts: list[str], made_from: dict[str, object]) -> None:
         self.env = interpreter_env()
-        self.own_mounts = own_mounts
+        self.own_mounts, self.made_from = own_mounts, made_from
         self.scratch_folders: list[str] = []
         self.allow_files = meter.allow_files
         self.give_way = meter.give_way
