@@ -14,7 +14,9 @@ PREFIX = "skill-runner-"
 _LEAF = "runner-itself"
 _NEEDED = {"memory", "pids"}
 _LIMITS = ("memory.max", "memory.high", "cpu.max")
-_V1_LIMITS, _V1_UNLIMITED = ("memory.limit_in_bytes", "cpu.cfs_quota_us"), 2**62
+_THROTTLES = [f"blkio.throttle.{way}_{unit}_device" for way in ("read", "write") for unit in ("bps", "iops")]
+_BOUNDS = dict.fromkeys((*_LIMITS, "io.max", "memory.limit_in_bytes", "cpu.cfs_quota_us", *_THROTTLES), 2**62)
+_BOUNDS["pids.max"] = 4096  # systemd gives nearly every unit a larger one
 _ANSWER_SECONDS = 10
 
 
@@ -74,10 +76,15 @@ def is_in_our_cgroups(pid: int) -> bool:
 
 
 def limiting_cgroups(pid: int) -> set[Path]:
-    """Those around a process that bound its memory or CPU time. Nearly every unit of systemd bounds processes."""
+    """Those around a process that bound what it may use."""
     around = {folder for own in _cgroups_of(pid).values() for folder in (own, *own.parents)}
-    limits = ((folder, _words(folder / name)[:1]) for folder in around for name in (*_LIMITS, *_V1_LIMITS))
-    return {folder for folder, words in limits if words and words[0].isdecimal() and int(words[0]) < _V1_UNLIMITED}
+    return {folder for folder in around if any(_is_bounded(folder / name, most) for name, most in _BOUNDS.items())}
+
+
+def _is_bounded(file: Path, most: int) -> bool:
+    """A bound on input and output starts with its device, as in `8:0`."""
+    first = "".join(_words(file)[:1])
+    return ":" in first or (first.isdecimal() and int(first) < most)
 
 
 def _cgroups_of(pid: int) -> dict[str, Path]:

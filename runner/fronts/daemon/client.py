@@ -215,6 +215,10 @@ def _on_linux() -> dict[str, object]:
     """A command that something confines must not get out by handing itself over."""
     with open("/proc/self/status", "rb", buffering=0) as status:
         lines = [line for line in status.read().splitlines() if line.startswith(_CONFINEMENT)]
+    try:
+        lines.append(content_of("/proc/self/attr/current", 4096) or b"")
+    except OSError:  # there is neither AppArmor nor SELinux
+        lines.append(b"")
     return {
         "namespace": [os.readlink(f"/proc/self/ns/{kind}") for kind in ("mnt", "net", "pid", "user")],
         "sandbox, capability or set of cores": lines,

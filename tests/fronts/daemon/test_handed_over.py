@@ -257,14 +257,16 @@ def test_a_confined_command_does_not_get_out_by_it(lab):
     assert b"not handed over: the command has another sandbox" in done.stderr
 
 
-def test_nor_does_one_get_out_of_its_cgroups_limit(lab):
+@pytest.mark.parametrize("controller", ["memory", "pids"])
+def test_nor_does_one_get_out_of_its_cgroups_limit(lab, controller):
     if not (parents := find_parents(os.getpid())):
         pytest.skip("needs a writable cgroup")
-    (own := parents.memory / f"client-{os.getpid()}").mkdir()
+    (own := getattr(parents, controller) / f"client-{os.getpid()}").mkdir()
     inside = {"preexec_fn": lambda: (own / "cgroup.procs").write_text("0"), "real": True}
     try:
         assert not status(lab, **inside)["not_handed_over"]
-        (own / ("memory.max" if parents.version == 2 else "memory.limit_in_bytes")).write_text(str(2**30))
+        name = "memory.limit_in_bytes" if (controller, parents.version) == ("memory", 1) else f"{controller}.max"
+        (own / name).write_text("1G" if controller == "memory" else "100")
         assert "cgroup has other limits" in status(lab, **inside)["not_handed_over"]
     finally:
         own.rmdir()
