@@ -50,9 +50,11 @@ class Streams:
                     raise
                 return b""  # `nohup` gives one that cannot be read, and so is a terminal for a job in the background
 
-    def write(self, descriptor: int, content: bytes) -> None:
+    def write(self, descriptor: int, content: bytes, may_stall: bool = False) -> None:
         """Raises BrokenPipeError if it takes no more. A thread does it, so that a stalled reader delays no signal."""
-        if descriptor not in self.broken:
+        if may_stall and descriptor not in self.broken:
+            self._write_all(descriptor, memoryview(content), lambda: None)
+        elif descriptor not in self.broken:
             (busy := _thread.allocate_lock()).acquire()
             _thread.start_new_thread(self._write_all, (descriptor, memoryview(content), busy.release))
             while True:

@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 
-from runner.fronts.daemon.client import Offer
+from runner.fronts.daemon.client import VERBS, Offer
 from runner.fronts.streams import Streams
 
 
@@ -14,11 +14,25 @@ def main(argv: list[str] | None = None) -> int:
     _treat_a_hang_up_as_termination()
     offer = Offer(sys.argv[1:] if argv is None else argv, _show)
     if (code := offer.hand_over()) is None:  # before any other import, each of which costs more than a warm call
-        from runner.fronts.cli.by_itself import by_itself
-
-        return by_itself(offer)
+        return _by_itself(offer, is_the_program=argv is None)
     if argv is None:
         os._exit(code)  # nothing is buffered, and taking the interpreter apart is a tenth of the time
+    return code
+
+
+def _by_itself(offer: Offer, is_the_program: bool) -> int:
+    import atexit
+
+    def leave() -> None:
+        if code is not None:
+            os._exit(code)
+
+    code = None
+    if is_the_program and offer.verb in VERBS:  # these flush what they print
+        atexit.register(leave)  # before the imports, so that all other handlers run first
+    from runner.fronts.cli.by_itself import by_itself
+
+    code = by_itself(offer)
     return code
 
 

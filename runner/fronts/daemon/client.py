@@ -163,7 +163,7 @@ class Call:
 
     def _write(self, descriptor: int, content: bytes) -> None:
         try:
-            self._streams.write(descriptor, content)
+            self._streams.write(descriptor, content, may_stall=self._offer.verb != "shell")
         except BrokenPipeError:
             if descriptor not in self._closed:
                 self._closed.add(descriptor)
@@ -197,18 +197,23 @@ class Call:
 
 def identity() -> dict[str, object]:
     """Two processes that agree on this run the same code, with the same rights, and see the same files and network."""
-    import resource
-
     code = (runner.__version__, runner.__file__, os.stat(runner.__file__).st_ctime_ns, sys.version, sys.prefix)
-    limits = [resource.getrlimit(number) for name, number in vars(resource).items() if name.startswith("RLIMIT_")]
     return {
         "installation of the runner": code,
         "user or group": (os.geteuid(), os.getegid(), sorted(os.getgroups())),
         "encoding": sys.getfilesystemencoding(),
-        "priority or ulimit": (os.getpriority(os.PRIO_PROCESS, 0), limits),
+        "priority or ulimit": (os.getpriority(os.PRIO_PROCESS, 0), _ulimits()),
         "root folder": os.stat("/")[1:3],
         **(_on_linux() if sys.platform == "linux" else {}),
     }
+
+
+def _ulimits() -> object:
+    if sys.platform == "linux":  # which is quicker than the import
+        return content_of("/proc/self/limits", 4096)
+    import resource
+
+    return [resource.getrlimit(number) for name, number in vars(resource).items() if name.startswith("RLIMIT_")]
 
 
 def _on_linux() -> dict[str, object]:

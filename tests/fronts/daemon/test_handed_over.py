@@ -288,7 +288,7 @@ def test_the_client_imports_next_to_nothing(lab):
         return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
     extra = imported(*lab.command("exec", "none")) - imported(sys.executable, "-c", "import runpy")
-    assert extra - {"_socket", "resource", *sys.builtin_module_names} == {
+    assert extra - {"_socket", *sys.builtin_module_names} == {
         "runner",
         "runner.fronts",
         "runner.fronts.cli",
