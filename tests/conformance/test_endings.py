@@ -1,5 +1,7 @@
 """What a caller is told of what the end of a call cut off."""
 
+import pytest
+
 from tests.support.lab import code, ok
 from tests.support.marks import cold_only, natively, not_in_pods
 
@@ -80,6 +82,7 @@ def test_a_large_script_keeps_its_exit_code_and_its_helper_sees_the_end_of_its_i
     assert ok(lab.runner.run(name, {"args": ["0"]})) and (lab.workspace / "sorted").read_text() == "a\nb\n"
 
 
+@pytest.mark.starts("cold", "warm")  # a fork of a template is not listened to, and stays stopped until its timeout
 def test_a_script_that_only_says_it_is_done_is_ended_whole(lab):
     script = f"""
         import os, signal, subprocess, sys

@@ -41,6 +41,7 @@ def enter():
     kept = {name: os.environ[name] for name in ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH") if name in os.environ}
     os.environ.clear()
     os.environ.update(kept, HOME=str(ROOT / "user"), LOGNAME="operator", RUNNER_HOME=str(HOME), DESK_TOKEN="made-up")
+    os.environ["CI"] = "1"  # so that no daemon outlives the question
 
 
 def cover_tmp(keeping):
