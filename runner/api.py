@@ -147,8 +147,23 @@ class Runner:
         """
         extras, folder = _extras(policy, read, write, packages), os.fspath(cwd) if isinstance(cwd, os.PathLike) else cwd
         asked = Command(command, folder, session, _input(stdin), output and never_returning_in_a_child(output), merged)
+        return self._shell(skill, asked, dry_run, extras, caller, idempotency_key, traceparent, progress, cancel)
+
+    def _shell(
+        self,
+        skill: PathLike,
+        command: Command,
+        dry_run: bool = False,
+        extras: Extras = Extras(),  # noqa: B008
+        caller: Caller | Mapping[str, Any] | None = None,
+        idempotency_key: str | None = None,
+        traceparent: str | None = None,
+        progress: Callable[[str], None] | None = None,
+        cancel: threading.Event | None = None,
+    ) -> Result:
+        """For a front that has more to say of a command than `shell` takes."""
         head = (os.fspath(skill), Trace.begin(traceparent), None, None, dry_run, extras, _caller(caller))
-        return self._call(Request(*head, idempotency_key, None, self._uploads, command=asked), progress, cancel)
+        return self._call(Request(*head, idempotency_key, None, self._uploads, command=command), progress, cancel)
 
     def sessions(self, *, caller: Caller | Mapping[str, Any] | None = None) -> builtins.list[dict[str, Any]]:
         """The live sessions in this workspace: `caller`'s, or else everybody's. Raises Failure."""

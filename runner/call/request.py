@@ -55,6 +55,16 @@ class Command(NamedTuple):
     """Hears of each piece of `stdout` and `stderr`. BrokenPipeError from it closes that stream."""
     is_merged: bool = False
     """Its stdout is its stderr, which is where the runner looks for causes."""
+    spellings: tuple[str, ...] = ()
+    """Other absolute paths on the host that lead to the skill's folder, its plugin's or the workspace."""
+    variables: tuple[tuple[str, str], ...] = ()
+    """Names and values that the front vouches for. The sandbox's own come first."""
+    reports_cwd: bool = False
+    """Whether `meta.cwd` is to have the folder in which it ended."""
+    overlaps: bool = False
+    """Later commands of its session start beside it."""
+    is_background: bool = False
+    """With `overlaps`: `timeout` does not bound it."""
 
 
 class Request(NamedTuple):
