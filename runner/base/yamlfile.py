@@ -22,7 +22,7 @@ T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 Location = tuple[str | int, ...]
 
-_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _EXPECTED = {
     "dict_type": "should be a mapping (key: value)",
@@ -143,15 +143,15 @@ def _composed(name: str, text: str) -> Any:
     """Each collection needs one of these marks, so a short text with few of them is within bounds unchecked."""
     if len(text) < MAX_VALUES // 10 and sum(map(text.count, "[{-?:")) <= MAX_DEPTH:
         with suppress(yaml.YAMLError):  # the parser's complaint goes before the composer's
-            return yaml.compose(text, _Loader)
+            return yaml.compose(text, Loader)
     _check_depth(name, text)
-    return yaml.compose(text, _Loader)
+    return yaml.compose(text, Loader)
 
 
 def _check_depth(name: str, text: str) -> None:
     """Comes first because the composer recurses, in C."""
     depth = 0
-    for count, event in enumerate(yaml.parse(text, _Loader)):
+    for count, event in enumerate(yaml.parse(text, Loader)):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH or count > 3 * MAX_VALUES:
             raise _too_much(name)
