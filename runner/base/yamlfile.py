@@ -59,7 +59,12 @@ class Section(BaseModel):
     def _without_blanks(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        return {key: value for key, value in given.items() if value is not None or key not in cls.model_fields}
+        return {key: value for key, value in given.items() if value is not None or key not in _keys(cls)}
+
+
+def _keys(model: type[BaseModel]) -> list[str]:
+    """As they are spelt in a file."""
+    return [field.alias or name for name, field in model.model_fields.items()]
 
 
 class Versioned(Section):
@@ -206,12 +211,12 @@ def _in_words(model: type[BaseModel], error: Mapping[str, Any]) -> str:
 
 
 def _instead_of(key: str, section: type[BaseModel]) -> str:
-    right = section.model_fields
+    right = _keys(section)
     if "\xa0" in key:
         return _NO_BREAK
     if ":" in key and key.partition(":")[0] in right:
         return " Put a space after the colon."
-    if parents := [name for name in right if key in _model_at(section, (name,)).model_fields]:
+    if parents := [name for name in right if key in _keys(_model_at(section, (name,)))]:
         return f" It belongs under {' or '.join(parents)}."
     return did_you_mean(key, right) or f" The keys are {', '.join(right)}."
 

@@ -21,6 +21,7 @@ from runner.base.yamlfile import BadFile, Section, Several, Versioned, decode, r
 from runner.config.model import (
     AccessRule,
     AdmissionSettings,
+    AgentSettings,
     BreakerSettings,
     BuildLimits,
     Config,
@@ -202,6 +203,12 @@ class KubernetesSection(Section):
         return KubernetesSettings(node_selector=tuple((self.node_selector or {}).items()), **given)
 
 
+class AgentsSection(Section):
+    route: Literal["named", "active", "conversation"] = "active"
+    except_: Several[PathText] = Field(default=[], alias="except")
+    places: Literal["command-line", "everywhere", "off"] = "command-line"
+
+
 class ConfigFile(Versioned):
     engine: Literal["auto", "native", "docker", "kubernetes"] = "auto"
     skill_paths: Several[PathText] = []
@@ -222,6 +229,7 @@ class ConfigFile(Versioned):
     breaker: BreakerSection = BreakerSection.model_construct()
     cache_size: SizeOrZero = 64 * 2**20
     daemon: Literal["auto", "off"] = "auto"
+    agents: AgentsSection = AgentsSection.model_construct()
     restricted: bool = False
     require_enforced_limits: bool = False
     ceiling: CeilingSection = CeilingSection.model_construct()
@@ -295,6 +303,7 @@ def parse_config(path: str, content: bytes) -> Config:
         breaker=BreakerSettings(**file.breaker.model_dump(exclude_none=True)),
         cache_size=file.cache_size,
         daemon=file.daemon,
+        agents=AgentSettings(file.agents.route, tuple(map(place, file.agents.except_)), file.agents.places),
         restricted=file.restricted,
         require_enforced_limits=file.require_enforced_limits,
         ceiling=file.ceiling.ceiling(),

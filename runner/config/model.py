@@ -142,6 +142,14 @@ class KubernetesSettings(NamedTuple):
     start_timeout: float = 120
 
 
+class AgentSettings(NamedTuple):
+    route: str = "active"
+    except_: tuple[str, ...] = ()
+    """Skill folders, or folders of them, whose commands the hook leaves alone."""
+    places: str = "command-line"
+    """Who finds skills where agents keep them: that, `everywhere` or `off`."""
+
+
 class DefaultPolicy(NamedTuple):
     """For skills that bring no policy."""
 
@@ -198,6 +206,7 @@ class Config(NamedTuple):
     browsers_from: tuple[str, ...] | None
     """A mirror's URL, and those that it may redirect to. None leaves it to Playwright."""
     daemon: str
+    agents: AgentSettings
 
     @property
     def exposed_secrets(self) -> set[str]:

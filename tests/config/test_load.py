@@ -5,6 +5,7 @@ import pytest
 from runner import Failure
 from runner.base.giturl import GitUrl
 from runner.base.home import Home
+from runner.config.file import parse_config
 from runner.config.load import load_config
 from tests.support.lab import code, ok, write
 
@@ -45,3 +46,11 @@ def test_the_host_config_takes_urls_for_skills(tmp_path, monkeypatch):
     write(tmp_path / "config.yaml", config.replace("#a", "#a@v1"))
     with pytest.raises(Failure, match="leave @v1 out"):
         load_config(home)
+
+
+def test_the_agents_section_is_spelt_as_in_the_file():
+    assert parse_config("/a/config.yaml", b"agents:\n  except:\n").agents == ("active", (), "command-line")
+    given = b"agents: {route: named, except: mine, places: off}"
+    assert parse_config("/a/config.yaml", given).agents == ("named", ("/a/mine",), "off")
+    with pytest.raises(ValueError, match=r"Did you mean 'except'\?"):
+        parse_config("/a/config.yaml", b"agents: {excpt: mine}")
