@@ -4,11 +4,12 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 PYTEST := $(BIN)/pytest --numprocesses 3 --maxschedchunk 4
 NONE_CHOSEN := 5
+AGENTS := build/agents
 
 # Without bytecode, every command would compile the runner anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-docker test-kubernetes test-programs test-reuse test-pythons test-vm fuzz lint bench schemas
+.PHONY: demo test test-docker test-kubernetes test-programs test-agents test-reuse test-pythons test-vm fuzz lint bench schemas
 
 demo: $(READY)
 	mkdir -p build/demo
@@ -16,7 +17,7 @@ demo: $(READY)
 	$(BIN)/runner exec data-report --skills skills --workspace build/demo --params '{"file": "penguins.csv"}'
 	@echo "Open build/demo/report.html" >&2
 
-# Each test is in exactly one of the next four; tests/support/targets.py sorts them.
+# Each test is in exactly one of the next five; tests/support/targets.py sorts them.
 test: $(READY)
 	$(PYTEST) $(ARGS)
 
@@ -31,6 +32,9 @@ test-kubernetes: $(READY)
 
 test-programs: $(READY)
 	$(PYTEST) --programs tests/programs $(ARGS)
+
+test-agents: $(READY) $(if $(TEST_AGENTS),,$(AGENTS)/.installed)
+	$(PYTEST) --agents tests/agents $(ARGS)
 
 test-reuse: $(READY)
 	$(PYTEST) --start reused tests/conformance $(ARGS)
@@ -56,6 +60,14 @@ bench: $(READY)
 
 schemas: $(READY)
 	$(BIN)/python -m runner.authoring.schemas
+
+# Of the packages' install scripts only Claude Code's is needed, which puts its program in place.
+$(AGENTS)/.installed: tests/agents/package.json
+	mkdir -p $(AGENTS)
+	cp $< $(AGENTS)/
+	npm install --prefix $(AGENTS) --ignore-scripts --no-package-lock --no-audit --no-fund
+	node $(AGENTS)/node_modules/@anthropic-ai/claude-code/install.cjs
+	touch $@
 
 # Debian's Python makes a venv without pip unless python3-venv is installed; the message from venv says so.
 # An older pip writes a `runner` command that imports `re`, which takes as long as a warm call.

@@ -6,12 +6,15 @@ import pytest
 
 ENGINES = ("native", "docker", "kubernetes")
 STARTS = ("cold", "warm", "reused")
-PROGRAMS = Path(__file__).resolve().parents[1] / "programs"
+TESTS = Path(__file__).resolve().parents[1]
+OWN_TARGETS = ("programs", "agents")
+"""Folders that are each taken alone, by the option of their name."""
 
 
 def pytest_addoption(parser):
     parser.addoption("--engine", choices=ENGINES, default="native", help="native also takes the tests that need none")
     parser.addoption("--programs", action="store_true", help="take tests/programs alone, on native and on Docker")
+    parser.addoption("--agents", action="store_true", help="take tests/agents alone")
     parser.addoption(
         "--start",
         choices=STARTS,
@@ -37,7 +40,7 @@ def pytest_collection_modifyitems(config, items):
 
 
 def chosen_target(config):
-    return "programs" if config.getoption("programs") else config.getoption("engine")
+    return next(filter(config.getoption, OWN_TARGETS), config.getoption("engine"))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -61,8 +64,9 @@ def _start_of(item):
 
 
 def _target_of(item):
-    if item.path.is_relative_to(PROGRAMS):
-        return "programs"
+    for folder in OWN_TARGETS:
+        if item.path.is_relative_to(TESTS / folder):
+            return folder
     needs = {_parameter(item, "engine", None), *item.fixturenames}
     if needs & {"kubernetes", "cluster"}:
         return "kubernetes"
