@@ -128,6 +128,7 @@ class Runner:
         *,
         output: Callable[[str, bytes], object] | None = None,
         merged: bool = False,
+        timeout: float | None = None,
         dry_run: bool = False,
         policy: PathLike | None = None,
         read: Iterable[PathLike] = (),
@@ -143,10 +144,11 @@ class Runner:
 
         A command that ends by itself is a success, whatever its `exit_code`. Commands that name the same `session`
         share a sandbox. `output` is given `"stdout"` or `"stderr"` and each piece as it comes. With `merged`, all
-        of it is `stderr`, in the order in which it was written.
+        of it is `stderr`, in the order in which it was written. `timeout`, in seconds, can only lower the policy's.
         """
         extras, folder = _extras(policy, read, write, packages), os.fspath(cwd) if isinstance(cwd, os.PathLike) else cwd
-        asked = Command(command, folder, session, _input(stdin), output and never_returning_in_a_child(output), merged)
+        output = output and never_returning_in_a_child(output)
+        asked = Command(command, folder, session, _input(stdin), output, merged, timeout)
         return self._shell(skill, asked, dry_run, extras, caller, idempotency_key, traceparent, progress, cancel)
 
     def _shell(

@@ -55,6 +55,8 @@ class Command(NamedTuple):
     """Hears of each piece of `stdout` and `stderr`. BrokenPipeError from it closes that stream."""
     is_merged: bool = False
     """Its stdout is its stderr, which is where the runner looks for causes."""
+    timeout: float | None = None
+    """Seconds, which hold if they are fewer than the policy's."""
     spellings: tuple[str, ...] = ()
     """Other absolute paths on the host that lead to the skill's folder, its plugin's or the workspace."""
     variables: tuple[tuple[str, str], ...] = ()

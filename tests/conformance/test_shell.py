@@ -50,6 +50,16 @@ def test_it_reaches_only_what_the_policy_grants(lab):
 
 
 @not_in_pods
+def test_a_calls_timeout_can_only_lower_the_policys(lab):
+    run, hasty = lab.shell(), lab.shell("limits: {timeout: 0.2s}")
+    lowered = run("touch a; sleep 60", session="s", timeout=0.2)
+    assert code(lowered) == "timeout" and "0.2 s that this call gave it" in lowered.summary and not tree(lab.workspace)
+    assert printed(run("sleep 0.3; echo on", session="s")) == "on\n"
+    assert "(limits.timeout)" in hasty("sleep 60", timeout=600).summary
+    assert {code(run("true", timeout=bad)) for bad in (0, -1, "1", float("nan"))} == {"invalid_params"}
+
+
+@not_in_pods
 def test_one_that_a_limit_stops_changes_no_file(lab):
     result = lab.shell("{write: [.], limits: {timeout: 2s}}")("echo a | tee a; sleep 60")
     assert code(result) == "timeout" and result.data["stdout"] == "a\n"

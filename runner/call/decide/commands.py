@@ -35,6 +35,8 @@ def params_of(command: Command) -> dict[str, Any]:
         raise Failure("invalid_params", error, "Use up to 128 letters, digits and _ . : @ -, and start with no sign.")
     if not (isinstance(command.stdin, bytes) or callable(command.stdin)):
         raise Failure("invalid_params", "stdin is not text, bytes or a binary file.", "Give one of those.")
+    if command.timeout is not None and not (isinstance(command.timeout, int | float) and command.timeout > 0):
+        raise Failure("invalid_params", "The timeout is not a number above 0.", "Give seconds, or leave it out.")
     stdin = key_of(command.stdin) if isinstance(command.stdin, bytes) and command.stdin else None
     optional = {"cwd": cwd, "session": session, "stdin_digest": stdin}
     return {"command": text} | {key: value for key, value in optional.items() if value}

@@ -82,6 +82,8 @@ class CommandRound(Round):
         command = self._command
         terms |= {"number": self._count, "folder": request["workspace"], "has_input": bool(command.stdin)}
         terms["is_merged"] = command.is_merged
+        if command.timeout and self._watchdog:
+            self._watchdog.lower_timeout(command.timeout)
         self._channel.send("run", command.text.encode(errors="surrogateescape"), **terms, **self._terms)
         if command.stdin:
             self._stdin = GuestStream(self._count, self._channel, "stdin")

@@ -23,6 +23,12 @@ def past_limit(skill: str, key: str, limits: Limits) -> Failure:
     return Failure(code, error, f"{advice}, or ask the skill's owner to raise limits.{key}, as in `{line}`.")
 
 
+def past_asked_timeout(seconds: float, limits: Limits) -> Failure:
+    asked, most = (limit_text("timeout", each) for each in (seconds, limits.timeout))
+    error = f"The command ran for more than the {asked} that this call gave it, and was stopped."
+    return Failure("timeout", error, f"Try a smaller task, or a longer timeout, up to {most}.")
+
+
 def slow_start(skill: str, key: str, seconds: float) -> Failure:
     error = f"{skill} did not finish its imports within {limit_text(key, seconds)} and was stopped."
     suggestion = f"Ask the skill's owner to do less at import, or to raise limits.{key}."

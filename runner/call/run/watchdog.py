@@ -11,7 +11,7 @@ from typing import Self
 
 from runner.base.failure import Failure
 from runner.base.progress_monitor import Monitor
-from runner.call.run.limit_failures import past_limit, slow_start
+from runner.call.run.limit_failures import past_asked_timeout, past_limit, slow_start
 from runner.engine.protocol import Sandbox, Usage
 from runner.policy.model import Limits
 
@@ -37,6 +37,7 @@ class Watchdog:
         self._monitor = monitor
         self._is_enforced = is_enforced
         self._run_since = math.inf
+        self._asked_timeout: float | None = None
         self.should_give_way: Callable[[float], bool] | None = None
         """Is told the CPU seconds of the run so far, until it says yes."""
         self.interrupt: Callable[[], None] | None = None
@@ -65,6 +66,12 @@ class Watchdog:
     def begin_run(self) -> None:
         self._begin("run", self._limits.timeout, self._limits.cpu_time)
         self._run_since = time.monotonic()
+
+    def lower_timeout(self, seconds: float) -> None:
+        """Of the run that has just begun."""
+        if seconds < self._limits.timeout:
+            self._asked_timeout = seconds
+            self.stop_within(seconds)
 
     def begin_rest(self) -> None:
         """Between a session's commands."""
@@ -170,6 +177,8 @@ class Watchdog:
     def _failure(self, key: str) -> Failure:
         if self._phase == "imports" and key in ("timeout", "cpu_time"):
             return slow_start(self._skill, key, max(getattr(self._limits, key), LEAST_IMPORT_SECONDS))
+        if self._phase == "run" and key == "timeout" and self._asked_timeout:
+            return past_asked_timeout(self._asked_timeout, self._limits)
         return past_limit(self._skill, key, self._limits)
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
