@@ -5,8 +5,9 @@ import threading
 from contextlib import suppress
 
 from runner.base.result import Result
-from runner.base.words import listed, printable
+from runner.base.words import printable
 from runner.fronts.cli.console import Console
+from runner.fronts.notices import line_of, note, notices_of
 from runner.fronts.streams import REFUSED
 
 _DESCRIPTORS = {"stdout": 1, "stderr": 2}
@@ -50,16 +51,16 @@ class ShellOutput:
             with suppress(BrokenPipeError):
                 self._write(1, f"{result.to_json()}\n".encode())
         else:
-            notices = [*result.meta.get("notices", ()), *(self._the_rest(result) if has_ended_by_itself else ())]
+            notices = [*notices_of(result), *(self._the_rest(result) if has_ended_by_itself else ())]
             for descriptor, as_text in self._as_text.items():
                 with suppress(BrokenPipeError):
                     self._write(descriptor, as_text(b"", is_last=True))
-            for notice in notices if has_ended_by_itself else [*notices, result.data]:
-                self._tell(f"runner: {notice['code']}: {notice['error']} {notice['suggestion']}")
+            for notice in notices:
+                self._tell(line_of(notice))
         return int(result.data["exit_code"]) if has_ended_by_itself else REFUSED
 
     def _the_rest(self, result: Result) -> list[dict[str, str]]:
-        """Prints the output of a result that was kept from before, and gives notes on what only a result shows."""
+        """Prints the output of a result that was kept from before, with a note if that is not all of it."""
         notes = []
         if not self._has_passed_any:
             for stream in _DESCRIPTORS:
@@ -67,9 +68,6 @@ class ShellOutput:
                     self.pass_on(stream, result.data[stream].encode(errors="replace"))
             if result.data["truncated"]:
                 notes.append(note("Only the start and the end of the output were kept.", "Run it with a new key."))
-        if result.meta.get("dry_run"):
-            changes = listed([f"{file['path']} ({file['change']})" for file in result.files]) or "no file"
-            notes.append(note(f"This was a dry run. It would have changed {changes}."))
         return notes
 
     def _tell(self, line: str) -> None:
@@ -83,7 +81,3 @@ class ShellOutput:
             if descriptor == 2 or self._console.is_merged:
                 self._is_within_a_line = not content.endswith(b"\n")
             self._console.write(descriptor, content)
-
-
-def note(what: str, suggestion: str = "") -> dict[str, str]:
-    return {"code": "note", "error": what, "suggestion": suggestion}

@@ -12,9 +12,9 @@ from runner.call.request import Caller
 from runner.catalog.catalog import Catalog
 from runner.fronts.cli.commands import shell
 from runner.fronts.cli.commands.handed_over import Clients
-from runner.fronts.cli.shell_output import note
 from runner.fronts.daemon.process import Daemon
 from runner.fronts.daemon.register import Entry
+from runner.fronts.notices import note
 from runner.policy.presets import preset_path
 
 _ELSEWHERE = note(

@@ -22,7 +22,8 @@ from runner.fronts.cli.arguments import add_engine, add_skill, no_such_folder
 from runner.fronts.cli.caller import caller_of
 from runner.fronts.cli.commands.exec import add_call_options, options_of
 from runner.fronts.cli.console import Console, OwnConsole
-from runner.fronts.cli.shell_output import ShellOutput, note
+from runner.fronts.cli.shell_output import ShellOutput
+from runner.fronts.notices import note
 
 InASession = Callable[[Runner, Namespace, Caller, Callable[[], Result]], Result]
 """Makes the call, with what the keeper of the session has to do around it."""
