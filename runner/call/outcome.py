@@ -18,6 +18,8 @@ class Outcome(NamedTuple):
     logs: dict[str, str] | None = None
     traceback: str | None = None
     had_overlay: bool = False
+    last_folder: str = ""
+    """Where a command ended, as its sandbox says."""
 
     error: Exception | None = None
     data: Any = None

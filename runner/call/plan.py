@@ -46,6 +46,8 @@ class Plan(NamedTuple):
     """Where a command starts, if not in the workspace."""
     undo: UndoSettings | None = None
     """None where nobody could want the old files back."""
+    spellings: tuple[tuple[str, str], ...] = ()
+    """The links that it takes for a command's other names of its folders to lead there."""
 
     def can_mount(self, path: str, status: os.stat_result, for_writing: bool) -> bool:
         return (self.may_overlay or not for_writing) and self.engine.can_mount(path, status, for_writing)

@@ -6,6 +6,7 @@ import ctypes
 import os
 import signal
 
+from .follower import Follower
 from .link import write_all
 from .linux import memfd_create
 from .processes import PR_SET_DUMPABLE, volunteer_for_the_oom_killer
@@ -17,8 +18,11 @@ _IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 _LIBC = ctypes.CDLL(None)
 
 
-def start_bash(command: bytes, folder: str, env: dict[str, str], streams: list[int], is_metered: bool) -> int:
-    if not is_metered and len(command) <= LONGEST_ARGUMENT and (pid := _spawn(command, folder, env, streams)):
+def start_bash(
+    command: bytes, folder: str, env: dict[str, str], streams: list[int], is_metered: bool, follower: Follower | None
+) -> int:
+    is_plain = not (is_metered or follower) and len(command) <= LONGEST_ARGUMENT
+    if is_plain and (pid := _spawn(command, folder, env, streams)):
         return pid
     if pid := os.fork():
         return pid
@@ -26,6 +30,8 @@ def start_bash(command: bytes, folder: str, env: dict[str, str], streams: list[i
         signal.set_wakeup_fd(-1)
         for number, stream in enumerate(streams):
             os.dup2(stream, number)
+        if follower:
+            follower.start()
         os.closerange(3, 65536)  # before the skill's other processes may look into this one
         if is_metered:
             _LIBC.prctl(PR_SET_DUMPABLE, 1, 0, 0, 0)
@@ -38,6 +44,7 @@ def start_bash(command: bytes, folder: str, env: dict[str, str], streams: list[i
             command = _FROM_A_DESCRIPTOR
         for number in _IGNORED_BY_PYTHON:
             signal.signal(number, signal.SIG_DFL)
+        env = env | (follower.variables(env) if follower else {})
         os.execve("/bin/bash", [b"bash", b"-c", command], env | {"PWD": folder})
     except OSError as error:
         os.write(2, f"bash: {error.filename}: {error.strerror}\n".encode(errors="replace"))

@@ -1,4 +1,4 @@
-"""System calls that Python lacks when it was built for an old Linux, as conda-forge's and some of uv's are."""
+"""System calls that Python lacks: always, or when built for an old Linux, as conda-forge's and some of uv's are."""
 
 import os
 import signal
@@ -6,12 +6,19 @@ import signal
 _SYS_PIDFD_SEND_SIGNAL, _SYS_PIDFD_OPEN = 424, 434  # the same on every architecture
 _SYS_MEMFD_CREATE = {"x86_64": 319, "aarch64": 279, "riscv64": 279, "ppc64le": 360, "s390x": 350}
 _MFD_CLOEXEC = 1
+_SYS_CLONE = {"x86_64": 56, "aarch64": 220, "riscv64": 220, "ppc64le": 120}  # s390x has its arguments in another order
+_CLONE_FS, _CLONE_PARENT = 0x200, 0x8000
 
 
 def memfd_create(name: str) -> int:
     if hasattr(os, "memfd_create"):
         return os.memfd_create(name)
     return _system_call(_SYS_MEMFD_CREATE[os.uname().machine], name.encode(), _MFD_CLOEXEC)
+
+
+def sibling_in_the_same_folder() -> int:
+    """As `os.fork`, but the two have one parent, and a `chdir` of either moves both."""
+    return _system_call(_SYS_CLONE.get(os.uname().machine, -1), _CLONE_FS | _CLONE_PARENT | signal.SIGCHLD, 0, 0, 0, 0)
 
 
 def pidfd_open(pid: int) -> int:

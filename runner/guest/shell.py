@@ -11,10 +11,12 @@ import time
 from .bash import start_bash
 from .doors import Doors
 from .egress import Egress
+from .follower import Follower
 from .frames import CHUNK, encode
 from .leftovers import files_being_written, folders_in_use, left_running, parents, wait_until_stopped
 from .lines import tried
 from .live_files import LiveFiles
+from .own_links import broken_links, make_links
 from .processes import Processes, are_there_others, close_all, signal_all
 from .round import IDLE_SECONDS, LATE_SECONDS, WATCH_SECONDS, Round, leave_after
 from .scratch_reset import Baseline
@@ -47,6 +49,7 @@ class Shell(Round):
         """What `run` said of it, until it ends."""
         self._earlier: set[int] = set()
         self._venv_links: Links = []
+        self._follower: Follower | None = None
         self._unheard: set[int] = set()
         """Streams of earlier commands that a process still holds. Closing them would end it."""
         self._has_all_input = self._has_background = self._is_stopped = self._tells_of_ports = False
@@ -122,12 +125,19 @@ class Shell(Round):
         self._is_stopped, self._next_ports = False, time.monotonic() + PORT_SECONDS
         put_links_back(self._venv_links)
         leave_after(message["seconds"] + LATE_SECONDS)
+        make_links(message["links"])
+        self._follower = Follower() if message["reports_cwd"] else None
         try:
-            self._processes.follow(start_bash(command, message["folder"], self._env, theirs, bool(self._meter)))
+            env = message["variables"] | self._env
+            self._processes.follow(
+                start_bash(command, message["folder"], env, theirs, bool(self._meter), self._follower)
+            )
             self._go_on()  # only now, or an earlier process could stop the child before its exec, and us with it
         except BlockingIOError:  # at the limit on processes, which the runner sees for itself
             self._end()
         close_all(theirs)
+        if self._follower:
+            self._follower.let_go()
 
     def _pass_on(self) -> None:
         try:
@@ -215,6 +225,8 @@ class Shell(Round):
 
     def _end(self, exit_code: int = -signal.SIGKILL, breach: str | None = None, is_a_fork: bool = False) -> None:
         self._close_input()
+        folder, self._follower = self._follower.last_folder() if self._follower else "", None
+        self._host.send("places", folder=folder, broken=broken_links(self._command.get("links", []))[:20])
         if breach or not self._command.get("lasts"):
             take_links_away()
             super()._end(exit_code, breach)

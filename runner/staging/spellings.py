@@ -4,11 +4,12 @@ A sandbox has each place at its real path, and a link under the other name. Gran
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from runner.base.paths import within
 from runner.policy.grant import Grant
 
+_MOST_LINKS = 40
 _FULL = ("/", "/opt", "/var", "/var/lib", "/var/cache")
 _FULL_BELOW = ("/usr", "/etc", "/bin", "/sbin", "/lib", "/lib64", "/proc", "/sys", "/dev", "/.runner")
 
@@ -32,6 +33,29 @@ def other_names(grant: Grant, texts: Iterable[str] = ()) -> dict[str, str]:
     return names
 
 
+def links_on_the_way(name: str, grant: Grant) -> Iterator[tuple[str, str]]:
+    """Those that a sandbox lacks for `name` to lead where it does. It has the links in the grant already."""
+    name, end = _plain(name), os.path.realpath(name)
+    for _ in range(_MOST_LINKS):
+        if name == end or os.path.realpath(name) != end:  # a `..` after a link may have led astray
+            return
+        starts = list(_starts(name))
+        link = next(filter(os.path.islink, starts), name)
+        if grant.can_read(link) and os.path.islink(link):
+            name = _plain(os.path.normpath(os.path.join(os.path.dirname(link), os.readlink(link)) + name[len(link) :]))
+            continue
+        reals = ((start, os.path.realpath(start)) for start in starts[starts.index(link) :])
+        granted = ((start, real) for start, real in reals if real == grant.workspace or grant.can_read(real))
+        way, real = next(granted, (name, os.path.realpath(name)))
+        yield way, real
+        name = real + name[len(way) :]
+
+
+def _starts(name: str) -> Iterator[str]:
+    parts = name.split(os.sep)
+    return (os.sep.join(parts[:count]) for count in range(2, len(parts) + 1))
+
+
 def _plain(name: str) -> str:
     """`normpath` keeps two slashes at the start."""
     return name[1:] if name.startswith("//") else name
@@ -39,9 +63,7 @@ def _plain(name: str) -> str:
 
 def _way_in(name: str, workspace: str) -> str | None:
     """The shortest start of `name` that leads into the workspace."""
-    parts = name.split(os.sep)
-    starts = (os.sep.join(parts[:count]) for count in range(2, len(parts) + 1))
-    return next((start for start in starts if within(os.path.realpath(start), workspace)), None)
+    return next((start for start in _starts(name) if within(os.path.realpath(start), workspace)), None)
 
 
 def can_be_linked(name: str) -> bool:

@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import PurePath
 from typing import NamedTuple
 
 from runner.base.failure import Failure
@@ -81,6 +82,8 @@ class View(NamedTuple):
     known_to_git: tuple[KnownCopies, ...] = ()
     own_files: tuple[tuple[str, bytes], ...] = ()
     """The runner's, at their paths in the sandbox."""
+    unplaced: tuple[tuple[str, str], ...] = ()
+    """Links that were wished for, outside the roots."""
 
     @property
     def places(self) -> dict[str, str]:
@@ -132,6 +135,10 @@ class Wishes(NamedTuple):
     links: Sequence[tuple[str, str]] = ()
     """Host paths, each with a folder of the sandbox's own. The first that is clear of the grant becomes a link."""
     overlaid: Overlaid = ()
+    spellings: Sequence[tuple[str, str]] = ()
+    """More links, to the host's real paths. They are placed where there is a root already."""
+    room: Sequence[str] = ()
+    """More roots, for those."""
 
 
 def plan_view(grant: Grant, can_mount: CanMount, home: Home, wishes: Wishes = Wishes()) -> View:  # noqa: B008
@@ -143,7 +150,11 @@ def plan_view(grant: Grant, can_mount: CanMount, home: Home, wishes: Wishes = Wi
             break
     folders = {access.path for access in grant.accesses if access.kind == "folder"}
     checkout = [grant.repository.top] if grant.repository else []
-    roots = _roots(grant, [top if top in folders else os.path.dirname(top) for top in tops] + checkout, names)
+    needed = [top if top in folders else os.path.dirname(top) for top in tops]
+    roots = _roots(grant, [*needed, *checkout, *wishes.room], names)
+    shown_at = [*tops, *names, grant.workspace]
+    unlinked = {path: place for path, place in wishes.links if not any(within(path, each) for each in shown_at)}
+    spelt = {name: unlinked.get(path, path) for name, path in wishes.spellings}
     planner = _Planner(grant, can_mount, home, wishes.overlaid)
     try:
         for top in tops:
@@ -157,19 +168,20 @@ def plan_view(grant: Grant, can_mount: CanMount, home: Home, wishes: Wishes = Wi
         is_mounted = any(within(path, mount.path) for mount in planner.mounts)
         return not is_mounted and any(within(path, root) for root in roots)
 
-    aliases = {
+    links = {
         name: path
-        for name, path in names.items()
-        if is_copied(name) and not any(within(name, top) or within(top, name) for top in tops)
+        for name, path in (spelt | names).items()
+        if (name in spelt or is_copied(name)) and not any(within(name, top) or within(top, name) for top in tops)
     }
-    aliases = {name: aliases[name] for name in outermost(aliases)}
+    aliases = {name: links[name] for name in outermost(links) if is_copied(os.path.dirname(name))}
+    unplaced = tuple((name, links[name]) for name in outermost(links) if name not in aliases)
     written = [access.path for access in grant.accesses if access.writable]
     frame = {os.path.dirname(path) for path in (*tops, *written, *aliases)} | folders | {grant.workspace}
+    frame |= {str(above) for name in aliases.keys() & spelt.keys() for above in PurePath(name).parents}
     copies = [Copy(folder, "folder") for folder in sorted(frame) if is_copied(folder)] + planner.copies
     mounts = (mount._replace(added=_lacking(mount.path, frame)) for mount in planner.mounts)
-    return View(
-        grant.workspace, roots, tuple(copies), tuple(mounts), tuple(aliases.items()), (), (*planner.searches.items(),)
-    )
+    view = View(grant.workspace, roots, tuple(copies), tuple(mounts), tuple(aliases.items()), unplaced=unplaced)
+    return view._replace(searches=(*planner.searches.items(),))
 
 
 def _lacking(top: str, folders: set[str]) -> tuple[str, ...]:

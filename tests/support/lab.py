@@ -12,6 +12,7 @@ from textwrap import dedent, indent
 import yaml
 
 from runner import Failure, Runner
+from runner.call.request import Command, Extras
 from tests.support.command import run_command
 
 REPOSITORY = Path(__file__).resolve().parents[2]
@@ -194,6 +195,18 @@ class Lab:
             return partial(self.runner.shell, self.skill({"policy.yaml": stated, **(files or {})}))
         name = self.skill(files or {})  # the policy comes with the call, so that one image serves many
         return partial(self.runner.shell, name, policy=write(self.folder / f"policies/{name}.yaml", stated))
+
+    def commands(self, policy="extends: workspace", files=None, **usual):
+        """As `shell`, for what only a front can say of a command. The skill's folder is the function's `folder`."""
+        shell = self.shell(policy, files)
+        name, extras = shell.args[0], Extras(str(shell.keywords.get("policy", "")) or None)
+
+        def run(text, dry_run=False, cancel=None, progress=None, **fields):
+            command = Command(text, **usual | fields)
+            return self.runner._shell(name, command, dry_run, extras, progress=progress, cancel=cancel)
+
+        run.folder = self.skills / name
+        return run
 
     def run_around(self, body, meanwhile, policy="", params=None, **options):
         """Calls `meanwhile` while the skill waits in `pause(ctx)`."""

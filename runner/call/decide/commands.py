@@ -2,10 +2,11 @@
 
 import os
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from runner.base.failure import Failure
-from runner.base.paths import within
+from runner.base.paths import real_path, within
 from runner.base.store import key_of
 from runner.base.units import MB, size_text
 from runner.base.words import clipped
@@ -13,6 +14,7 @@ from runner.call.request import Command
 from runner.guest import layout
 from runner.policy.grant import Grant
 from runner.skill.model import Action, Skill
+from runner.staging.spellings import links_on_the_way
 from runner.staging.view import in_sandbox
 
 SHELL = Action("shell", "Run a command in the skill's sandbox.", "shell", "", {}, effect="write")
@@ -37,9 +39,19 @@ def params_of(command: Command) -> dict[str, Any]:
         raise Failure("invalid_params", "stdin is not text, bytes or a binary file.", "Give one of those.")
     if command.timeout is not None and not (isinstance(command.timeout, int | float) and command.timeout > 0):
         raise Failure("invalid_params", "The timeout is not a number above 0.", "Give seconds, or leave it out.")
+    _check_what_a_front_adds(command)
     stdin = key_of(command.stdin) if isinstance(command.stdin, bytes) and command.stdin else None
     optional = {"cwd": cwd, "session": session, "stdin_digest": stdin}
     return {"command": text} | {key: value for key, value in optional.items() if value}
+
+
+def _check_what_a_front_adds(command: Command) -> None:
+    for spelling in command.spellings:
+        _bytes_of("path", spelling)
+    for name, value in dict(command.variables).items():
+        if not (name.isascii() and name.isidentifier()) or len(_bytes_of(f"variable {name}", value)) > 100_000:
+            error = f"The variable {clipped(ascii(name))} has a name or a length that no shell takes."
+            raise Failure("invalid_params", error, "Leave it out.")
 
 
 def _bytes_of(what: str, text: str) -> bytes:
@@ -58,6 +70,13 @@ def require_a_shell(skill: Skill) -> None:
             "the operator can set `default_policy: agent` in the host config."
         )
         raise Failure("not_permitted", f"{skill.name}'s policy does not allow shell commands.", remedy)
+
+
+def links_for(spellings: Iterable[str], skill: Skill, grant: Grant) -> tuple[tuple[str, str], ...]:
+    """A name that leads anywhere but to the skill's folder, its plugin's or the workspace gets none."""
+    ends = (skill.source, skill.plugin and skill.plugin.source, grant.workspace)
+    names = (os.path.normpath(name) for name in spellings if os.path.isabs(name))
+    return tuple(link for name in names if real_path(name) in ends for link in links_on_the_way(name, grant))
 
 
 def folder_for(cwd: str | None, skill: Skill, grant: Grant) -> str:

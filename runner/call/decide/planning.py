@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.call.decide.callees import find_callee, may_wait
-from runner.call.decide.commands import SHELL, folder_for, params_of, require_a_shell
+from runner.call.decide.commands import SHELL, folder_for, links_for, params_of, require_a_shell
 from runner.call.decide.operator_options import may_reuse, settings_for, with_extras
 from runner.call.decide.permission import is_observed, permit_commands, permitted_params
 from runner.call.host import Host
@@ -110,7 +110,8 @@ def _plan(
     given = (host.options.quota, loan, zone_for(skill.policy.env, host.outside.environment), identity)
     reuse, folder = (False, folder_for(command.cwd, skill, grant)) if command else (may_reuse(skill, config), "")
     undo = config.undo if config.undo.keep_size and not host.options.scope else None
-    return Plan(request, skill, action, params or {}, *rights, reuse, waits, *given, folder=folder, undo=undo)
+    plan = Plan(request, skill, action, params or {}, *rights, reuse, waits, *given, folder=folder, undo=undo)
+    return plan._replace(spellings=links_for((request.skill, *command.spellings), skill, grant)) if command else plan
 
 
 def builder_plan(folder: Path, workspace: Path, params: dict[str, Any], engine: Engine, host: Host) -> Plan:

@@ -14,6 +14,7 @@ from runner.call.run.children import CallChild, Children
 from runner.call.run.files import files_for
 from runner.call.run.limit_failures import with_backstop_advice
 from runner.call.run.path_params import with_sandbox_paths
+from runner.call.run.places import folder_on_the_host, private_links, starting_folder
 from runner.call.run.recipe import recipe_for
 from runner.call.run.reply import Reply, loopback_note, reply_of, with_dropped, with_loopback
 from runner.call.run.round import Round
@@ -22,7 +23,6 @@ from runner.call.run.spares import Spares
 from runner.call.run.unseen_files import unseen_note, with_ungranted
 from runner.call.run.watchdog import Watchdog
 from runner.call.steps import step_done
-from runner.guest.layout import PREFIX
 from runner.skill.argv import params_for_guest
 from runner.skill.params import check_returned
 from runner.staging.changes import ChangeSet
@@ -90,6 +90,8 @@ def attempt(
         own_stage.close()
     if plan.request.command:
         outcome = _with_what_it_met(outcome, plan, reviewed.strays)
+        if plan.request.command.reports_cwd and (folder := folder_on_the_host(outcome.last_folder, plan)):
+            outcome = outcome._replace(meta={**outcome.meta, "cwd": folder})
     denied = [*({"kind": "path", "target": path} for path in reviewed.strays[:100]), *outcome.denied]
     notes = [
         *reviewed.notes,
@@ -173,7 +175,7 @@ def _message(plan: Plan, view: View) -> dict[str, Any]:
     request, facts = plan.request, {}
     workspace = in_sandbox(plan.grant.named_as if plan.grant.named_as in dict(view.aliases) else view.workspace)
     if request.command:
-        return {"workspace": _as_on_the_host(plan.folder, view) or workspace}
+        return {"workspace": starting_folder(plan, view) or workspace, "links": private_links(plan, view)}
     if plan.skill.policy.host_facts:
         from runner.call.run.host_facts import gather
 
@@ -188,10 +190,3 @@ def _message(plan: Plan, view: View) -> dict[str, Any]:
     }
     params = params_for_guest(plan.action, with_sandbox_paths(plan.params, plan.skill.policy, plan.grant))
     return {"workspace": workspace, "params": params, "ctx": context}
-
-
-def _as_on_the_host(folder: str, view: View) -> str:
-    """By the link to the skill's folder, where there is one."""
-    links = ((name, place) for name, place in view.aliases if place.startswith(PREFIX))
-    spelt = (in_sandbox(name) + folder[len(place) :] for name, place in links if f"{folder}/".startswith(f"{place}/"))
-    return next(spelt, folder)

@@ -13,6 +13,7 @@ from runner.call.outcome import Outcome
 from runner.call.plan import Plan
 from runner.call.run.command_output import CommandOutput
 from runner.call.run.lines import Lines
+from runner.call.run.places import unlinked_note
 from runner.call.run.recipe import Recipe
 from runner.call.run.reply import Reply
 from runner.call.run.round import Round
@@ -42,6 +43,9 @@ class CommandRound(Round):
         self._watchdog: Watchdog | None = None
         self._stdin: GuestStream | None = None
         self._count = 0
+        self.last_folder = ""
+        self._links: list[tuple[str, str]] = []
+        self._unlinked: list[str] = []
         self._terms = {"lasts": False, "may_leave": False, "ports": False}
 
     def take_on(self, plan: Plan, desk: Desk | None) -> None:
@@ -81,9 +85,11 @@ class CommandRound(Round):
     def _begin(self, request: dict[str, Any], **terms: object) -> None:
         command = self._command
         terms |= {"number": self._count, "folder": request["workspace"], "has_input": bool(command.stdin)}
-        terms["is_merged"] = command.is_merged
         if command.timeout and self._watchdog:
             self._watchdog.lower_timeout(command.timeout)
+        terms |= {"is_merged": command.is_merged, "reports_cwd": command.reports_cwd}
+        terms |= {"variables": dict(command.variables), "links": request["links"]}
+        self._links = request["links"]
         self._channel.send("run", command.text.encode(errors="surrogateescape"), **terms, **self._terms)
         if command.stdin:
             self._stdin = GuestStream(self._count, self._channel, "stdin")
@@ -97,6 +103,9 @@ class CommandRound(Round):
             if self._stdin and field(message, "number", int) == self._stdin.number:
                 is_taken = message.get("step") == "took"
                 self._stdin.hear("took" if is_taken else "gone", field(message, "size", int) if is_taken else 0, b"")
+        elif message["kind"] == "places":
+            self.last_folder, broken = field(message, "folder", str), field(message, "broken", list)
+            self._unlinked = [unlinked_note(*link) for at, link in enumerate(self._links) if at in broken][:3]
         elif not super()._heard(message, body):
             return False
         if message["kind"] == "end":
@@ -115,7 +124,8 @@ class CommandRound(Round):
         outcome, ledger = super().outcome(denied_to_children), self.ledger.take()
         refusals = ledger.refusals(self._access.domains) if self._access else None
         notices = [refusals] if refusals else []
-        outcome = outcome._replace(data=self.data if self._count else None)
+        outcome = outcome._replace(data=self.data if self._count else None, notes=[*outcome.notes, *self._unlinked])
+        outcome = outcome._replace(last_folder=self.last_folder)
         return outcome._replace(denied=ledger.denied(), connections=ledger.connections(), notices=notices)
 
     def _why_nothing_stays(self) -> str:

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from runner.base.home import Home
 from runner.base.jsontext import texts_in
 from runner.call.plan import Plan
+from runner.call.run.places import room_for_links
 from runner.guest import layout
 from runner.staging.stage import Stage
 from runner.staging.state import Kept, places_for, plan_state, with_state
-from runner.staging.view import CanMount, Overlaid, View, Wishes
+from runner.staging.view import CanMount, View, Wishes
 
 MOST_WORDS = 200
 
@@ -26,8 +27,10 @@ def state_for(plan: Plan, home: Home) -> tuple[Kept, ...]:
     return plan_state(places, skill.snapshot, (skill.source, plan.request.caller.user), plan.scope, home)
 
 
-def files_for(plan: Plan, stage: Stage, home: Home, can_mount: CanMount, overlaid: Overlaid = ()) -> Files:
-    state, wishes = state_for(plan, home), Wishes(_texts(plan), _links(plan), overlaid)
+def files_for(plan: Plan, stage: Stage, home: Home, can_mount: CanMount, standing: Wishes | None = None) -> Files:
+    """A session has `standing` wishes, which outlast a command."""
+    wishes = standing or Wishes(spellings=plan.spellings, room=room_for_links(plan))
+    state, wishes = state_for(plan, home), wishes._replace(texts=_texts(plan), links=_links(plan))
     view = stage.view(can_mount, plan.engine.attaches_later, wishes, plan.identity())
     return Files(stage, with_state(view, state, plan.skill.place), state)
 

@@ -16,16 +16,19 @@ from runner.base.units import MB
 from runner.base.words import sentence
 from runner.call.plan import Plan
 from runner.call.run.files import Files, files_for, state_for
+from runner.call.run.places import room_for_links
 from runner.call.run.recipe import recipe_for
 from runner.call.run.sessions.round import SessionRound
 from runner.engine.protocol import Sandbox
 from runner.staging.mirror import Mirror
 from runner.staging.review import Review
 from runner.staging.stage import Stage
+from runner.staging.view import Wishes
 
 LEAST_ROOM = 512 * MB
 """For copies, which grow with the workspace. Only what is used takes memory."""
 CHECK_SECONDS, DRAIN_SECONDS = 1, 0.05
+MOST_SPELLINGS = 200
 
 
 class Session:
@@ -37,6 +40,7 @@ class Session:
         """Why it has ended, in words that follow "because"."""
         self._home, self._look_after = home, look_after
         self._mirror = Mirror()
+        self._spellings, self._room = dict[str, str](), room_for_links(plan)
         self._files: Files | None = None
         self._sandbox: Sandbox | None = None
         self._round: SessionRound | None = None
@@ -125,6 +129,8 @@ class Session:
     def files_for(self, plan: Plan, monitor: Monitor) -> Files:
         """Gives the sandbox the files as they are now. The first time, starts it."""
         is_regranted = plan.grant.accesses != self.plan.grant.accesses
+        is_regranted |= not self._spellings.items() >= set(plan.spellings)
+        self._spellings = dict([*self._spellings.items(), *plan.spellings][-MOST_SPELLINGS:])
         self.plan = plan._replace(identity=self.plan.identity)
         is_spent = self._round and self._round.holds_changes and not self._has_background
         self._mirror.look_for_the_untold()
@@ -175,7 +181,8 @@ class Session:
 
         stage = Stage(self.plan.grant, self._home)
         try:
-            return files_for(self.plan, stage, self._home, can_mount, self._mirror.overlaid(self.plan.grant))
+            overlaid, spellings = self._mirror.overlaid(self.plan.grant), [*self._spellings.items()]
+            return files_for(self.plan, stage, self._home, can_mount, Wishes((), (), overlaid, spellings, self._room))
         except BaseException:
             stage.close()
             raise
