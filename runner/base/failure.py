@@ -53,6 +53,7 @@ class Failure(Exception):
         retryable: bool | None = None,
         denied_paths: Iterable[str] = (),
         details: dict[str, Any] | None = None,
+        wants: Iterable[tuple[str, str]] = (),
     ) -> None:
         super().__init__(error)
         self.code = code
@@ -62,6 +63,8 @@ class Failure(Exception):
         self.retryable = CODES[code].retryable if retryable is None else retryable
         self.denied = [{"kind": "path", "target": path} for path in denied_paths]
         self.details = details or {}
+        self.wants = list(wants)
+        """What was lacking, as options of `runner grant` with their values. A limit goes by its name alone."""
 
     def copy(self) -> "Failure":
         twin = Failure(self.code, self.error, self.suggestion)

@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from functools import partial
+from typing import TypeVar
 
 from runner.base.failure import Failure
 from runner.base.progress_monitor import Monitor
@@ -25,6 +26,8 @@ from runner.gateway.access import known_secrets
 from runner.records.audit import Audit
 
 RETRY_SECONDS = 0.2
+
+E = TypeVar("E", bound=Exception)
 
 
 def call(request: Request, host: Host, monitor: Monitor) -> Result:
@@ -52,7 +55,7 @@ def _report_on(request: Request, host: Host, monitor: Monitor) -> Report:
         run_unless_cached = partial(host.services.cache.through, plan, report, monitor, run)
         return only_once(plan, report, audit.database, host.home, monitor, run_unless_cached)
     except Exception as error:
-        return report.failed(error)
+        return report.failed(_with_remedy(error, decision, host))
 
 
 def refuse(request: Request, error: Exception, audit: Audit, retention: Retention | None = None) -> Result:
@@ -82,9 +85,18 @@ def _admit_and_run(plan: Plan, report: Report, host: Host, monitor: Monitor) -> 
                 report = report.noting(attempts=2)._replace(outcome=_attempt(plan, host, monitor))
             if report.outcome.error:
                 raise report.outcome.error  # past the breaker, which counts it
-        return report.succeeded()
+        notices = [_with_remedy(each, report.decision, host) for each in report.outcome.notices]
+        return report._replace(outcome=report.outcome._replace(notices=notices)).succeeded()
     except Exception as error:
-        return report.failed(error)
+        return report.failed(_with_remedy(error, report.decision, host))
+
+
+def _with_remedy(error: E, decision: Decision, host: Host) -> E | Failure:
+    if not (isinstance(error, Failure) and error.wants):
+        return error
+    from runner.call.decide.remedy import with_remedy
+
+    return with_remedy(error, decision, host)
 
 
 def _attempt(plan: Plan, host: Host, monitor: Monitor) -> Outcome:
@@ -98,7 +110,9 @@ def _attempt(plan: Plan, host: Host, monitor: Monitor) -> Outcome:
         asked = standing_request(plan)
         with host.services.sessions.turn(plan, monitor, lambda: decide(asked, host.afresh()).plan()) as session:
             step_done("session")
-            return in_a_sandbox(session=session)
+            outcome = in_a_sandbox(session=session)
+            news, session.news = session.news, []
+            return outcome._replace(notes=[*news, *outcome.notes])
     outcome = in_a_sandbox(
         call_child=lambda request, its_monitor: call(request, host, its_monitor),
         should_give_way=partial(admission.is_in_the_way, plan),

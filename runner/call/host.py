@@ -13,10 +13,12 @@ from runner.base.paths import real_path, with_links_on_the_way, within
 from runner.call.services import Services
 from runner.catalog.catalog import Catalog, search_path
 from runner.catalog.plugin_root import MANIFESTS, folders_around
+from runner.config.grants import grants_file
 from runner.config.load import load_config, restricted
 from runner.config.model import Config
 from runner.policy.sensitive import Sensitive
 from runner.review.approvals import Approvals
+from runner.review.grants import Grants
 from runner.skill.model import Skill
 from runner.staging.quota import Quota
 from runner.surroundings.model import Environment, Outside
@@ -48,6 +50,7 @@ class Host:
         self.services = services or Services(home)
         self.audit = self.services.audit
         self._config_files = [path for path in (str(home.config / "config.yaml"), options.config) if path]
+        self._config_files.append(str(grants_file(home)))
         self.config_stamp = self.stamp_of_config()
         self.config = config or self._read_config()
         policy_file = self.config.default_policy.file if self.config.default_policy else None
@@ -71,6 +74,8 @@ class Host:
         self.services.follow(self.config)
         self.approvals = Approvals(self.config, self.catalog, home)
         self.catalog.may_bring_plugin = self.approvals.allows_plugin
+        self.grants = Grants(self.config, self.approvals, home, self.workspace, self.sensitive)
+        self.catalog.with_grants = self.grants.added_to
         named = [*roots, self.config.approvals, self.config.path, self.config.overrides, environment.get("RUNNER_HOME")]
         named.append(policy_file)
         self._private = (*map(str, home), real_path(self.config.path))

@@ -67,6 +67,9 @@ class Catalog:
         """A host puts here what asks the skill's approval."""
         self.falling_back: Callable[[str, Callable[[], Skill]], Skill] = lambda _source, load: load()
         """A server puts here what serves the last good version when loading fails."""
+        self.with_grants: Callable[[Skill], Skill] = lambda skill: skill
+        """A host puts here what adds a skill's grants."""
+        self._granted = config.grants.keys()
 
     def find(self, reference: str) -> Skill:
         """What `NAME`, `SOURCE/NAME` or a folder names: as it lies there, or with `@VERSION` as it was released."""
@@ -75,6 +78,9 @@ class Catalog:
 
     def serving(self, reference: str, conversation: str | None = None) -> Skill:
         """What a call gets. Once a skill is released that is its live version, or for some conversations its canary."""
+        return self.with_grants(self._served(reference, conversation))
+
+    def _served(self, reference: str, conversation: str | None) -> Skill:
         source, version = self.split(reference)
         releases = Releases(source, self._home)
         return self._at(releases, version or releases.serving(conversation))
@@ -179,6 +185,8 @@ class Catalog:
             return as_it_lies
 
         try:
+            if source in self._granted:  # whether they hold depends on its digest
+                return self.serving(source)
             releases = Releases(source, self._home)
             return self._at(releases, releases.serving(None)) if releases.live else self._or_last_good(source, working)
         except Failure as failure:
@@ -193,7 +201,7 @@ class Catalog:
         if not (folder := self._search(name, [*self.roots, os.path.dirname(caller.source)], deep=len(self.roots))):
             error = f"There is no skill '{clipped(name)}' on the search path, or beside {caller.name}."
             raise Failure("unknown_skill", error, "Ask the operator to add it.", fix_by="operator")
-        return self.serving(os.path.realpath(folder), conversation)
+        return self._served(os.path.realpath(folder), conversation)  # its grants are not for its callers
 
     def _search(self, name: str, roots: list[str], deep: int) -> str | None:
         """The first `deep` roots are searched below their top too."""

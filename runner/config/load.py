@@ -7,6 +7,7 @@ from pathlib import Path
 from runner.base.failure import Failure
 from runner.base.home import Home
 from runner.base.store import remembered
+from runner.config.grants import read_grants
 from runner.config.model import Config, DefaultPolicy
 
 
@@ -21,6 +22,7 @@ def load_config(home: Home, named: str | None = None) -> Config:
         raise Failure("not_permitted", f"Nothing runs until the host config can be read. {error}", remedy) from None
     if default := config.default_policy:
         config = config._replace(default_policy=_read(default, path, home))
+    config = config._replace(grants=read_grants(home), is_always_restricted=config.restricted)
     switched_on = os.environ.get("RUNNER_RESTRICTED", "").strip().lower() not in ("", "0", "false", "no", "off")
     return config._replace(restricted=config.restricted or switched_on)
 

@@ -14,6 +14,16 @@ class Secret(NamedTuple):
     expose: bool
 
 
+class Granted(NamedTuple):
+    """What `runner grant` adds to one skill."""
+
+    policy: Policy = Policy()
+    secrets: dict[str, Secret] = {}
+    """Bound for that skill alone."""
+    digests: tuple[str, ...] = ()
+    """Of the skill as it was then, with its plugin and without."""
+
+
 class Waiver(NamedTuple):
     skill: str
     finding: str
@@ -207,6 +217,15 @@ class Config(NamedTuple):
     """A mirror's URL, and those that it may redirect to. None leaves it to Playwright."""
     daemon: str
     agents: AgentSettings
+    grants: dict[str, tuple[Granted, ...]] = {}
+    """By skill folder. They have a file of their own."""
+    is_always_restricted: bool = False
+    """By the file, and so also in the person's own terminal."""
+
+    @property
+    def every_secret(self) -> list[tuple[str, Secret]]:
+        granted = (pair for its in self.grants.values() for each in its for pair in each.secrets.items())
+        return [*self.secrets.items(), *granted]
 
     @property
     def exposed_secrets(self) -> set[str]:

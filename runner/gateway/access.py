@@ -51,18 +51,19 @@ def access_for(skill: Skill, config: Config, is_dry_run: bool) -> Access:
 
 def known_secrets(config: Config) -> tuple[BoundSecret, ...]:
     """All that the operator has set, whichever skill they are for, so that no record holds one."""
-    values = ((name, os.environ.get(each.env, "").strip(), each) for name, each in config.secrets.items())
+    values = ((name, os.environ.get(each.env, "").strip(), each) for name, each in config.every_secret)
     return tuple(BoundSecret(name, value, each.hosts, each.expose) for name, value, each in values if value)
 
 
 def _bound(name: str, skill: Skill, config: Config) -> BoundSecret:
-    if not (binding := config.secret_for(name, skill.source)):
+    if not (binding := skill.binding_of(name, config)):
         asked = {rule.host for rule in skill.policy.domains}
         hosts = f'"{asked.pop()}"' if len(asked) == 1 else "THE_HOST_THAT_IT_IS_FOR"
         entry = f"secrets: {{{name}: {{env: {name}, hosts: [{hosts}], skills: [{skill.source}]}}}}"
         how = f"add {skill.source} to secrets.{name}.skills" if name in config.secrets else f"add `{entry}`"
         error = f"{skill.name} needs the secret {name}, which the operator has not bound to it."
-        raise Failure("not_permitted", error, f"Ask the operator to {how} in {config.path}.")
+        unbound = [("secret", each) for each in skill.policy.secrets if not skill.binding_of(each, config)]
+        raise Failure("not_permitted", error, f"Ask the operator to {how} in {config.path}.", wants=unbound)
     if not (value := os.environ.get(binding.env, "").strip()):
         error = f"{skill.name} needs the secret {name}, and the runner's environment has no {binding.env}."
         where = "Under an MCP client, that is under `env` in the client's entry for the runner."

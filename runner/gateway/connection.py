@@ -14,7 +14,7 @@ from runner.base.words import clipped
 from runner.gateway import hello, trust
 from runner.gateway.access import Access
 from runner.gateway.dial import Dialler, Outage
-from runner.gateway.ledger import Incident
+from runner.gateway.ledger import OTHER_PORT, Incident
 from runner.gateway.requests import Requests, Terms
 from runner.gateway.rules import Refusal, rules_for
 from runner.gateway.streams import GuestStream, Rewound, ServerStream, Stream, Tls
@@ -77,7 +77,7 @@ class Connection:
     def _carry(self) -> None:
         terms = self._terms
         if not terms.rules:
-            raise Refusal("the policy does not allow that port")
+            raise Refusal(OTHER_PORT)
         # On the web's own ports one address serves many sites, so there a connection must say which one it wants.
         may_be_raw = self.port not in (80, 443) and not terms.is_ruled
         start = self._first_bytes(may_be_raw)

@@ -43,6 +43,10 @@ class Gateway:
         self._opened = self._bytes = self._listeners = 0
         self._state = threading.Condition()
 
+    def widen(self, access: Access, posing_as: Callable[[str], ssl.SSLContext] | None) -> None:
+        """Connections that are open go on as they began."""
+        self._access, self._shared = access, self._shared._replace(access=access, posing_as=posing_as)
+
     def hear(self, message: dict[str, Any], body: bytes) -> None:
         step, number = field(message, "step", str), field(message, "number", int)
         if step == "ask":

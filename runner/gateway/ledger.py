@@ -12,6 +12,7 @@ from runner.policy.sentences import in_words
 
 MOST_ENTRIES = 200
 UNNAMED = "the policy does not name that host"
+OTHER_PORT = "the policy does not allow that port"
 
 
 class Incident(NamedTuple):
@@ -90,9 +91,15 @@ class Ledger:
             options["fix_by"], advice = "caller", f"Change the parameters. This skill may reach {allowed}."
         else:
             advice = f"Calling again will not help. Ask the skill's owner, whose policy allows {allowed or 'no host'}."
-            if first.reason == UNNAMED and re.fullmatch(r"([a-z0-9-]+\.)+[a-z][a-z0-9-]*", first.host):
+            if first.reason == UNNAMED and _is_a_site(first.host):
                 advice += f" The line that would allow it is {yaml_line('domains', [first.host])}."
+            lacking = (each for each in found if each.reason in (UNNAMED, OTHER_PORT) and _is_a_site(each.host))
+            options["wants"] = [("domain", each.target) for each in lacking]
         return Failure("domain_denied", f"{error} {clipped(failure.error, 500)}", advice, **options)
+
+
+def _is_a_site(host: str) -> bool:
+    return bool(re.fullmatch(r"([a-z0-9-]+\.)+[a-z][a-z0-9-]*", host))
 
 
 _VERDICTS = {"domain": "refused", "dry_run": "held back", "outage": "unreachable"}

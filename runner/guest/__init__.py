@@ -32,6 +32,7 @@ In a session, `end` only stops the other processes, until `go_on` or the next `r
 
     stage, remove, entry, unsettled, staged →     what has changed on the host
            ←  staged          the room that the granted files take now, or why they could not be renewed
+    trust  →                  certificates and variables, for hosts and secrets that were granted meanwhile
     ping   →  pong            also unasked, while something runs
            ←  ports           those that are listened on
 """

@@ -13,6 +13,7 @@ from .doors import Doors
 from .egress import Egress
 from .follower import Follower
 from .frames import CHUNK, encode
+from .layout import CERTIFICATES
 from .leftovers import files_being_written, folders_in_use, left_running, parents, wait_until_stopped
 from .lines import tried
 from .live_files import LiveFiles
@@ -78,6 +79,9 @@ class Shell(Round):
                 leave_after(message["seconds"] + LATE_SECONDS)
         elif kind == "line":
             self._doors.obey(message, body)
+        elif kind == "trust":
+            tried(_replace_certificates, body)
+            self._env |= message["env"]
         elif kind == "ping":
             self._host.send("pong", number=message["number"])
         elif kind == "go_on":
@@ -259,3 +263,10 @@ class Shell(Round):
             return []
         self._end_its_processes()
         return left
+
+
+def _replace_certificates(certificates: bytes) -> None:
+    """An earlier command may have put a link or a FIFO there."""
+    tried(os.unlink, CERTIFICATES)
+    with open(CERTIFICATES, "xb") as file:
+        file.write(certificates)

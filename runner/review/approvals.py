@@ -59,7 +59,7 @@ class Approvals:
                 raise Failure("not_approved", f"{skill.name} is not approved. {standing.reason}", advice)
 
     def standing(self, skill: Skill, uses_own_policy: bool = True) -> Standing:
-        records = self._records()
+        records, skill = self._records(), skill.ungranted
         if records and (record := records.get(self._key_of(skill))):
             if self.digest(skill) in (record.get("digest"), record.get("alone")):
                 return Standing("approved", record=record)
@@ -70,6 +70,10 @@ class Approvals:
         if is_rated and (reasons := self._high_risks(skill)):
             return Standing("needed", " ".join(["Its policy is rated high-risk.", *reasons[:3]]))
         return Standing("not needed")
+
+    def would_be_needed(self, skill: Skill) -> bool:
+        """If all of its policy were its own."""
+        return self._config.approval == "always" or (self._config.approval != "never" and bool(self._high_risks(skill)))
 
     def allows_plugin(self, skill: Skill) -> bool:
         """Under an approval of the skill alone, it runs alone."""
@@ -99,7 +103,7 @@ class Approvals:
     def approve(self, skill: Skill, by: str) -> dict[str, Any]:
         from runner.review.widening import profile_of
 
-        profile = profile_of(skill, callees_of(skill, self._catalog.callee))
+        profile = profile_of(skill.ungranted, callees_of(skill, self._catalog.callee))
         record = {
             "name": skill.name,
             "digest": self.digest(skill),

@@ -59,8 +59,10 @@ def judge(
     risks = risks_of(skill, catalog.callee, config.exposed_secrets)
     found = [(risk.id, risk.message, place(risk.key, risk.rule)) for risk in risks]
     found += [("beyond-ceiling", error, place(*rule)) for rule, error in _beyond_ceiling(skill.policy, config)]
-    if skill.default_policy:
-        found = [(kind, f"{message} That is by the operator's default_policy.", at) for kind, message, at in found]
+    by = ["default_policy"] * bool(skill.default_policy) + ["grants"] * any(skill.granted.policy)
+    if by:
+        how = "by" if skill.default_policy else "with"
+        found = [(kind, f"{message} That is {how} the operator's {listed(by)}.", at) for kind, message, at in found]
     found += _in_manifest(skill, origins, callees_of(skill, catalog.callee))
     standing = approvals.standing(skill)
     if standing.state == "changed":

@@ -9,6 +9,8 @@ from runner.policy.sentences import LISTS, rules_of
 from runner.skill.folder import Folder
 from runner.skill.model import Skill
 
+GRANTED = "runner grant"
+
 
 class Place(NamedTuple):
     file: str
@@ -20,8 +22,11 @@ class Origin(NamedTuple):
     """In the skill's own policy or its override. For a preset's rule, that is the line of `extends`."""
     preset: str | None = None
     default_policy: str = ""
+    is_granted: bool = False
 
     def __str__(self) -> str:
+        if self.is_granted:
+            return GRANTED
         if self.default_policy:
             return f"default_policy: {self.default_policy}, in the host config"
         where = f"{self.place.file}, line {self.place.line}"
@@ -48,6 +53,9 @@ class Origins:
             preset = None if layer.document is own else layer.document.name.removesuffix(".yaml")
             for rule, location in located.items():
                 self._origins[rule] = Origin(Place(file, own.line_of(("extends",) if preset else location)), preset)
+        granted = skill.granted.policy
+        rules = [*rules_of(granted), *(("limits", pair[0]) for pair in granted.limits if pair in skill.policy.limits)]
+        self._origins |= dict.fromkeys(rules, Origin(Place(file), is_granted=True))
 
     def of(self, key: str, rule: Any) -> Origin | None:
         """A limit goes by its name, and has no origin if it is the default."""

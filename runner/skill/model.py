@@ -9,6 +9,7 @@ from runner.base.failure import Failure
 from runner.base.paths import within
 from runner.base.store import stored_as
 from runner.base.words import clipped, did_you_mean, listed
+from runner.config.model import Config, Granted, Secret
 from runner.guest import layout
 from runner.packages.model import Needs
 from runner.policy.model import Policy
@@ -104,11 +105,23 @@ class Skill(NamedTuple):
     """What of its plugin it does not bring, and why."""
     default_policy: str = ""
     """The name of the operator's `default_policy`, if it brings none and so has that as its `policy`."""
+    granted: Granted = Granted()
+    """The part of `policy` that `runner grant` has added."""
+    before_grants: Policy | None = None
+
+    @property
+    def ungranted(self) -> "Skill":
+        if self.before_grants is None:
+            return self
+        return self._replace(policy=self.before_grants, granted=Granted(), before_grants=None)
+
+    def binding_of(self, secret: str, config: Config) -> Secret | None:
+        return self.granted.secrets.get(secret) or config.secret_for(secret, self.source)
 
     @property
     def own_policy(self) -> Policy:
         """What an approval and a release are of."""
-        return Policy() if self.default_policy else self.policy
+        return Policy() if self.default_policy else self.ungranted.policy
 
     @property
     def mounted(self) -> tuple[str, str]:

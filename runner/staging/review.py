@@ -194,4 +194,5 @@ def _refusal(refused: dict[str, str], grant: Grant) -> Failure:
         suggestion += "or the operator's --write."
     error = f"The change to {first[:300]} was refused: it {objection}.{others}"
     fix_by: Any = "caller" if writable else "author"
-    return Failure("path_denied", error, suggestion, fix_by=fix_by, denied_paths=list(refused)[:100])
+    wants = [("write", name) for name in alike] if set(refused.values()) == {_UNGRANTED} else []
+    return Failure("path_denied", error, suggestion, fix_by=fix_by, denied_paths=list(refused)[:100], wants=wants)

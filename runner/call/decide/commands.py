@@ -69,7 +69,9 @@ def require_a_shell(skill: Skill) -> None:
             "Call one of its actions. Or its policy can have `shell: true`; for skills that bring no policy, "
             "the operator can set `default_policy: agent` in the host config."
         )
-        raise Failure("not_permitted", f"{skill.name}'s policy does not allow shell commands.", remedy)
+        raise Failure(
+            "not_permitted", f"{skill.name}'s policy does not allow shell commands.", remedy, wants=[("shell", "")]
+        )
 
 
 def links_for(spellings: Iterable[str], skill: Skill, grant: Grant) -> tuple[tuple[str, str], ...]:

@@ -20,7 +20,8 @@ from runner.call.run.reply import Reply, loopback_note, reply_of, with_dropped, 
 from runner.call.run.round import Round
 from runner.call.run.settle import settle
 from runner.call.run.spares import Spares
-from runner.call.run.unseen_files import unseen_note, with_ungranted
+from runner.call.run.unseen_files import outside_notice, unseen_notice, with_ungranted
+from runner.call.run.unset_secrets import unset_secrets
 from runner.call.run.watchdog import Watchdog
 from runner.call.steps import step_done
 from runner.skill.argv import params_for_guest
@@ -96,10 +97,10 @@ def attempt(
     notes = [
         *reviewed.notes,
         *outcome.notes,
-        *unseen_note(outcome.logs, plan.grant),
         *loopback_note(plan.access.domains),
     ]
-    outcome = outcome._replace(unkept=reviewed.unkept)
+    notices = [*outcome.notices, *unseen_notice(outcome.logs, plan.grant)]
+    outcome = outcome._replace(unkept=reviewed.unkept, notices=notices)
     return outcome._replace(data=reply.data, summary=reply.summary, files=reviewed.files, notes=notes, denied=denied)
 
 
@@ -128,6 +129,8 @@ def _play(
         if has_run:
             with_ungranted(failure, plan.params, plan.grant, plan.skill.source)
             with_loopback(failure, plan.access.domains)
+        if failure.code == "skill_error" and (unset := unset_secrets(failure.error, plan.skill.policy)):
+            failure.suggestion, failure.wants = f"{unset.error} {unset.suggestion}", unset.wants
         if plan.engine.name == "native" and plan.enforcement["memory"] == "watched":
             with_backstop_advice(failure)
         if failure.code == "skill_error":
@@ -144,8 +147,13 @@ def _with_what_it_met(outcome: Outcome, plan: Plan, strays: list[str]) -> Outcom
     notices, notes = [*outcome.notices], [*outcome.notes]
     if strays:
         error = f"{listed(strays)} is outside what this command may write, and was dropped."
-        notices.append(Failure("path_denied", error, f"The policy would need {yaml_line('write', strays[:3])}."))
+        advice = f"The policy would need {yaml_line('write', strays[:3])}."
+        notices.append(Failure("path_denied", error, advice, wants=[("write", name) for name in strays]))
+    own = plan.skill.plugin.source if plan.skill.plugin else plan.skill.source
+    notices += outside_notice(plan.params["command"], outcome.data["stderr"], plan.grant, own)
     if outcome.data["exit_code"]:
+        said = f"{outcome.data['stdout']}\n{outcome.data['stderr']}"
+        notices += filter(None, [unset_secrets(said, plan.skill.policy)])
         from runner.call.run.command_advice import advice_on_a_lack
 
         failure = Failure("skill_error", outcome.data["stderr"][-2000:], "", details=outcome.data)

@@ -20,7 +20,12 @@ def past_limit(skill: str, key: str, limits: Limits) -> Failure:
     code, what, advice = _WORDS[key]
     error = f"{skill} {what.format(limit_text(key, getattr(limits, key)))} (limits.{key}) and was stopped."
     line = f"limits: {{{key}: {limit_text(key, 4 * getattr(limits, key)).replace(' ', '')}}}"
-    return Failure(code, error, f"{advice}, or ask the skill's owner to raise limits.{key}, as in `{line}`.")
+    return Failure(
+        code,
+        error,
+        f"{advice}, or ask the skill's owner to raise limits.{key}, as in `{line}`.",
+        wants=[("limit", key)],
+    )
 
 
 def past_asked_timeout(seconds: float, limits: Limits) -> Failure:

@@ -41,7 +41,7 @@ class Recipe(NamedTuple):
 
 
 def recipe_for(plan: Plan, view: View) -> Recipe:
-    skill, action, limits, access, engine = plan.skill, plan.action, plan.limits, plan.access, plan.engine
+    skill, action, limits, engine = plan.skill, plan.action, plan.limits, plan.engine
     room, mounts = max(view.copied_bytes, _USUAL_ROOM), () if engine.attaches_later else view.mounts
     reuse = plan.may_reuse and not view.mounts
     in_skill = tuple(place for _, place in view.elsewhere if place.startswith(skill.place))  # HOME is writable
@@ -49,22 +49,28 @@ def recipe_for(plan: Plan, view: View) -> Recipe:
     with_template = limits._replace(processes=limits.processes + reuse)
     snapshot, inner = skill.mounted
     blueprint = Blueprint(plan.runtime, snapshot, with_template, view.workspace, roots, room, mounts, inner, plan.loan)
-    env, certificates, posing_as = _usual_env(limits, engine.name) | _own_folders(skill) | _borrowed_env(plan), "", None
-    if access.domains:
-        from runner.gateway import trust
-
-        env, certificates = env | trust.ENV, trust.host_roots()
-        if access.may_open_tls:
-            from runner.gateway.authority import current_authority
-
-            authority = current_authority()
-            certificates, posing_as = authority.certificate + certificates, authority.posing_as
-    env |= dict(skill.policy.env) | access.env
+    stated, certificates, posing_as = given_by_policy(plan)
+    env = _usual_env(limits, engine.name) | _own_folders(skill) | _borrowed_env(plan) | stated
     family = skill.source + f"@{skill.version}" * skill.is_release
     what_runs = (skill.name, action.kind, action.target, action.interpreter, tuple(env.items()))
     staged, is_enforced = tuple(view.places.values()), "watched" not in plan.enforcement.values()
     given = (certificates, posing_as, plan.zone.rules if env.get("TZ") == plan.zone.variable else b"")
     return Recipe(engine, blueprint, limits, family, reuse, is_enforced, *what_runs, staged, *given)
+
+
+def given_by_policy(plan: Plan) -> "tuple[dict[str, str], str, Callable[[str], SSLContext] | None]":
+    """A recipe's `certificates` and `posing_as`, after the variables that go with them or that the policy names."""
+    env, certificates, posing_as, access = {}, "", None, plan.access
+    if access.domains:
+        from runner.gateway import trust
+
+        env, certificates = trust.ENV, trust.host_roots()
+        if access.may_open_tls:
+            from runner.gateway.authority import current_authority
+
+            authority = current_authority()
+            certificates, posing_as = authority.certificate + certificates, authority.posing_as
+    return env | dict(plan.skill.policy.env) | access.env, certificates, posing_as
 
 
 def _borrowed_env(plan: Plan) -> dict[str, str]:

@@ -38,7 +38,7 @@ class SearchIndex(NamedTuple):
 def current_index(known: SearchIndex | None, catalog: Catalog, config: Config, home: Home, rate: Rate) -> SearchIndex:
     # A full name must not also be a path from the current folder.
     added = (config.overrides, config.python_action, config.default_policy, sorted(config.exposed_secrets))
-    key = ("search", catalog.roots, added, os.getcwd())
+    key = ("search", catalog.roots, added, config.grants, os.getcwd())
     if (known := known or recall(home, key)) and are_current(known.stamps):
         return known
     started, listing = time.time_ns(), catalog.listing()

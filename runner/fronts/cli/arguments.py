@@ -143,6 +143,7 @@ _COMMANDS = {
     "policy": ("policy", "Review what skills may do."),
     "approve": ("approvals", "Accept a skill as it is now."),
     "revoke": ("approvals", "Take back a skill's approval."),
+    "grant": ("grant", "Let one skill have a domain, a path or a secret that it was refused."),
     "release": ("releases", "Freeze a skill under its version."),
     "canary": ("releases", "Send a share of conversations to a new release."),
     "promote": ("releases", "Send every call to a release."),

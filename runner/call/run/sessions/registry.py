@@ -14,6 +14,7 @@ from runner.base.units import duration_text, size_text
 from runner.base.words import sentence
 from runner.call.plan import Plan
 from runner.call.request import Caller
+from runner.call.run.sessions.terms import fits_the_sandbox, is_as_wide, is_held_back
 from runner.config.model import SessionSettings
 
 if TYPE_CHECKING:
@@ -36,7 +37,8 @@ class _Key(NamedTuple):
 class _Held:
     def __init__(self, session: "Session", decide_again: Callable[[], Plan]) -> None:
         self.session, self.decide_again, self.decided_at = session, decide_again, time.monotonic()
-        self.terms = _terms_of(session.plan)
+        self.plan = session.plan
+        """The widest that it was given."""
 
 
 class Sessions:
@@ -88,17 +90,21 @@ class Sessions:
         from runner.call.run.sessions.session import Session
 
         with self._lock:
-            if (held := self._live().get(key)) and held.terms != _terms_of(plan):
+            if (held := self._live().get(key)) and not is_as_wide(plan, held.plan):
                 held.session.end(_CHANGED)
+            elif held and not fits_the_sandbox(plan, held.plan):
+                held.session.end(_WIDENED)
             if key in self._live():
+                self._held[key].plan = plan
                 self._held[key].decide_again, self._held[key].decided_at = decide_again, time.monotonic()
-            elif key in self._ended:
+            elif self._ended.get(key, _WIDENED) != _WIDENED:
                 raise self._has_ended(key, self._ended[key])
             else:
                 self._make_room(plan.request.caller)
                 self._held[key] = _Held(
                     Session(plan, self._home, lambda each: self._look_after(key, each)), decide_again
                 )
+                self._held[key].session.news += [_STARTED_ANEW] if self._ended.pop(key, None) else []
             return self._held[key].session
 
     def _has_ended(self, key: _Key, why: str) -> Failure:
@@ -163,6 +169,8 @@ class Sessions:
 
 
 _CHANGED = "its skill, its policy or what the operator grants it has changed"
+_WIDENED = "its skill was granted more than its sandbox could be given"
+_STARTED_ANEW = f"This session has started anew, because {_WIDENED}. Its processes, /tmp and installs are gone."
 
 
 def _end_all(sessions: list["Session"], why: str) -> None:
@@ -175,7 +183,7 @@ def _end_all(sessions: list["Session"], why: str) -> None:
 def _end_unless_still_allowed(held: _Held) -> None:
     held.decided_at = time.monotonic()
     try:
-        if _terms_of(held.decide_again()) != held.terms:
+        if not is_as_wide(held.decide_again(), held.plan):
             held.session.end(_CHANGED)
     except Exception as refusal:
         held.session.end(f"it is no longer allowed: {refusal}")
@@ -185,21 +193,4 @@ def _key_of(plan: Plan) -> _Key:
     request = plan.request
     assert request.command and request.command.session
     places = (plan.scope, plan.grant.workspace)
-    return _Key(request.command.session, plan.skill.source, places, request.caller, _is_held_back(plan))
-
-
-def _is_held_back(plan: Plan) -> bool:
-    return plan.request.dry_run and bool(plan.access.domains)
-
-
-def _terms_of(plan: Plan) -> object:
-    """All that was decided and that a sandbox keeps from its start."""
-    skill, grant = plan.skill, plan.grant
-    rights = (
-        skill.policy,
-        plan.limits,
-        plan.access._replace(is_dry_run=_is_held_back(plan)),
-        grant.workspace,
-        grant.sensitive.lifted,
-    )
-    return skill.digest, skill.needs, rights, plan.engine.name, plan.loan._replace(fonts="")
+    return _Key(request.command.session, plan.skill.source, places, request.caller, is_held_back(plan))

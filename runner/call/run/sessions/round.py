@@ -16,7 +16,7 @@ from runner.call.outcome import Outcome
 from runner.call.plan import Plan
 from runner.call.run.command import CommandRound, Desk
 from runner.call.run.command_output import CommandOutput
-from runner.call.run.recipe import Recipe
+from runner.call.run.recipe import Recipe, given_by_policy
 from runner.call.run.sessions.ports import Ports
 from runner.call.run.watchdog import Watchdog
 from runner.engine.protocol import Sandbox
@@ -47,6 +47,7 @@ class SessionRound(CommandRound):
         self._layers: dict[str, LastingUpper] = {}
         self._pings = self._pongs = 0
         self._is_unwatched, self._name = False, plan.params["session"]
+        self._network = plan.access
         self._collected_at = 0
         self._told_of: dict[int, str] = {}
         self._asked_about: dict[str, str] = {}
@@ -85,7 +86,20 @@ class SessionRound(CommandRound):
         self.transcript.is_ready, self._start, self._left_running = True, "session" if self._count else "cold", []
         self._is_unwatched = bool(self._layers) and self._mirror.watch.is_blind
         self._terms["may_leave"] = not (plan.request.dry_run or self._is_unwatched)
+        self._widen_the_network(plan)
         super().take_on(plan, desk)
+
+    def _widen_the_network(self, plan: Plan) -> None:
+        """To the hosts and secrets that were granted since the last command."""
+        access, had = plan.access, self._network
+        if (access.domains, access.secrets) == (had.domains, had.secrets):
+            return
+        env, certificates, posing_as = given_by_policy(plan)
+        self._network, self._recipe = access, self._recipe._replace(posing_as=posing_as)
+        stated = dict(plan.skill.policy.env)  # it has those, and has added to some
+        self._channel.send("trust", certificates.encode(), env={name: env[name] for name in env.keys() - stated})
+        if self._gateway:
+            self._gateway.widen(access, posing_as)
 
     def renew(self, watchdog: Watchdog, view: View, grant: Grant, renewal: Renewal) -> Failure | None:
         """Leaves the other processes stopped. A failure that it returns concerns only this try."""

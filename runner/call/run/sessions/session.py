@@ -38,6 +38,8 @@ class Session:
         self.started, self.used_at, self.commands = time.time(), time.monotonic(), 0
         self.ending: str | None = None
         """Why it has ended, in words that follow "because"."""
+        self.news: list[str] = []
+        """For its next command's notes."""
         self._home, self._look_after = home, look_after
         self._mirror = Mirror()
         self._spellings, self._room = dict[str, str](), room_for_links(plan)

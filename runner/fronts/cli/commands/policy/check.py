@@ -57,7 +57,11 @@ def _judge_all(host: Host, names: list[str]) -> list[Verdict]:
     for _, _, skill in skills:
         if isinstance(skill, Failure) and skill.code == "unknown_skill":
             raise skill
-    return [judge(*each, host.catalog, host.config, host.approvals) for each in skills]
+    as_run = (
+        each if isinstance(each.skill, Failure) else each._replace(skill=host.grants.added_to(each.skill))
+        for each in skills
+    )
+    return [judge(*each, host.catalog, host.config, host.approvals) for each in as_run]
 
 
 def _skills_in(name: str, host: Host) -> list[str]:

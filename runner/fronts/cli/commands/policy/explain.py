@@ -17,7 +17,7 @@ from runner.policy.ceiling import lowered_to
 from runner.policy.model import Limits, limit_text
 from runner.policy.sentences import in_words, rules_of
 from runner.review.findings import judge
-from runner.review.origins import Origins
+from runner.review.origins import GRANTED, Origins
 from runner.skill.model import Skill
 from runner.surroundings.fonts import Fonts, font_folders
 
@@ -31,7 +31,7 @@ def define_explain(parser: ArgumentParser) -> None:
 
 def run_explain(arguments: Namespace) -> int:
     with opened_host(arguments) as host:
-        skill = host.catalog.find(arguments.skill)
+        skill = host.grants.added_to(host.catalog.find(arguments.skill))
         if arguments.can:
             return _answer(arguments.can, skill, host, arguments.json)
         explained = explain(skill, host)
@@ -54,6 +54,7 @@ def _answer(question: Question, skill: Skill, host: Host, wants_json: bool) -> i
 
 
 def explain(skill: Skill, host: Host) -> dict[str, Any]:
+    skill = host.grants.added_to(skill)
     origins, policy = Origins(skill, host.catalog.overrides_of(skill.source)), skill.policy
     rules = [(key, f"It can {in_words(key, rule)}.", str(origins.of(key, rule))) for key, rule in rules_of(policy)]
     rules += [
@@ -66,10 +67,12 @@ def explain(skill: Skill, host: Host) -> dict[str, Any]:
     if policy.git:
         rules.append(("git", "It sees the name and address in your Git settings.", str(origins.of("git", *policy.git))))
     for name in policy.secrets:
-        binding = host.config.secret_for(name, skill.source)
+        binding = skill.binding_of(name, host.config)
         hosts = ", ".join(rule.host for rule in binding.hosts) if binding else ""
         how = "is not bound to it" if not binding else "is given to it" if binding.expose else f"goes only to {hosts}"
-        rules.append(("secrets", f"The value of {name} {how}.", host.config.path))
+        rules.append(
+            ("secrets", f"The value of {name} {how}.", GRANTED if name in skill.granted.secrets else host.config.path)
+        )
     rules += [("plugin", words, "its place in a plugin") for words in _of_its_plugin(skill)]
     absent = {"read": "It can read no file.", "write": "It can change no file.", "domains": "It has no network."}
     absent["shell"] = "It takes no shell commands."
