@@ -5,11 +5,12 @@ READY := $(VENV)/.installed
 PYTEST := $(BIN)/pytest --numprocesses 3 --maxschedchunk 4
 NONE_CHOSEN := 5
 AGENTS := build/agents
+FRAMEWORKS := build/frameworks
 
 # Without bytecode, every command would compile the runner anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-docker test-kubernetes test-programs test-agents test-reuse test-pythons test-vm fuzz lint bench schemas
+.PHONY: demo test test-docker test-kubernetes test-programs test-agents test-frameworks test-reuse test-pythons test-vm fuzz lint bench schemas
 
 demo: $(READY)
 	mkdir -p build/demo
@@ -17,7 +18,7 @@ demo: $(READY)
 	$(BIN)/runner exec data-report --skills skills --workspace build/demo --params '{"file": "penguins.csv"}'
 	@echo "Open build/demo/report.html" >&2
 
-# Each test is in exactly one of the next five; tests/support/targets.py sorts them.
+# Each test is in exactly one of the next six; tests/support/targets.py sorts them.
 test: $(READY)
 	$(PYTEST) $(ARGS)
 
@@ -35,6 +36,12 @@ test-programs: $(READY)
 
 test-agents: $(READY) $(if $(TEST_AGENTS),,$(AGENTS)/.installed)
 	$(PYTEST) --agents tests/agents $(ARGS)
+
+test-frameworks: $(FRAMEWORKS)/.installed
+	$(BIN)/mypy --python-executable $(FRAMEWORKS)/bin/python --cache-dir $(FRAMEWORKS)/mypy --follow-imports silent runner/frameworks/*.py
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(FRAMEWORKS)/bin/pytest -p asyncio --asyncio-mode auto \
+		-o asyncio_default_fixture_loop_scope=function -W ignore::pytest.PytestUnknownMarkWarning \
+		--frameworks tests/frameworks $(ARGS)
 
 test-reuse: $(READY)
 	$(PYTEST) --start reused tests/conformance $(ARGS)
@@ -67,6 +74,12 @@ $(AGENTS)/.installed: tests/agents/package.json
 	cp $< $(AGENTS)/
 	npm install --prefix $(AGENTS) --ignore-scripts --no-package-lock --no-audit --no-fund
 	node $(AGENTS)/node_modules/@anthropic-ai/claude-code/install.cjs
+	touch $@
+
+# Apart from .venv, since they are large, and langchain-tests brings plugins that every pytest would load.
+$(FRAMEWORKS)/.installed: $(READY)
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(FRAMEWORKS)
+	$(BIN)/uv pip install --quiet --python $(FRAMEWORKS) --editable '.[deepagents,openai-agents]' langchain-tests==1.1.9 trustme
 	touch $@
 
 # Debian's Python makes a venv without pip unless python3-venv is installed; the message from venv says so.

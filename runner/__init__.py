@@ -1,6 +1,7 @@
 """Runs agent skills, each in its own sandbox, under a policy that a person can review.
 
-The names in `__all__` are the public interface. Every module below this one is private.
+The names in `__all__` are the public interface. So are those of the two modules that `runner.frameworks` names.
+Every other module below this one is private.
 """
 
 TYPE_CHECKING = False  # the launcher passes through here, and has no time to import typing

@@ -103,7 +103,7 @@ def test_the_commands_run(page, folder, quick_runner):
     assert set(re.findall(r'"code": "(\w+)"', ended.stdout)) <= {"confirmation_required"}
 
 
-@with_some(lambda page: blocks(page, "python"))
+@with_some(lambda page: page.name != "frameworks.md" and blocks(page, "python"))  # tests/frameworks runs those
 def test_the_python_runs(page, folder, monkeypatch):
     from urllib.request import Request
 

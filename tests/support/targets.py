@@ -7,7 +7,7 @@ import pytest
 ENGINES = ("native", "docker", "kubernetes")
 STARTS = ("cold", "warm", "reused")
 TESTS = Path(__file__).resolve().parents[1]
-OWN_TARGETS = ("programs", "agents")
+OWN_TARGETS = ("programs", "agents", "frameworks")
 """Folders that are each taken alone, by the option of their name."""
 
 
@@ -15,6 +15,7 @@ def pytest_addoption(parser):
     parser.addoption("--engine", choices=ENGINES, default="native", help="native also takes the tests that need none")
     parser.addoption("--programs", action="store_true", help="take tests/programs alone, on native and on Docker")
     parser.addoption("--agents", action="store_true", help="take tests/agents alone")
+    parser.addoption("--frameworks", action="store_true", help="take tests/frameworks alone")
     parser.addoption(
         "--start",
         choices=STARTS,
@@ -23,6 +24,11 @@ def pytest_addoption(parser):
     )
     parser.addoption("--limits", choices=("enforced", "watched"), help="what this machine is known to allow")
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Only their own target has the packages that they import."""
+    return (collection_path == TESTS / "frameworks" and not config.getoption("frameworks")) or None
 
 
 def pytest_generate_tests(metafunc):
