@@ -22,13 +22,11 @@ _READ_BY_CALLS = re.compile(
 )
 _READ_BY_CLUSTER_LOGINS = re.compile(r"(KUBERNETES|AWS|AZURE|GOOGLE|CLOUDSDK)_\w+")
 _READ_BY_CLONES = re.compile(r"SSH_(AUTH_SOCK|ASKPASS)|GIT_(SSH\w*|ASKPASS|SSL_\w+)")
-_OWN = dict(os.environ)
-"""Reading `os.environ` decodes each value anew."""
 
 
 def other_variables(environment: Mapping[str, str], config: Config, engine: str | None) -> list[str]:
     """The names of those that matter, and in which a client differs from this process."""
-    if not (differing := {name for name, _ in environment.items() ^ _OWN.items()}):
+    if not (differing := {name for name, _ in environment.items() ^ _own_variables().items()}):
         return []
     patterns = [_READ_BY_CALLS, *([_READ_BY_CLUSTER_LOGINS] if (engine or config.engine) == "kubernetes" else [])]
     patterns += [_READ_BY_CLONES] if config.allow_urls else []
@@ -55,6 +53,12 @@ def has_other_limits(pid: int, services: Services, config: Config) -> bool:
 
 def differ_by_process(paths: Iterable[str | None]) -> bool:
     return any(path and path != os.devnull and path.startswith(("/dev/", "/proc/")) for path in paths)
+
+
+@cache
+def _own_variables() -> dict[str, str]:
+    """Reading `os.environ` decodes each value anew."""
+    return dict(os.environ)
 
 
 def _named_by_npm() -> list[str]:

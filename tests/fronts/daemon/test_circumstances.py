@@ -11,7 +11,7 @@ from tests.support.lab import write
 @pytest.fixture
 def matters(monkeypatch):
     def matters(name, **settings):
-        monkeypatch.setattr(circumstances, "_OWN", {name: "the first client's"})
+        monkeypatch.setattr(circumstances, "_own_variables", lambda: {name: "the first client's"})
         return circumstances.other_variables({}, load_config(Home.locate())._replace(**settings), None) == [name]
 
     return matters
