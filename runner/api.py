@@ -62,7 +62,9 @@ class Runner:
         folders = [absolute(path) for path in _several(skill_paths)]
         workspace = as_spelt(workspace, os.environ.get("PWD"))
         services = Services(home := Home.locate())
-        options = Options(folders, workspace, engine, absolute(config) if config else None)
+        options = Options(
+            folders, workspace, engine, absolute(config) if config else None, is_command_line=self._is_one_shot
+        )
         self._begin(options, home, services, confirm, services.closed_with(self))
 
     def _begin(
@@ -236,7 +238,7 @@ class Runner:
     def list(self) -> builtins.list[dict[str, Any]]:
         """Every skill on the search path, as `runner list --json` gives them. Raises Failure."""
         with self._using() as host:
-            return [in_brief(listed) for listed in host.catalog.listing()]
+            return [in_brief(listed) for listed in host.catalog.listing(with_agents=True)]
 
     def search(
         self,
@@ -427,7 +429,7 @@ class Sibling(Runner):
 
 
 class OneShotRunner(Runner):
-    """For a command that ends after a call, and so has no use for spares."""
+    """For a person's command. It ends after a call, and so has no use for spares."""
 
     _is_one_shot = True
 

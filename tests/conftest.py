@@ -12,6 +12,7 @@ from runner.base.progress_monitor import Monitor
 from tests.support.index import Index
 from tests.support.lab import Lab
 from tests.support.npm import Registry
+from tests.support.personal import hide_personal_skills
 from tests.support.programs import required
 from tests.support.targets import chosen_target
 
@@ -26,6 +27,7 @@ def shared_home(tmp_path_factory):
         patch.setenv("CI", "1")  # so that only the tests of the daemon start one
         for name in ("PYTHONDONTWRITEBYTECODE", "RUNNER_LOG", "SKILL_PATH", "RUNNER_RESTRICTED"):
             patch.delenv(name, raising=False)
+        hide_personal_skills(patch, tmp_path_factory.mktemp("person"))
         yield home
 
 

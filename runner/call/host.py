@@ -12,6 +12,7 @@ from runner.base.home import PACKAGE, Home, bundled
 from runner.base.paths import real_path, with_links_on_the_way, within
 from runner.call.services import Services
 from runner.catalog.catalog import Catalog, search_path
+from runner.catalog.places import AgentPlaces
 from runner.catalog.plugin_root import MANIFESTS, folders_around
 from runner.config.grants import grants_file
 from runner.config.load import load_config, restricted
@@ -40,6 +41,8 @@ class Options(NamedTuple):
     """Of a caller in another process, for its time zone, fonts and programs."""
     served_from: str | None = None
     """A server's own workspace, if the call has one that was made for it. No plugin shows that."""
+    is_command_line: bool = False
+    """Whether it is for a person's own command, which also finds the skills of their agents."""
 
 
 class Host:
@@ -64,12 +67,15 @@ class Host:
         if self.config.restricted and not options.scope and not within(self.workspace, real_path(".")):
             raise restricted("a workspace outside the current folder")
         roots = search_path(options.skill_paths, self.config, self.workspace, home)
-        self.catalog = Catalog(roots, self.config, home, options.served_from or self.workspace)
+        environment = os.environ if options.environment is None else options.environment
+        own_workspace, who = options.served_from or self.workspace, self.config.agents.places
+        has_places = who == "everywhere" or (who == "command-line" and options.is_command_line)
+        places = AgentPlaces(own_workspace, environment) if has_places else None
+        self.catalog = Catalog(roots, self.config, home, own_workspace, places)
         if options.keeps_last_good:
             self.catalog.falling_back = self.services.last_good.load
         self.scope = options.scope or self.workspace
         self.engines = self.services.engines(options.engine or self.config.engine, self.config)
-        environment = os.environ if options.environment is None else options.environment
         self.outside = Outside(environment, self.config.programs, self.workspace)
         self.services.follow(self.config)
         self.approvals = Approvals(self.config, self.catalog, home)

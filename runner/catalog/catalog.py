@@ -19,6 +19,7 @@ from runner.base.units import size_text
 from runner.base.words import clipped, did_you_mean, listed
 from runner.catalog import plugins
 from runner.catalog.index import index_of, is_skill
+from runner.catalog.places import AgentPlaces, Root
 from runner.catalog.releases import WORKING, Releases
 from runner.catalog.shelf import Parsed, Shelf
 from runner.catalog.snapshot import Unchanged, take_snapshot
@@ -52,8 +53,18 @@ def search_path(given: Sequence[str], config: Config, workspace: str, home: Home
 
 
 class Catalog:
-    def __init__(self, roots: list[str], config: Config, home: Home, workspace: str | None = None) -> None:
+    def __init__(
+        self,
+        roots: list[str],
+        config: Config,
+        home: Home,
+        workspace: str | None = None,
+        agent_places: AgentPlaces | None = None,
+    ) -> None:
+        """A name is looked up in `agent_places` only when it means nothing else."""
         self.roots = list(dict.fromkeys(map(real_path, roots)))
+        self._own_roots = [Root(path) for path in self.roots]
+        self.agent_places, self._always_lists_agents = agent_places, config.agents.places == "everywhere"
         self._overrides = config.overrides
         default = config.default_policy  # its limits are defaults too, and so give way to a lower ceiling
         self._default = default and default._replace(policy=with_limits_lowered(default.policy, config.ceiling))
@@ -132,35 +143,46 @@ class Catalog:
             return _without_plugin(alone, brought.source, _NOT_APPROVED)
         return skill._replace(plugin=brought)
 
-    def listing(self) -> list[Listed]:
-        """Every skill, in the order in which names are looked up. A broken one is listed with its failure."""
+    def agents_roots(self) -> list[Root]:
+        by_path = {root.path: root for root in (self.agent_places.roots() if self.agent_places else ())}
+        return [root for path, root in by_path.items() if path not in self.roots]
+
+    def listing(self, with_agents: bool = False) -> list[Listed]:
+        """Every skill, in the order in which names are looked up. A broken one is listed with its failure.
+
+        Those in the agents' places come only to a caller that asks for them, unless the operator says otherwise.
+        """
         loaded: dict[str, Skill | Failure] = {}
-        with self._listing:  # so that a second one finds in the cache what the first has parsed
-            entries = [entry for root in self.roots for entry in self._entries(root, loaded)]
-        meanings = Counter((source, name) for entry, _ in entries for source in entry.sources for name in entry.names)
+        meanings: Counter[tuple[str, str]] = Counter()
         found: dict[str, Listed] = {}
         first: dict[str, str] = {}
-        for entry, source in entries:
-            if source in found:
-                continue
-            full_names = (f"{each}/{entry.name}" for each in entry.sources if meanings[each, entry.name] == 1)
-            full_name = next((each for each in full_names if not is_skill(each)), entry.folder)
-            skill = self._listed(source, loaded[source])
-            found[source] = Listed(source, entry.name, full_name, skill, first.get(entry.name))
-            first.setdefault(entry.name, full_name)
+        # In two parts, so that the second changes no full name in the first.
+        for roots in (self._own_roots, self.agents_roots() if with_agents or self._always_lists_agents else []):
+            with self._listing:  # so that a second one finds in the cache what the first has parsed
+                entries = [entry for root in roots for entry in self._entries(root, loaded)]
+            meanings.update((source, name) for entry, _ in entries for source in entry.sources for name in entry.names)
+            for entry, source in entries:
+                if source in found:
+                    continue
+                full_names = (f"{each}/{entry.name}" for each in entry.sources if meanings[each, entry.name] == 1)
+                full_name = next((each for each in full_names if not is_skill(each)), entry.folder)
+                skill = self._listed(source, loaded[source])
+                found[source] = Listed(source, entry.name, full_name, skill, first.get(entry.name))
+                first.setdefault(entry.name, full_name)
         return list(found.values())
 
     def places(self) -> list[str]:
         """Every folder whose files could become part of a skill on the search path."""
         links = (link for root in self.roots for link in index_of(root, self._home).links)
-        return self.roots + [each for link in links for each in with_links_on_the_way(link)]
+        of_agents = self.agent_places.to_protect(self._home) if self.agent_places else []
+        return self.roots + [each for link in links for each in with_links_on_the_way(link)] + of_agents
 
-    def _entries(self, root: str, loaded: dict[str, Skill | Failure]) -> list[tuple["_Entry", str]]:
+    def _entries(self, root: Root, loaded: dict[str, Skill | Failure]) -> list[tuple["_Entry", str]]:
         """Each with its source, by which it is put into `loaded` as it lies there.
 
         One that lies directly in `root` under its own name comes before any other with that name.
         """
-        shelf, real_parent = Shelf(self._home, (root, self._default)), cache(os.path.realpath)
+        shelf, real_parent = Shelf(self._home, (root.path, self._default)), cache(os.path.realpath)
 
         @cache
         def load(folder: str) -> str:
@@ -174,9 +196,10 @@ class Catalog:
         def name_of(folder: str) -> str | None:
             return skill.name if isinstance(skill := loaded[load(folder)], Skill) else None
 
-        entries = [(_Entry(root, *pair), load(pair[0])) for pair in index_of(root, self._home, name_of).names.items()]
+        names = root.in_use(index_of(root.path, self._home, name_of).names)
+        entries = [(_Entry(root.path, *pair), load(pair[0])) for pair in names.items()]
         shelf.put_away()
-        return sorted(entries, key=lambda each: each[0].folder != os.path.join(root, each[0].name))
+        return sorted(entries, key=lambda each: each[0].folder != os.path.join(root.path, each[0].name))
 
     def _listed(self, source: str, as_it_lies: Skill | Failure) -> Skill | Failure:
         def working(_source: str) -> Skill:
@@ -197,17 +220,22 @@ class Catalog:
         return self._overrides and os.path.join(self._overrides, source.replace(":", "").lstrip(os.sep))
 
     def callee(self, caller: Skill, name: str, conversation: str | None = None) -> Skill:
-        """A skill under `calls`: on the search path, or else beside the caller. Never in the current folder."""
-        if not (folder := self._search(name, [*self.roots, os.path.dirname(caller.source)], deep=len(self.roots))):
+        """A skill under `calls`: on the search path, or else beside the caller. Never in the current folder.
+
+        Nor in the agents' places, so that a policy means the same to every front.
+        """
+        roots = [*self._own_roots, Root(os.path.dirname(caller.source))]
+        if not (folder := self._search(name, roots, deep=len(self.roots))):
             error = f"There is no skill '{clipped(name)}' on the search path, or beside {caller.name}."
             raise Failure("unknown_skill", error, "Ask the operator to add it.", fix_by="operator")
         return self._served(os.path.realpath(folder), conversation)  # its grants are not for its callers
 
-    def _search(self, name: str, roots: list[str], deep: int) -> str | None:
+    def _search(self, name: str, roots: list[Root], deep: int) -> str | None:
         """The first `deep` roots are searched below their top too."""
         source, _, bare = name.replace(os.sep, "/").rstrip("/").rpartition("/")
         for number, root in enumerate(roots if bare not in ("", ".", "..") else ()):
-            if source in ("", root, os.path.basename(root)) and is_skill(direct := os.path.join(root, bare)):
+            direct = os.path.join(root.path, bare)
+            if source in ("", root.path, os.path.basename(root.path)) and is_skill(direct):
                 return direct
             if number < deep and (found := self._nested(root, source, bare)):
                 return found
@@ -217,23 +245,28 @@ class Catalog:
         source, _, bare = name.replace(os.sep, "/").rstrip("/").rpartition("/")
         if (source or name.startswith((".", "/", "~"))) and is_skill(path := os.path.expanduser(name)):
             return path
-        if found := self._search(name, self.roots, len(self.roots)):
+        if found := self._search(name, self._own_roots, len(self.roots)):
             return found
         if is_skill(name):
             return name
+        if found := self._search(name, of_agents := self.agents_roots(), len(of_agents)):
+            return found
         if folder := next(filter(os.path.isdir, [*(os.path.join(root, name) for root in self.roots), name]), None):
             advice = "Name a skill's own folder, or add that file, spelt in just that way."
             raise Failure("unknown_skill", f"{clipped(folder)} has no SKILL.md.", advice)
-        hint = did_you_mean(bare, [name for root in self.roots for name in index_of(root, self._home).names.values()])
+        hint = did_you_mean(bare, [name for root in self._own_roots + of_agents for name in self._in(root).values()])
         error = f"There is no skill '{clipped(name)}' on the search path.{hint}"
         raise Failure("unknown_skill", error, "Choose one that `runner list` shows, or give a skill's folder.")
 
-    def _nested(self, root: str, source: str, name: str) -> str | None:
+    def _in(self, root: Root) -> dict[str, str]:
+        return root.in_use(index_of(root.path, self._home).names)
+
+    def _nested(self, root: Root, source: str, name: str) -> str | None:
         """By the name that it gives itself, or else by its folder's."""
-        names = index_of(root, self._home).names
+        names, path = self._in(root), root.path
         named = [folder for folder, its_name in names.items() if its_name == name]
         named += [folder for folder in names if folder.endswith(os.sep + name)]
-        return next((each for each in named if source in ("", root, *_Entry(root, each, name).sources)), None)
+        return next((each for each in named if source in ("", path, *_Entry(path, each, name).sources)), None)
 
     def _as_it_lies(self, source: str, shelf: Shelf) -> Skill | Failure:
         try:

@@ -16,6 +16,7 @@ MAX_BYTES = 512 * MB
 MAX_PARSED_BYTES = 1 * MB
 _SMALL_BYTES, _MOST_SMALL_FILES = 64 * 1024, 100
 LEFT_OUT = frozenset({".git", ".hg", ".venv", "__pycache__", "node_modules", ".DS_Store"})
+CODEX_METADATA = "agents/openai.yaml"
 OVERRIDABLE = ("skill.yaml", "policy.yaml", "requirements.txt", "requirements.lock")
 
 

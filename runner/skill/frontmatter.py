@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from runner.base.words import clipped, listed
 from runner.base.yamlfile import BadFile, decode, read_yaml
+from runner.skill.invocation import is_for_models, is_the_switch
 
 _SPECIFIED = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
 _READ = {*_SPECIFIED, "version"}
@@ -24,6 +25,7 @@ class FrontMatter(NamedTuple):
     instructions: str
     warnings: tuple[str, ...]
     allowed_tools: tuple[str, ...]
+    is_for_models: bool
 
 
 def parse_skill_md(content: bytes, folder_name: str) -> FrontMatter:
@@ -46,7 +48,8 @@ def parse_skill_md(content: bytes, folder_name: str) -> FrontMatter:
     version = (metadata.get("version") if isinstance(metadata, dict) else None) or fields.get("version")
     version = version if isinstance(version, str) else None
     tools = _tools(fields.get("allowed-tools"))
-    return FrontMatter(name, description.strip(), version, parts[3].strip("\n"), tuple(warnings), tools)
+    instructions = parts[3].strip("\n")
+    return FrontMatter(name, description.strip(), version, instructions, tuple(warnings), tools, is_for_models(fields))
 
 
 def _fields(text: str) -> tuple[dict[str, Any], list[str]]:
@@ -58,7 +61,8 @@ def _fields(text: str) -> tuple[dict[str, Any], list[str]]:
     except BadFile as error:
         problem = str(error)
     entries = dict(re.findall(r"^([\w-]+)[ \t\xa0]*:(.*(?:\n(?![\w-]+:).*)*)", text, re.MULTILINE))
-    return {key: _on_its_own(key, value) if key in _READ else None for key, value in entries.items()}, [problem]
+    wanted = {*_READ, *filter(is_the_switch, entries)}
+    return {key: _on_its_own(key, value) if key in wanted else None for key, value in entries.items()}, [problem]
 
 
 def _on_its_own(key: str, value: str) -> Any:

@@ -105,6 +105,8 @@ class Skill(NamedTuple):
     """What of its plugin it does not bring, and why."""
     default_policy: str = ""
     """The name of the operator's `default_policy`, if it brings none and so has that as its `policy`."""
+    is_for_models: bool = True
+    """If not, no tool list or search offers it, and it runs only when a person or a program names it."""
     granted: Granted = Granted()
     """The part of `policy` that `runner grant` has added."""
     before_grants: Policy | None = None

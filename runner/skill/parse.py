@@ -10,8 +10,9 @@ from runner.config.model import DefaultPolicy
 from runner.policy.file import parse_policy
 from runner.policy.hostnames import loopback_warning
 from runner.policy.model import Policy
-from runner.skill.folder import Folder
+from runner.skill.folder import CODEX_METADATA, Folder
 from runner.skill.frontmatter import parse_skill_md
+from runner.skill.invocation import codex_offers
 from runner.skill.manifest import ActionSection, Manifest
 from runner.skill.model import Action, Skill
 from runner.skill.needs import InPlugin, needs_of
@@ -64,6 +65,7 @@ def parse_skill(
         policy=policy,
         **needs_of(folder, scripts, manifest.needs, actions, in_plugin)._asdict(),
         allowed_tools=front.allowed_tools,
+        is_for_models=front.is_for_models and codex_offers(folder.read(CODEX_METADATA) or b""),
         warnings=front.warnings
         + _unknown_params(own, actions)
         + _without_effect(policy, actions)

@@ -45,7 +45,7 @@ DESCRIBE = Definition(
         "skill",
         skill=_SKILL,
         file={"type": "string", "description": "One of the skill's own files, such as references/forms.md."},
-        offset={"type": "integer", "minimum": 0, "default": 0, "description": "`next_offset`, to read on in a file."},
+        offset={"type": "integer", "minimum": 0, "default": 0, "description": "`next_offset`, to read on."},
     ),
 )
 RUN = Definition(

@@ -12,7 +12,7 @@ from runner.config.model import Config
 from runner.skill.bundle import instructions_with_note
 from runner.skill.model import Action, Skill
 from runner.tools.builtin import DESCRIBE, OWN, RUN, SEARCH, SHELL, WITH_A_SHELL, Definition
-from runner.tools.names import SKILL, TOOL, fitting
+from runner.tools.names import SKILL, TOOL, fitting, shortened
 from runner.tools.schemas import MAX_DESCRIPTION, Schema, description, portable, portable_params
 
 MAX_TOOLS = 30
@@ -26,6 +26,7 @@ class Tool:
 
     def __init__(self, name: str, skill_name: str, skill: Skill, action: Action | None) -> None:
         self.name, self.skill_name, self.skill, self.action = name, skill_name, skill, action
+        self.short_name = name
 
     @cached_property
     def params(self) -> tuple[Schema, dict[str, str]]:
@@ -102,6 +103,15 @@ class Menu:
                 taken.add(own)
                 self.tools[own] = Tool(own, name, skill, action)
                 offer.tools.append(self.tools[own])
+        for tool in list(self.tools.values()):  # last, so that they take no other tool's name
+            named = tool.action.name if tool.action and tool.name != tool.skill_name else ""
+            tool.short_name = shortened(tool.name, tool.skill_name, named, taken)
+            taken.add(tool.short_name)
+            self.tools[tool.short_name] = tool
+
+    def with_short_name(self, tool: Definition) -> Definition:
+        """For a client that adds a prefix. A call may give either name."""
+        return tool._replace(name=self.tools[tool.name].short_name) if tool.name in self.tools else tool
 
     def definitions(self, caller: Caller, most: int = MAX_TOOLS) -> list[Definition]:
         offers = self.shown(caller)

@@ -14,9 +14,10 @@ from runner.base.units import size_text
 from runner.base.words import clipped
 from runner.call.request import Caller
 from runner.tools.builtin import READ_FILE, SHELL, WRITE_FILE
+from runner.tools.pages import PAGE_CHARACTERS
 
 USUAL_SESSION = "main"
-PAGE_BYTES = 50_000
+PAGE_BYTES = PAGE_CHARACTERS
 MAX_IMAGE_BYTES = 3_750_000
 """5 MB in base64."""
 _IMAGES = {

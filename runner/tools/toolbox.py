@@ -22,10 +22,12 @@ from runner.staging.quota import Quota
 from runner.tools.builtin import DELETE, DESCRIBE, OWN, RUN, SEARCH, WITH_A_SHELL
 from runner.tools.calls import ToolCall, parsed, read_call
 from runner.tools.menu import Menu, Offer, Tool
+from runner.tools.pages import PAGE_CHARACTERS, length_as_json, page
 from runner.tools.shell import COMMANDS, Command, NameSession, in_conversation
 
-PAGE_CHARACTERS = 50_000
 MAX_FILES_NAMED = 200
+LEAST_PAGE = 2000
+"""Of instructions, however much room the actions take."""
 
 
 class Run(NamedTuple):
@@ -53,7 +55,7 @@ class Toolbox:
             skills = [
                 (each.full_name if each.shadowed_by else each.name, each.skill)
                 for each in host.catalog.listing()
-                if isinstance(each.skill, Skill)
+                if isinstance(each.skill, Skill) and each.skill.is_for_models
             ]
             if not self.latest or (self.latest.skills, self.latest.config) != (skills, host.config):
                 self.latest = Menu(skills, host.config)
@@ -118,16 +120,22 @@ class Toolbox:
             return self._found(menu, caller, **asked)
         if "file" in asked:
             return _page(self.frozen(asked["skill"], caller)[1], asked["file"], asked["offset"])
-        return self._describe(asked["skill"], caller)
+        return self._describe(asked["skill"], caller, asked.get("offset", 0))
 
-    def _describe(self, name: str, caller: Caller) -> Result:
+    def _describe(self, name: str, caller: Caller, offset: int = 0) -> Result:
         offer, skill = self.frozen(name, caller)
-        data = _in_brief(offer) | {
-            "instructions": offer.instructions(skill),
+        whole = _in_brief(offer) | {
+            "instructions": "",
             "actions": {tool.action.name: _in_full(tool, tool.action) for tool in offer.tools if tool.action},
             "files": [file for file in bundled_files(skill) if file != "SKILL.md"][:MAX_FILES_NAMED],
         }
-        return Result("success", data, f"The instructions of {offer.name}. {DESCRIBE.name} also reads its files.")
+        data = {"name": offer.name} if offset else whole
+        part = page(offer.instructions(skill), offset, max(PAGE_CHARACTERS - length_as_json(data), LEAST_PAGE))
+        data["instructions"], following = part["text"], part["next_offset"]
+        if offset or following:
+            data["next_offset"] = following
+        advice = f"has more of them at the offset {following}" if following else "also reads its files"
+        return Result("success", data, f"The instructions of {offer.name}. {DESCRIBE.name} {advice}.")
 
     def _found(self, menu: Menu, caller: Caller, query: str, limit: int, **filters: Any) -> Result:
         shown = {offer.skill.source: offer for offer in menu.shown(caller)}
@@ -201,6 +209,4 @@ def _page(skill: Skill, file: str, offset: int) -> Result:
         text = read_bundled(skill, file).decode()
     except UnicodeDecodeError:
         raise Failure("invalid_params", f"{clipped(file)} is not text.", "Let an action read it.") from None
-    end = offset + PAGE_CHARACTERS
-    data = {"file": file, "text": text[offset:end], "next_offset": end if end < len(text) else None}
-    return Result("success", data, f"Read {clipped(file)} of {skill.name}.")
+    return Result("success", {"file": file, **page(text, offset)}, f"Read {clipped(file)} of {skill.name}.")

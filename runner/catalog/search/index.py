@@ -38,11 +38,12 @@ class SearchIndex(NamedTuple):
 def current_index(known: SearchIndex | None, catalog: Catalog, config: Config, home: Home, rate: Rate) -> SearchIndex:
     # A full name must not also be a path from the current folder.
     added = (config.overrides, config.python_action, config.default_policy, sorted(config.exposed_secrets))
-    key = ("search", catalog.roots, added, config.grants, os.getcwd())
+    places = catalog.agent_places and catalog.agent_places.deciding()
+    key = ("search", catalog.roots, places, added, config.grants, os.getcwd())
     if (known := known or recall(home, key)) and are_current(known.stamps):
         return known
-    started, listing = time.time_ns(), catalog.listing()
-    skills = [(listed, listed.skill) for listed in listing if isinstance(listed.skill, Skill)]
+    started, listing = time.time_ns(), catalog.listing(with_agents=True)
+    skills = [(each, each.skill) for each in listing if isinstance(each.skill, Skill) and each.skill.is_for_models]
     entries = [_entry(listed, skill, rate(skill)) for listed, skill in skills]
     lexicon = Lexicon.of([_counts(skill, home) for _, skill in skills])
     keep(home, key, index := SearchIndex(entries, lexicon, stamps_of(listing, catalog, home, started)))

@@ -10,7 +10,7 @@ from runner.catalog.callees import callees_of
 from runner.catalog.catalog import Catalog, Listed
 from runner.catalog.index import changed_at, index_of
 from runner.catalog.snapshot import SETTLE_NS
-from runner.skill.folder import OVERRIDABLE, Folder
+from runner.skill.folder import CODEX_METADATA, OVERRIDABLE, Folder
 from runner.skill.model import Skill
 
 Stamps = dict[str, int]
@@ -18,7 +18,9 @@ Stamps = dict[str, int]
 
 def stamps_of(listing: Iterable[Listed], catalog: Catalog, home: Home, listed_at: int) -> Stamps:
     """A path that changed about when it was read could change again unseen, so its stamp never matches."""
-    paths = [path for root in catalog.roots for path in (root, *index_of(root, home).changed)]
+    roots = [*catalog.roots, *(root.path for root in catalog.agents_roots())]
+    paths = [path for root in roots for path in (root, *index_of(root, home).changed)]
+    paths += catalog.agent_places.deciding() if catalog.agent_places else []
     for listed in listing:
         paths += _behind(listed.folder, listed.skill, catalog)
         if isinstance(listed.skill, Skill) and listed.skill.policy.calls:  # its risk is theirs too
@@ -33,7 +35,7 @@ def are_current(stamps: Stamps) -> bool:
 
 def _behind(source: str, skill: Skill | Failure, catalog: Catalog) -> Iterator[str]:
     """A file that is not there needs no stamp: its folder's changes when it comes."""
-    names = ["SKILL.md", *OVERRIDABLE, "main.py", "scripts"]
+    names = ["SKILL.md", *OVERRIDABLE, "main.py", "scripts", CODEX_METADATA]
     with suppress(OSError, Failure):
         if isinstance(skill, Failure):
             names += Folder(source).files

@@ -29,7 +29,9 @@ def opened_host(arguments: Namespace, unless_restricted: str = "") -> Iterator[H
     """`unless_restricted` names what the command does, if restricted mode does not allow that."""
     given = vars(arguments)
     config, workspace = arguments.config and os.path.abspath(arguments.config), given.get("workspace", ".")
-    options = Options(given.get("skills", []), os.path.abspath(workspace), given.get("engine"), config)
+    options = Options(
+        given.get("skills", []), os.path.abspath(workspace), given.get("engine"), config, is_command_line=True
+    )
     with closing(Host(options, Home.locate())) as host:
         if unless_restricted and host.config.restricted:
             raise restricted(unless_restricted)
@@ -53,13 +55,13 @@ def _read_ceiling(name: str) -> Ceiling:
         raise Failure("invalid_params", f"The ceiling cannot be used. {error}", "Correct that file.") from None
 
 
-def chosen(host: Host, names: list[str], only_runnable: bool = True) -> list[Chosen]:
+def chosen(host: Host, names: list[str], only_runnable: bool = True, with_agents: bool = False) -> list[Chosen]:
     """With no names, every skill on the search path that has an action or is broken."""
     if names:
         return [_found(host, name, name, None) for name in dict.fromkeys(names)]
     return [
         _found(host, each.folder, each.name, each.folder)
-        for each in host.catalog.listing()
+        for each in host.catalog.listing(with_agents)
         if not only_runnable or isinstance(each.skill, Failure) or each.skill.actions
     ]
 

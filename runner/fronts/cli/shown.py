@@ -56,6 +56,8 @@ def _skills(skills: list[dict[str, Any]]) -> None:
     if bare := [skill for skill in skills if "default_policy" in skill]:
         names = listed([skill["name"] for skill in bare])
         say(text(f"default_policy: {bare[0]['default_policy']} holds for {names}.", "dim"))
+    if held_back := [skill["name"] for skill in skills if "disable_model_invocation" in skill]:
+        say(text(f"Not offered to models: {listed(held_back)}.", "dim"))
     for skill in skills:
         if skill["error"]:
             say(text("broken", "red"), text(skill["error"]), to_stderr=True)

@@ -17,6 +17,7 @@ def without_paths(value: Any, host: Host, *others: str) -> Any:
     """A copy of JSON data, in whose texts the runner's folders, and `others`, are hidden."""
     config = host.config
     places = (*host.catalog.roots, *host.home, config.path, config.overrides, config.approvals, PACKAGE, sys.prefix)
+    others += tuple(root.path for root in host.catalog.agents_roots())
     pattern = _any_of(frozenset(str(place) for place in (*places, host.workspace, *others) if place))
 
     def hide(item: Any) -> Any:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 from mcp import MCPError, types
@@ -16,6 +17,7 @@ from runner.base.words import printable
 from runner.fronts.mcp import resources
 from runner.fronts.mcp.calls import Calls, Context
 from runner.fronts.mcp.changes import Changes
+from runner.fronts.mcp.long_results import LongResults
 from runner.fronts.mcp.shapes import as_result, as_tool, images_in
 from runner.fronts.mcp.visitor import Visitor
 from runner.tools.builtin import DELETE
@@ -34,6 +36,7 @@ class SkillServer(Server[None]):
     def __init__(self, visitor_of: Callable[[Context], Visitor], max_tools: int = MAX_TOOLS) -> None:
         self._visitor_of, self._max_tools = visitor_of, max_tools
         self._calls, self._produced, self._changes = Calls(), resources.OutputLinks(), Changes()
+        self._long = LongResults()
         super().__init__(
             "skill-runner",
             version=__version__,
@@ -64,21 +67,24 @@ class SkillServer(Server[None]):
     async def _list_tools(self, context: Context, _: object) -> types.ListToolsResult:
         visitor = self._visitor_of(context)
         with self._changes.listing(context, visitor):
-            tools = await _apart(lambda: visitor.toolbox.menu().definitions(visitor.caller, self._max_tools))
+            menu = await _apart(visitor.toolbox.menu)
+            tools = await _apart(lambda: menu.definitions(visitor.caller, self._max_tools))
         own = [DELETE] if visitor.toolbox.quota else []
-        return types.ListToolsResult(tools=[as_tool(tool) for tool in (*tools, *own)])
+        return types.ListToolsResult(tools=[as_tool(menu.with_short_name(tool)) for tool in (*tools, *own)])
 
     async def _call_tool(
         self, context: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
         visitor = self._visitor_of(context)
         self._changes.follow(visitor)
-        if not isinstance(result := await self._calls.answer(context, visitor, params), Result):
+        page = self._long.later_page(params.name, params.arguments or {}, visitor)
+        if not isinstance(result := page or await self._calls.answer(context, visitor, params), Result):
             return result
         images, result = images_in(result), visitor.shown(result)
         if result.status == "error" and result.data["code"] == "unknown_skill" and "unknown_tool" in result.data:
             raise MCPError(types.INVALID_PARAMS, printable(result.data["error"]))
-        return as_result(result, images, self._produced.links(result, visitor), context.protocol_version)
+        shorten = partial(self._long.first_page, visitor, result)
+        return as_result(result, images, self._produced.links(result, visitor), context.protocol_version, shorten)
 
     async def _list_resources(self, context: Context, _: object) -> types.ListResourcesResult:
         visitor = self._visitor_of(context)

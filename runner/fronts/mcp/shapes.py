@@ -2,6 +2,8 @@
 
 import base64
 import json
+from collections.abc import Callable
+from itertools import accumulate
 from typing import Any
 
 from mcp import types
@@ -10,6 +12,7 @@ from mcp.types.version import is_version_at_least
 from runner.base.result import Result
 from runner.base.words import printable
 from runner.tools.builtin import Definition
+from runner.tools.pages import MOST_CHARACTERS, PAGE_CHARACTERS, length_of
 from runner.tools.schemas import Schema
 from runner.tools.shell import Picture
 
@@ -54,15 +57,29 @@ def images_in(result: Result) -> list[types.ImageContent]:
 
 
 def as_result(
-    result: Result, images: list[types.ImageContent], links: list[types.ResourceLink], revision: str
+    result: Result,
+    images: list[types.ImageContent],
+    links: list[types.ResourceLink],
+    revision: str,
+    shorten: Callable[[str, int], Result],
 ) -> types.CallToolResult:
-    whole: Any = result.to_dict()
-    text = json.dumps(whole, ensure_ascii=False)
-    if (encodable := text.encode(errors="replace").decode()) != text:  # half a surrogate pair would end the stream
-        text, whole = encodable, json.loads(encodable)
+    """The text is for a model, and gets paged. The structured content is for a program, and stays whole."""
+    text, whole = _encodable(result)
+    lengths = accumulate(length_of(link.model_dump_json(exclude_none=True)) for link in links)
+    fitting = [length for length in lengths if length <= PAGE_CHARACTERS]
+    links, room = links[: len(fitting)], MOST_CHARACTERS - max(fitting, default=0)
+    if length_of(text) > room:
+        text, _ = _encodable(shorten(text, room))
     content: list[types.ContentBlock] = [types.TextContent(text=text), *images]
     if is_version_at_least(revision, "2025-06-18"):
         content += links
     else:  # which has no links
         content += [types.TextContent(text=f"{link.name} is the resource {link.uri}") for link in links]
     return types.CallToolResult(content=content, structured_content=whole, is_error=result.status == "error")
+
+
+def _encodable(result: Result) -> tuple[str, Any]:
+    """As text and as data, without half a surrogate pair, which would end the stream."""
+    text = json.dumps(whole := result.to_dict(), ensure_ascii=False)
+    encodable = text.encode(errors="replace").decode()
+    return (text, whole) if encodable == text else (encodable, json.loads(encodable))

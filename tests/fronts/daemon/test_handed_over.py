@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import resource
+import shutil
 import signal
 import stat
 import subprocess
@@ -315,7 +316,8 @@ def test_a_call_is_not_run_again_when_the_server_dies(desk, monkeypatch):
     name = desk.function("ctx.progress('started'); time.sleep(60)")
     with tempfile.TemporaryDirectory() as home:
         monkeypatch.setenv("RUNNER_HOME", home)
-        with by_command(desk, TMPDIR=str(desk.folder)) as server:
+        monkeypatch.setenv("TMPDIR", str(desk.folder))  # for what the server leaves, and its client needs the same
+        with by_command(desk) as server:
             pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
             with subprocess.Popen(desk.command("exec", name), cwd=desk.workspace, **pipes) as client:
                 assert client.stderr.readline() == b"started\n"
@@ -330,3 +332,20 @@ def test_the_client_looks_in_the_runners_home(monkeypatch, tmp_path, variable):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv(variable, str(tmp_path))
     assert address() == str(Home.locate().state / "server" / "exec.sock")
+
+
+def test_a_server_finds_them_for_commands_and_not_for_its_callers(lab, tmp_path):
+    """The skills of each client's own agents."""
+    for name in ("one", "two"):
+        write(tmp_path / name / "skills/mine/SKILL.md", "---\nname: mine\ndescription: Brews tea.\n---\n")
+        write(tmp_path / name / "skills/mine/main.py", f"def run(): return {name!r}")
+    write(lab.workspace / ".codex/skills/ours/SKILL.md", "---\nname: ours\ndescription: Brews tea.\n---\n")
+    for name, variable in (("one", "CLAUDE_CONFIG_DIR"), ("two", "CODEX_HOME")):
+        variables = {variable: os.path.relpath(tmp_path / name, lab.workspace)}
+        assert same(lab, "mine", environment=variables)[1]["data"] == name
+        served, _, found, _ = through(lab, "search", "brew", "--json", environment=variables)
+        assert served and {each["name"] for each in json.loads(found)} == {"mine", "ours"}
+    assert same(lab, "mine")[1]["data"]["code"] == "unknown_skill"
+    if lab.server:
+        assert "Brews" not in lab.server.get("/v1/skills").text and lab.server.call("ours").status_code == 404
+    shutil.rmtree(lab.workspace / ".codex")

@@ -46,7 +46,7 @@ def _examine(arguments: Namespace) -> list[Check]:
             host = stack.enter_context(opened_host(arguments))
         except Failure as refusal:
             return [Check("set-up", "failed", refusal.error, refusal.suggestion)]
-        path, listing = host.config.path, host.catalog.listing()
+        path, listing = host.config.path, host.catalog.listing(with_agents=True)
         broken = sum(isinstance(listed.skill, Failure) for listed in listing)
         skills = f"{len(listing) - broken} found" + (f", {broken} broken" if broken else "")
         loaded = [listed.skill for listed in listing if not isinstance(listed.skill, Failure)]

@@ -2,6 +2,7 @@
 
 import json
 from argparse import ArgumentParser, Namespace
+from contextlib import closing
 
 from runner.api import OneShotRunner, Runner
 from runner.base.failure import Failure
@@ -57,7 +58,8 @@ def run_route_test(arguments: Namespace) -> int:
     from runner.catalog.search.routes import try_routes
     from runner.fronts.cli.output import print_json, say, text
 
-    with OneShotRunner(arguments.skills, arguments.workspace, config=arguments.config) as runner:
+    # As a program searches, so that the outcome does not depend on the skills of whoever runs it.
+    with closing(Runner(arguments.skills, arguments.workspace, config=arguments.config)) as runner:
         routes = try_routes(arguments.file, runner.search)
     missed, ranks = [each for each in routes if not each["passed"]], [each["rank"] for each in routes if each["rank"]]
     first, five = (sum(rank <= top for rank in ranks) / len(routes) for top in (1, 5))

@@ -118,6 +118,7 @@ class Clients:
             engine=arguments.engine,
             keeps_last_good=False,
             environment=visit.environment,
+            is_command_line=True,
         )
         self._at_work.add(visit)
         self._served += 1

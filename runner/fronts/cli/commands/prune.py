@@ -51,7 +51,8 @@ def run_prune(arguments: Namespace) -> int:
     with opened_host(arguments) as host, ExitStack() as opened:
         with suppress(Failure):  # then it counts as at work
             stop_the_idle(host.home)
-        current = [] if arguments.all else [each.skill for each in chosen(host, []) if isinstance(each.skill, Skill)]
+        in_use = [] if arguments.all else chosen(host, [], with_agents=True)
+        current = [each.skill for each in in_use if isinstance(each.skill, Skill)]
         items, notes, swept = _in_cache(host, current), [], 0
         try:
             daemon = opened.enter_context(closing(Daemon()))

@@ -8,7 +8,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import AbstractContextManager, ExitStack, closing
 from typing import TYPE_CHECKING, Any
 
-from runner.api import OneShotRunner, Runner, ServingRunner
+from runner.api import Runner, ServingRunner
 from runner.base.failure import Failure
 from runner.base.words import printable
 from runner.fronts.cli.arguments import add_engine, add_where
@@ -170,7 +170,7 @@ def _count(given: str) -> int:
 
 
 def run_tools(arguments: Namespace) -> int:
-    with OneShotRunner(arguments.skills, arguments.workspace, config=arguments.config) as runner:
+    with closing(Runner(arguments.skills, arguments.workspace, config=arguments.config)) as runner:
         tools = runner.tools(arguments.format, caller=caller_of(arguments), max_tools=arguments.max_tools)
         _warn_of_gaps(runner)
     say(text(tools)) if isinstance(tools, str) and not arguments.json else print_json(tools)
