@@ -43,6 +43,8 @@ class Options(NamedTuple):
     """A server's own workspace, if the call has one that was made for it. No plugin shows that."""
     is_command_line: bool = False
     """Whether it is for a person's own command, which also finds the skills of their agents."""
+    is_routed: bool = False
+    """Whether the hook chose the workspace, and not a command line that a model may have written."""
 
 
 class Host:
@@ -64,7 +66,8 @@ class Host:
         self.workspace = real_path(options.workspace)
         if not os.path.isdir(self.workspace):
             raise Failure("not_found", f"The workspace {options.workspace} is not a folder.", "Name one that exists.")
-        if self.config.restricted and not options.scope and not within(self.workspace, real_path(".")):
+        is_the_callers_choice = not (options.scope or options.is_routed)
+        if self.config.restricted and is_the_callers_choice and not within(self.workspace, real_path(".")):
             raise restricted("a workspace outside the current folder")
         roots = search_path(options.skill_paths, self.config, self.workspace, home)
         environment = os.environ if options.environment is None else options.environment

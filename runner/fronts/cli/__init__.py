@@ -5,12 +5,18 @@ import gc
 import os
 import sys
 
-from runner.fronts.daemon.client import VERBS, Offer
-from runner.fronts.streams import Streams
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from runner.fronts.daemon.client import Offer
+    from runner.fronts.streams import Streams
 
 
 def main(argv: list[str] | None = None) -> int:
     gc.set_threshold(100_000)  # imports make no garbage, and looking for it took a quarter of a call
+    if argv is None and len(sys.argv) == 3 and sys.argv[1] == "hook":
+        _be_the_hook(sys.argv[2])
+    from runner.fronts.daemon.client import Offer
+
     _treat_a_hang_up_as_termination()
     offer = Offer(sys.argv[1:] if argv is None else argv, _show)
     if (code := offer.hand_over()) is None:  # before any other import, each of which costs more than a warm call
@@ -20,8 +26,19 @@ def main(argv: list[str] | None = None) -> int:
     return code
 
 
-def _by_itself(offer: Offer, is_the_program: bool) -> int:
+def _be_the_hook(agent: str) -> None:
+    """Before anything else is imported, since an agent waits for this with every command."""
+    from runner.fronts.agents.dialects import DIALECTS
+    from runner.fronts.agents.hook import hook
+
+    if agent in DIALECTS:
+        os._exit(hook(agent))
+
+
+def _by_itself(offer: "Offer", is_the_program: bool) -> int:
     import atexit
+
+    from runner.fronts.daemon.client import VERBS
 
     def leave() -> None:
         if code is not None:
@@ -42,7 +59,7 @@ def _treat_a_hang_up_as_termination() -> None:
         _signal.signal(_signal.SIGHUP, lambda *_: _signal.raise_signal(_signal.SIGTERM))
 
 
-def _show(streams: Streams, message: str) -> object:
+def _show(streams: "Streams", message: str) -> object:
     from runner.fronts.cli.shown import show
 
     return show(streams, message)

@@ -33,10 +33,12 @@ def parse(argv: list[str]) -> Namespace:
     arguments.run = getattr(arguments.module, f"run_{stem}")
     getattr(arguments.module, f"define_{stem}")(command)
     add_common(command)
-    if name in ("exec", "shell"):
-        rest, arguments.script_args = split_at_dashes(rest)
     if refuse := getattr(arguments.module, f"refuse_{stem}", None):
         command.error = lambda problem: refuse(problem, rest)  # type: ignore[method-assign, assignment]
+    if unpack := getattr(arguments.module, f"unpack_{stem}", None):
+        rest = unpack(rest, arguments, command)
+    if name in ("exec", "shell"):
+        rest, arguments.script_args = split_at_dashes(rest)
     command.parse_intermixed_args(rest, arguments)
     if "names" in arguments:
         means_all = arguments.all or (getattr(arguments, "changed_since", None) is not None and not arguments.names)
@@ -124,6 +126,7 @@ def checked_by(parse: Callable[[str], T]) -> Callable[[str], T]:
 _COMMANDS = {
     "exec": ("exec", "Run a skill in a sandbox."),
     "shell": ("shell", "Run a command in a skill's sandbox, in place of `bash -c`."),
+    "hook": ("hook", "What an agent calls before a tool, to have a skill's commands run in its sandbox."),
     "session": ("sessions", "List the shell's sessions, or end one."),
     "daemon": ("daemon", "Show or stop the background runner, which keeps skills warm and holds sessions."),
     "list": ("finding", "List the skills on the search path."),

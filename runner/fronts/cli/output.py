@@ -60,6 +60,8 @@ def print_long_table(headings: Sequence[str], rows: Callable[[], Iterable[Sequen
     for row in rows():
         widths = [max(width, cell_len(printable(str(cell)))) for width, cell in zip(widths, row, strict=True)]
     widths = [min(width, console.width) for width in widths]
+    room_for_the_last = console.width - sum(widths[:-1]) - len(gap) * (len(widths) - 1)
+    widths[-1] = min(widths[-1], max(room_for_the_last, cell_len(headings[-1])))  # it gives way first
     while sum(widths) + len(gap) * (len(widths) - 1) > console.width and max(widths) > 2:
         widths[widths.index(max(widths))] -= 1
 

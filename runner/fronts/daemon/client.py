@@ -46,7 +46,7 @@ class Offer:
         self.argv, self.show = argv, show
         self.verb, *self._words = _own_words(argv)
         self.is_for_a_session = self.verb == "shell" and any(
-            word.partition("=")[0] == "--session" for word in self._words
+            word.partition("=")[0] in ("--session", "--routed") for word in self._words
         )
         self.refusals: dict[str, str] = {}
         """Why each socket that was tried did not take it."""

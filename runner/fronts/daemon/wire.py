@@ -3,7 +3,8 @@
 import _socket
 import marshal
 import os
-import sys
+
+from runner.base.early_home import state_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,24 +17,16 @@ _LONGEST_ADDRESS = 100
 
 def address() -> str:
     """That of `runner serve`."""
-    return os.path.join(_state(), "server", "exec.sock")
+    return os.path.join(state_folder(), "server", "exec.sock")
 
 
 def daemons() -> list[str]:
     """Their sockets, the oldest first."""
-    folder = os.path.join(_state(), "daemon")
+    folder = os.path.join(state_folder(), "daemon")
     try:
         return [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if name.endswith(".sock")]
     except OSError:
         return []
-
-
-def _state() -> str:
-    """That of `Home`, which is too slow to ask."""
-    if named := os.environ.get("RUNNER_HOME"):
-        return os.path.join(os.path.expanduser(named), "state")
-    usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/state"
-    return os.path.join(os.environ.get("XDG_STATE_HOME", "").strip() or os.path.expanduser(usual), "skill-runner")
 
 
 def connected(path: str, patience: float) -> _socket.socket:

@@ -36,9 +36,11 @@ class _Grammar(ArgumentParser):
         self._parsing = threading.Lock()
 
     def read(self, words: list[str]) -> Namespace:
-        words, script_args = split_at_dashes(words) if self._takes_dashes else (words, [])
+        arguments = Namespace()
+        words = shell.unpack_shell(words, arguments, self) if self.usage == "shell" else words
+        words, arguments.script_args = split_at_dashes(words) if self._takes_dashes else (words, [])
         with self._parsing:
-            return self.parse_intermixed_args(words, Namespace(script_args=script_args))
+            return self.parse_intermixed_args(words, arguments)
 
     def error(self, message: str) -> NoReturn:
         raise Declined("the command line is wrong, or asks for help", takes_others=True)
@@ -116,6 +118,7 @@ class Clients:
             skill_paths=[absolute(path) for path in arguments.skills],
             workspace=as_spelt(arguments.workspace, visit.environment.get("PWD")),
             engine=arguments.engine,
+            is_routed=bool(getattr(arguments, "ticket", None)),
             keeps_last_good=False,
             environment=visit.environment,
             is_command_line=True,

@@ -91,7 +91,7 @@ def _list(log: CallLog, arguments: Namespace) -> None:
     elif arguments.json:
         print_json_list(log.records(wanted, numbers))
     else:
-        headings = ("Started", "Trace id", "Skill", "User", "Outcome", "ms")
+        headings = ("Started", "Trace id", "Skill", "User", "Outcome", "ms", "Conversation")
         print_long_table(headings, lambda: map(_row, log.records(wanted, numbers)))
 
 
@@ -108,7 +108,8 @@ def _row(record: dict[str, Any]) -> tuple[object, ...]:
     started = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(record["started"]))
     what = " ".join(filter(None, ["↳" if record["parent_id"] else "", record["skill"], record["action"]]))
     outcome = record["code"] or "success"
-    return started, record["trace_id"], what, record["caller"]["user"] or "-", outcome, record["duration_ms"]
+    user, conversation = (record["caller"].get(key) or "-" for key in ("user", "conversation"))
+    return started, record["trace_id"], what, user, outcome, record["duration_ms"], conversation
 
 
 def _show_call(record: dict[str, Any], way: str = "") -> None:

@@ -21,6 +21,7 @@ from runner.call.trace import Trace
 from runner.fronts.cli.arguments import add_engine, add_skill, no_such_folder
 from runner.fronts.cli.caller import caller_of
 from runner.fronts.cli.commands.exec import add_call_options, options_of
+from runner.fronts.cli.commands.routed import command_in, settled, unpacked
 from runner.fronts.cli.console import Console, OwnConsole
 from runner.fronts.cli.shell_output import ShellOutput
 from runner.fronts.notices import note
@@ -47,10 +48,19 @@ def refuse_shell(problem: str, words: list[str]) -> NoReturn:
     sys.exit(ShellOutput(OwnConsole(), "--json" in words).finish(failed(failure)))
 
 
+def unpack_shell(words: list[str], arguments: Namespace, parser: ArgumentParser) -> list[str]:
+    """What the hook wrote becomes ordinary options."""
+    try:
+        return unpacked(words, arguments)
+    except (OSError, ValueError) as error:
+        parser.error(str(error))
+
+
 def run_shell(arguments: Namespace) -> int:
     console = OwnConsole()
     console.on_signal(console.cancel.set)
     with OneShotRunner(arguments.skills, arguments.workspace, arguments.engine, config=arguments.config) as runner:
+        runner._options = runner._options._replace(is_routed=bool(arguments.ticket))
         if arguments.session is None:
             return console.exit_code(answer(runner, arguments, console))
         try:
@@ -100,6 +110,10 @@ def answer(runner: Runner, arguments: Namespace, console: Console, in_a_session:
 def _call(runner: Runner, arguments: Namespace, console: Console, output: ShellOutput, caller: Caller) -> Result:
     """Raises Failure for what is wrong with the command line."""
     command, options = command_of(arguments), options_of(arguments, console.environment, caller)
+    if ticket := arguments.ticket:
+        command = command._replace(stdin=console.read, output=output.pass_on, is_merged=console.is_merged)
+        heard = {"traceparent": options["traceparent"], "progress": output.progress, "cancel": console.cancel}
+        return settled(ticket, runner._shell(ticket.skill, command, ticket.is_read_only, caller=caller, **heard))
     stdin: Any = console
     options |= {"output": None if arguments.json else output.pass_on, "progress": output.progress}
     options["merged"] = console.is_merged and not (arguments.json or arguments.idempotency_key)  # these keep both
@@ -120,6 +134,8 @@ def check(arguments: Namespace) -> None:
 
 
 def command_of(arguments: Namespace) -> Command:
+    if arguments.ticket:
+        return command_in(arguments.ticket)
     if (arguments.text is None) != bool(arguments.script_args):
         error = "There is both a command and a program." if arguments.script_args else "There is no command."
         raise Failure("invalid_params", error, f"Use {_FORMS}.")
