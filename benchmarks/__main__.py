@@ -15,6 +15,7 @@ NAMES = (
     "calls",
     "endurance",
     "shell",
+    "agents",
     "memory",
     "applying",
     "catalog",

@@ -39,14 +39,14 @@ def bubblewrap(bench: Bench, *readable: Path) -> list[object]:
     ]
 
 
-def srt(bench: Bench, *domains: str) -> list[str]:
+def srt(bench: Bench, *domains: str, writable: Path | None = None) -> list[str]:
     _require("npm", "node", "bwrap", "socat", "rg")
     if not (program := PEERS / "node_modules/.bin/srt").exists():
         install = ["npm", "install", "--silent", "--ignore-scripts", "--prefix", PEERS, SRT]
         if subprocess.run(install, stdout=subprocess.DEVNULL).returncode:
             raise Missing(f"npm cannot install {SRT}")
     network = {"allowedDomains": domains, "deniedDomains": []}
-    files: dict[str, list[str]] = {"denyRead": [], "allowWrite": [], "denyWrite": []}
+    files: dict[str, list[str]] = {"denyRead": [], "allowWrite": [str(writable)] if writable else [], "denyWrite": []}
     (settings := bench.folder / "srt.json").write_text(json.dumps({"network": network, "filesystem": files}))
     return [str(program), "--settings", str(settings)]
 
