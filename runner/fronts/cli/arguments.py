@@ -124,6 +124,7 @@ def checked_by(parse: Callable[[str], T]) -> Callable[[str], T]:
 
 # Each with its module in `commands`, and its purpose.
 _COMMANDS = {
+    "setup": ("setup", "Have Claude Code, Codex and Gemini CLI run skills' commands in sandboxes."),
     "exec": ("exec", "Run a skill in a sandbox."),
     "shell": ("shell", "Run a command in a skill's sandbox, in place of `bash -c`."),
     "hook": ("hook", "What an agent calls before a tool, to have a skill's commands run in its sandbox."),

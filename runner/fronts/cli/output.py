@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from itertools import zip_longest
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
@@ -15,6 +15,9 @@ from runner.base.failure import Failure
 from runner.base.progress_monitor import Monitor
 from runner.base.result import failed
 from runner.base.words import printable
+
+if TYPE_CHECKING:
+    from runner.engine.protocol import Check
 
 
 def text(value: object, style: str = "") -> Text:
@@ -103,6 +106,14 @@ def monitor_for(name: str) -> Monitor:
 
 def show_outcome(value: object, sentence: str, wants_json: bool) -> None:
     print_json(value) if wants_json else say(text(sentence))
+
+
+def show_checks(checks: "Iterable[Check]") -> None:
+    styles = {"ok": "green", "warning": "yellow", "failed": "red"}
+    for check in checks:
+        say(text(f"{check.state:7}", styles[check.state]), text(f"{check.name}: {check.found}"))
+        if check.remedy:
+            say(text(f"        {check.remedy}"))
 
 
 def show_failure(failure: Failure, wants_json: bool) -> None:

@@ -11,13 +11,13 @@ from runner.base.home_faults import unwritable
 from runner.call.host import Host
 from runner.catalog.catalog import Listed
 from runner.engine.protocol import Check
+from runner.fronts.agents.setup.proof import rows_for_doctor
 from runner.fronts.cli.arguments import add_engine, add_where
-from runner.fronts.cli.output import print_json, say, text
+from runner.fronts.cli.output import print_json, show_checks
 from runner.fronts.cli.selection import opened_host
 from runner.staging.recovery import unfinished
 
 _SETTLE = "When that is settled, delete it and the journal of the same name."
-_STYLES = {"ok": "green", "warning": "yellow", "failed": "red"}
 
 
 def define_doctor(parser: ArgumentParser) -> None:
@@ -31,10 +31,8 @@ def run_doctor(arguments: Namespace) -> int:
     can_run = any(check.name.endswith(" engine") and check.state == "ok" for check in checks)
     if arguments.json:
         print_json({"can_run": can_run, "checks": [check._asdict() for check in checks]})
-    for check in [] if arguments.json else checks:
-        say(text(f"{check.state:7}", _STYLES[check.state]), text(f"{check.name}: {check.found}"))
-        if check.remedy:
-            say(text(f"        {check.remedy}"))
+    else:
+        show_checks(checks)
     return 0 if can_run else 1
 
 
@@ -56,6 +54,7 @@ def _examine(arguments: Namespace) -> list[Check]:
             *_rules_for_nothing(host, listing),
             *(Check("unfinished changes", "warning", f"see {account}", _SETTLE) for account in unfinished(host.home)),
             *host.engines.diagnose(loaded, host.outside),
+            *rows_for_doctor(host),
         ]
 
 

@@ -1,0 +1,48 @@
+"""What skills could do once their commands are routed."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from runner.base.failure import Failure
+from runner.base.paths import real_path, within
+from runner.base.words import listed
+from runner.call.host import Host
+from runner.catalog.catalog import Listed
+from runner.policy.ceiling import beyond, with_limits_lowered
+from runner.policy.model import Policy
+from runner.policy.named import named_policy
+from runner.policy.sentences import in_words, rules_of
+
+
+def default_policy(host: Host, chosen_now: str = "") -> dict[str, Any]:
+    """`chosen_now` is the one that setup is about to set."""
+    name, policy = host.config.default_policy or ("offline", Policy())
+    if chosen_now:
+        name, policy = chosen_now, named_policy(chosen_now, host.home)
+    return {"name": name, **_described(with_limits_lowered(policy, host.config.ceiling), host)}
+
+
+def skills_found(host: Host) -> list[dict[str, Any]]:
+    """The `policy` of each is `default`, `own`, `excepted` or `broken`."""
+    found = host.catalog.listing(with_agents=True)
+    return [{"name": each.name, "source": each.folder, **_standing(each, host)} for each in found]
+
+
+def _standing(found: Listed, host: Host) -> dict[str, Any]:
+    if any(within(found.folder, real_path(top)) for top in host.config.agents.except_):
+        return {"policy": "excepted"}
+    if isinstance(found.skill, Failure):
+        return {"policy": "broken", "refused": found.skill.error}
+    own = (Path(top, "policy.yaml") for top in (found.folder, host.catalog.overrides_of(found.folder)) if top)
+    if found.skill.default_policy or not any(map(os.path.lexists, own)):
+        return {"policy": "default"}
+    return {"policy": "own", **_described(found.skill.policy, host)}
+
+
+def _described(policy: Policy, host: Host) -> dict[str, Any]:
+    """`refused` says why no routed command would run."""
+    refused = "" if policy.shell else "The policy has no `shell`."
+    if excess := beyond(policy, host.config.ceiling):
+        refused = f"The policy asks for more than the ceiling allows: {listed(excess)}."
+    return {"can": [in_words(*rule) for rule in rules_of(policy)], "refused": refused}
