@@ -3,6 +3,7 @@ import pytest
 from runner.skill.frontmatter import parse_skill_md
 from runner.skill.invocation import codex_offers
 from tests.support.lab import code, ok, write
+from tests.support.serving import in_process
 from tests.support.tool_skills import ADD
 
 
@@ -74,3 +75,14 @@ def test_a_skill_that_is_not_for_models_is_neither_listed_nor_reached(desk, file
     assert ok(runner.run("add", params)) == {"sum": 3}
     assert runner.describe("add")["disable_model_invocation"] is True
     assert "Not offered to models: add." in desk.cli("list").stdout
+
+
+def test_over_http_it_is_not_listed_and_a_program_can_still_name_it(desk):
+    page = "---\nname: manual\ndescription: Adds numbers.\ndisable-model-invocation: true\n---\n"
+    desk.skill(ADD, "add"), desk.skill(ADD | {"SKILL.md": page}, "manual")
+    with in_process(desk) as server:
+        for user in ("ann", "root"):
+            for path in ("/v1/skills", "/v1/search?q=add"):
+                assert [each["name"] for each in server.get(path, user).json()["skills"]] == ["add"]
+        assert server.get("/v1/skills/manual").json()["disable_model_invocation"] is True
+        assert server.call("manual", params={"a": 1, "b": 2}).json()["data"] == {"sum": 3}

@@ -94,13 +94,13 @@ def routes(service: Service) -> list[Route]:
 
 
 def _visible(request: Request, host: Host) -> dict[str, dict[str, Any]]:
-    """By source. Only an operator sees the broken ones."""
+    """By source, and fit to be put before a model. Only an operator sees the broken ones."""
     shown = {}
     for each in host.catalog.listing():
         if isinstance(each.skill, Failure):
             actions: list[str] | None = [] if request.state.sees_all else None
         else:
-            actions = _actions(each.skill, request.state.caller, host)
+            actions = _actions(each.skill, request.state.caller, host) if each.skill.is_for_models else None
         if actions is not None:
             shown[each.folder] = _for(request, in_brief(each) | {"actions": actions}, host)
     return shown
