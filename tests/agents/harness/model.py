@@ -102,6 +102,7 @@ class _OpenAI:
                 "call_id": call,
                 "name": step.name,
                 "arguments": json.dumps(step.arguments),
+                **({"namespace": step.namespace} if step.namespace else {}),
             }
         else:
             item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": step.text}]}

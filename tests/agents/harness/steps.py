@@ -29,6 +29,8 @@ class Shell:
 class Tool:
     name: str
     arguments: dict
+    namespace: str = ""
+    """Codex has one for each MCP server."""
 
 
 @dataclass(frozen=True)
