@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from runner.guest.frames import CHUNK, BadFrame, Decoder, encode
@@ -34,15 +34,22 @@ class Channel:
     @contextmanager
     def gathering(self) -> Iterator[None]:
         """Sends small frames together, since each write wakes the other side."""
-        self._gathered = gathered = bytearray()
+        self._gathered = bytearray()
         try:
             yield
+        except Exception:
+            with suppress(OSError, ValueError):  # other threads' frames are among them
+                self._flush()
+            raise
         except BaseException:
             self._gathered = None
             raise
+        self._flush()
+
+    def _flush(self) -> None:
         with self._sending:
-            self._gathered = None
-            self._write(bytes(gathered))
+            gathered, self._gathered = self._gathered, None
+            self._write(bytes(gathered or b""))
 
     def receive(self) -> tuple[dict[str, Any], bytes]:
         """Raises EOFError or ConnectionError once the sandbox is gone."""

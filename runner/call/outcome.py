@@ -20,6 +20,8 @@ class Outcome(NamedTuple):
     had_overlay: bool = False
     last_folder: str = ""
     """Where a command ended, as its sandbox says."""
+    may_have_applied: bool = False
+    """Another command of its session ended while it ran, and took the changes so far to the host."""
 
     error: Exception | None = None
     data: Any = None

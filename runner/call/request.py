@@ -66,7 +66,7 @@ class Command(NamedTuple):
     overlaps: bool = False
     """Later commands of its session start beside it."""
     is_background: bool = False
-    """With `overlaps`: `timeout` does not bound it."""
+    """With `overlaps` and no `timeout`: it lasts as a process that a command has left running does."""
 
 
 class Request(NamedTuple):

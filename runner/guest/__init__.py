@@ -26,6 +26,7 @@ A shell's sandbox has no worker: `run` carries a command, for which the supervis
 
     stdin  ⇄  stdin           the command's input
     hang_up, interrupt, clock →       nobody reads that stream; end this command alone; its time has been moved
+           ←  places          ahead of end: its last folder, and the links that do not lead where they should
     line   ⇄  line            connections to the runner's desk, and from forwarded ports
 
 In a session, `end` only stops the other processes, until `go_on` or the next `run`. Between commands:
@@ -35,4 +36,12 @@ In a session, `end` only stops the other processes, until `go_on` or the next `r
     trust  →                  certificates and variables, for hosts and secrets that were granted meanwhile
     ping   →  pong            also unasked, while something runs
            ←  ports           those that are listened on
+
+Each command has a number, which its frames carry. One that overlaps goes on through all of that, and through other
+commands:
+
+    took   →                  room for more of its output
+    clashes → clash (many)    after stage: which of the files that are about to be renewed have been changed here
+           ←  exited          its shell is gone
+    finish →  end             when it has its turn again
 """

@@ -7,8 +7,9 @@ import select
 import sys
 import time
 
-from .layout import DESK
+from .layout import DESK, MOST_AT_THE_DESK
 from .lines import Lines, tried
+from .marks import command_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 
     from .link import Link
 
-MOST_AT_THE_DESK = 8
 RECOUNT_SECONDS = 10
 _LISTENING = b"0A"
 _V6_LOOPBACK = bytes(15) + b"\1"
@@ -49,8 +49,9 @@ class Doors(Lines):
             super().handle(descriptor, events)
         elif accepted := tried(self._desk._accept):  # type: ignore[attr-defined]
             self._count += 2
-            self._add(self._count, _socket.socket(fileno=accepted[0]))
-            self._tell("open", self._count)
+            self._add(self._count, end := _socket.socket(fileno=accepted[0]))
+            asker = tried(end.getsockopt, _socket.SOL_SOCKET, _socket.SO_PEERCRED, 12) or b""  # its pid comes first
+            self._tell("open", self._count, command=command_of(int.from_bytes(asker[:4], sys.byteorder)))
 
     def obey(self, message: dict[str, Any], body: bytes) -> None:
         if message["step"] == "dial":

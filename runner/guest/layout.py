@@ -43,6 +43,8 @@ DISK_SLACK = 32 * 2**20
 FILE_COST = 4096
 """The least that a file counts against the disk limit."""
 
+MOST_AT_THE_DESK = 8
+
 WINDOW = 512 * 1024
 """The most bytes of one connection that are on their way, in each direction."""
 

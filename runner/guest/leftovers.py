@@ -57,14 +57,14 @@ def _facts(folder: str) -> list[bytes]:
         return file.read(1024).rpartition(b") ")[2].split()
 
 
-def parents() -> dict[int, int]:
-    """Of each process that lives, but the supervisor."""
-    found = {}
+def living() -> set[int]:
+    """All processes but the supervisor."""
+    found = set()
     for pid in _numbers_in("/proc")[1:]:
         try:
             fields = _facts(f"/proc/{pid}")
             if fields[0] not in _DEAD or fields[17] != b"1":  # its first thread may have ended alone
-                found[pid] = int(fields[1])
+                found.add(pid)
         except (OSError, IndexError):  # it has just ended
             continue
     return found

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 
-from .files import StagedFiles
+from .files import StagedFiles, looks_of
 from .lines import tried
 
 TYPE_CHECKING = False
@@ -38,6 +38,19 @@ class LiveFiles(StagedFiles):
         """An overlay holds on to such a folder of the host's, and can neither remove it nor show its successor."""
         if both := moved & in_use:
             self.problem = self.problem or f"{min(both)} was moved or removed while a process used it"
+
+    def clashes(self, put: set[str], removed: set[str]) -> set[str]:
+        """Those at which, or below which, there is a change still to be reported. Both may remove a name."""
+        try:
+            now = {path: looks_of(status) for path, status in self._walk()}
+        except OSError:
+            return put | removed
+        found = {path for path in put if now.get(path) != self._before.get(path)}
+        for path in (path for path, looks in now.items() if looks != self._before.get(path)):
+            while path and path not in removed:
+                path = path.rpartition("/")[0]
+            found.add(path)
+        return found - {""}
 
     def remove(self, path: str, conceal: bool) -> None:
         """`conceal` is for a name that the host has, under an overlay that may not have noticed yet."""

@@ -10,6 +10,7 @@ import struct
 import time
 
 from .leftovers import is_alone, is_past_acting, left_running
+from .lines import tried
 from .quick_exit import DONE
 
 TYPE_CHECKING = False
@@ -89,7 +90,7 @@ class Processes:
         while True:
             try:
                 pid, status, use = os.wait4(-1, os.WNOHANG | (os.WUNTRACED if self._is_done else 0))
-            except ChildProcessError:  # between commands
+            except ChildProcessError:
                 return None
             if not pid:
                 return None
@@ -103,8 +104,12 @@ class Processes:
                 self._first = 0
                 return os.waitstatus_to_exitcode(status)
 
-    def follow(self, first: int) -> None:
-        self._first = first
+    def reap_each(self) -> dict[int, int]:
+        """The exit codes of all that have ended, where there is no first one."""
+        ended = {}
+        while (child := tried(os.waitpid, -1, os.WNOHANG)) and child[0]:
+            ended[child[0]] = os.waitstatus_to_exitcode(child[1])
+        return ended
 
     def hear_the_template(self) -> int | None:
         said = self.template.recv(4) if self.template else b""

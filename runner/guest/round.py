@@ -73,11 +73,14 @@ class Round:
         while not self._is_over:
             if self._is_running and self._may_reap and not self._staging:
                 self._may_reap = False
-                if (exit_code := self._processes.reap()) is not None:
-                    self._end(exit_code)
+                self._reap()
             if self._is_running and not self._staging and time.monotonic() >= self._next_look:
                 self._look()
             self._wait_and_relay()
+
+    def _reap(self) -> None:
+        if (exit_code := self._processes.reap()) is not None:
+            self._end(exit_code)
 
     def _obey(self, message: dict[str, Any], body: bytes) -> None:
         if message["kind"] == "net":
@@ -178,6 +181,11 @@ class Round:
         for stream in list(self._streams):
             self._relay(stream)
 
+    def _drain(self) -> None:
+        for stream in list(self._streams):
+            while self._relay(stream):
+                pass
+
     def _look(self) -> None:
         self._next_look = time.monotonic() + WATCH_SECONDS
         if self._scratch.is_full():
@@ -203,9 +211,7 @@ class Round:
         signal.setitimer(signal.ITIMER_REAL, 0)
         left = [] if breach else self._processes.left_running(meanwhile=self._relay_each)
         self._processes.end_all(spare_the_template=is_a_fork)
-        for stream in list(self._streams):
-            while self._relay(stream):
-                pass
+        self._drain()
         while self._egress and self._egress.has_unsent():
             self._wait_and_relay()
         if self._egress:

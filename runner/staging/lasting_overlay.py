@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from runner.base.nofollow import entries_of, status_of
+from runner.base.nofollow import entries_of, reach, status_of
 from runner.policy.grant import Grant
 from runner.staging.changes import Change, ChangeSet
 from runner.staging.copies import can_be_copied
@@ -61,6 +61,29 @@ class LastingUpper(Upper):
         for path in paths:
             self._settled.pop(os.path.relpath(path, self._top), None)
 
+    def clashes(self, layer: int, put: set[str], removed: set[str]) -> Iterator[str]:
+        """Those at which, or below which, the sandbox has a change that is not settled. Both may remove a name."""
+
+        def is_changed(name: str, is_removed: bool) -> bool:
+            status, before = _status_in(layer, name), self._settled.get(name)
+            if status and stat.S_ISDIR(status.st_mode):
+                return any(is_changed(os.path.join(name, each), True) for each, _ in entries_of(name, layer))
+            now, then = (_looks(each) if each else None for each in (status, before))
+            return now != then and bool(now or not is_removed)
+
+        def is_lost_above(name: str) -> bool:
+            status = _status_in(layer, above) if (above := os.path.dirname(name)) else None
+            is_replaced = status and not stat.S_ISDIR(status.st_mode) and is_changed(above, False)
+            return bool(is_replaced or (above and not status and is_lost_above(above)))
+
+        for path in (each for each in put | removed if each.startswith(self._top + os.sep)):
+            name = os.path.relpath(path, self._top)
+            try:
+                if is_changed(name, path in removed) or (path in put and is_lost_above(name)):
+                    yield path
+            except (OSError, RecursionError):  # the sandbox has closed a folder, or nested too many
+                yield path
+
     def note_renewed(self, layer: int, paths: set[str]) -> None:
         """What is at them or below them now is the runner's doing."""
 
@@ -73,6 +96,12 @@ class LastingUpper(Upper):
             with suppress(OSError):
                 found = ((os.path.join(folder, name), status) for name, status in entries_of(folder, layer))
                 self._settled |= {name: status for name, status in found if self._path(name) in paths}
+
+
+def _status_in(layer: int, name: str) -> os.stat_result | None:
+    with suppress(FileNotFoundError, NotADirectoryError), reach(name, layer) as place:
+        return place.status()
+    return None
 
 
 def _looks(status: os.stat_result) -> tuple[int, ...]:

@@ -38,6 +38,8 @@ class Renewal(NamedTuple):
     """Names under an overlay that the host has given to something else, or taken away."""
     taken_back: tuple[str, ...] = ()
     """Files that lose what was written to them, by the last command or by any other process."""
+    undone: frozenset[str] = frozenset()
+    """What is renewed because the host did not take the sandbox's version as it was."""
 
 
 class Mirror:
@@ -109,7 +111,7 @@ class Mirror:
         known = tuple(each for each in view.known_to_git if each.index_path in put and not has_background)
         new = view._replace(copies=tuple(copies), aliases=aliases, own_files=own_files, known_to_git=known)
         moved = (path for path, _ in removed if (self._changed or {}).get(path) and _is_overlaid(path, view))
-        return Renewal(removed, new, tuple(moved), tuple(sorted(self._taken_back)))
+        return Renewal(removed, new, tuple(moved), tuple(sorted(self._taken_back)), frozenset(dropped))
 
     def database_in_the_way(self, renewal: Renewal) -> str | None:
         """A process that has it open would go on writing to a log that no longer counts."""

@@ -16,6 +16,7 @@ from runner.packages.model import Target
 from tests.support.index import Index, sdist, wheel
 from tests.support.lab import code, eventually, ok, tree, write
 from tests.support.marks import cold_only, natively, not_in_pods
+from tests.support.running import Running
 
 pytestmark = cold_only
 
@@ -68,6 +69,15 @@ def test_pip_installs_for_the_session_and_leaves_the_cache_as_it_was(lab, index,
     index.stop()
     assert out(shell(f"! pip show -q {name} && pip3 install -q --user {name} && {name}")) == ["tool 1.0"]
     assert tree(lab.workspace) == {}
+
+
+@not_in_pods
+def test_a_command_installs_while_a_later_one_runs(lab, index, name):
+    index.add(tool(name))
+    run = lab.commands(INSTALLS, session="s", overlaps=True)
+    installing = Running(run, f"echo waiting; read -r _; pip install -q {name}").until("waiting")
+    later = Running(run, f"echo waiting; read -r _; {name}").until("waiting")
+    assert out(installing.finish()) == ["waiting"] and out(later.finish()) == ["waiting", "tool 1.0"]
 
 
 @not_in_pods

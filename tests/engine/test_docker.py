@@ -18,6 +18,7 @@ from runner.staging.view import SMALL_FILES
 from tests.support.containers import containers_in, second_daemon
 from tests.support.lab import code, eventually, ok, write
 from tests.support.relay import relay
+from tests.support.running import Running
 
 pytestmark = pytest.mark.only_on("docker")
 IS_MOUNTED = "return [bool(os.statvfs(path).f_flag & os.ST_RDONLY) for path in ('a/b/many', 'a/big')]"
@@ -193,6 +194,18 @@ def test_gvisor(lab, docker_daemon):
     ]
     assert code(lab.run("while time.process_time() < 10: pass", "limits: {cpu_time: 0.5s}")) == "cpu_limit"
     assert code(lab.run("held = b'x' * 300 * 2**20; time.sleep(5)", "limits: {memory: 100MB}")) == "memory_limit"
+
+
+def test_under_gvisor_a_stopped_command_takes_only_its_own_processes(lab, docker_daemon):
+    if "runsc" not in docker_daemon.api.info()["Runtimes"]:
+        pytest.skip("needs gVisor as the runtime runsc")
+    lab.configure("docker: {runtime: runsc}")
+    run = lab.commands(session="s", overlaps=True)
+    ok(run("sleep 700 &"))
+    other = Running(run, "echo waiting; read -r _").until("waiting")
+    assert code(Running(run, "(setsid sleep 600 &); echo waiting; read -r _").until("waiting").stop()) == "cancelled"
+    assert ok(run(r"cat /proc/[0-9]*/cmdline | tr '\0' '\n' | grep -x '[67]00'"))["stdout"] == "700\n"
+    assert ok(other.finish())["exit_code"] == 0
 
 
 @pytest.mark.parametrize("needs", ["{}", "{programs: [sh], apt: [absent]}"])

@@ -10,6 +10,7 @@ import pytest
 
 from runner.staging.view import SMALL_FILES
 from tests.support.lab import code, ok, printed, write
+from tests.support.running import Running
 
 CASES, FIRST_SEED = int(os.environ.get("TEST_CASES", 60)) // 20, int(os.environ.get("TEST_SEED", 0))
 FOLDERS = [".", "d", "e", "d/f", "e/f"]
@@ -75,6 +76,33 @@ def test_both_see_the_same_tree_after_each_turn(desk, is_large, seed):
         assert bash(desk.workspace, LOOK) == (expected := bash(plain, LOOK)), story
         if chance.random() < 0.5:
             assert (seen := shell(LOOK).data).get("stdout") == expected, (seen, story)
+
+
+@pytest.mark.parametrize("is_large", [False, True], ids=["copied", "overlaid"])
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + CASES))
+def test_a_running_commands_changes_outlast_the_renewal_of_other_files(desk, is_large, seed):
+    chance, plain, story = random.Random(seed), desk.folder / "plain", []
+    run = desk.commands(session="s", overlaps=True)
+    for folder in (plain, desk.workspace):
+        for name in ("a", "d/a", "d/f/b", "e/b"):
+            write(folder / name, name)
+    for number in range((SMALL_FILES + 1) * is_large):
+        desk.write(f"padding/{number}")
+    running = Running(run, "bash", is_background=True)
+    for turn in range(15):
+        who, command = chance.choice(["person", "another", "running", "running"]), steps(chance)
+        story.append((who, command))
+        if who == "person":
+            bash(desk.workspace, command)
+        elif who == "another":
+            ok(run(command))
+        else:
+            running.type(f"{command} echo done {turn}.").until(f"done {turn}.")
+        bash(plain, command)
+        for folder in (plain, desk.workspace):
+            write(folder / "other", str(turn))
+        assert run(LOOK).data.get("stdout") == bash(desk.workspace, LOOK) == bash(plain, LOOK), story
+    assert running.type("exit").result().status == "success", story
 
 
 def with_a_process_left(desk, is_large, first="true"):

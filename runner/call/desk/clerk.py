@@ -19,7 +19,7 @@ from runner.base.words import listed
 from runner.call.host import Host
 from runner.call.plan import Plan
 from runner.call.prepare import run_builder
-from runner.call.run.command import CommandRound
+from runner.call.run.job import Job
 from runner.gateway.streams import GuestStream
 from runner.packages.allowance import MOST_SECONDS, Allowance
 from runner.packages.failures import for_a_command
@@ -52,7 +52,7 @@ class Clerk:
         self._plan, self._host, self._monitor = plan, host, monitor
         self._allowance = Allowance(plan.limits.disk, [host.home.cache_folder("packages"), Path(tempfile.gettempdir())])
 
-    def serve(self, text: bytes, stream: GuestStream, clock: CommandRound) -> None:
+    def serve(self, text: bytes, stream: GuestStream, clock: Job) -> None:
         try:
             order = ORDER.validate_json(text)
             if isinstance(order, ForSystem):
@@ -69,7 +69,7 @@ class Clerk:
         except Failure as failure:
             stream.write(line("refused", why=for_a_command(failure)))
 
-    def _install(self, order: ForPython | ForNode, stream: GuestStream, clock: CommandRound) -> None:
+    def _install(self, order: ForPython | ForNode, stream: GuestStream, clock: Job) -> None:
         skill = self._plan.skill
         may_install = bool(skill.policy.installs)
         fetch: Callable[[Workshop, Home, Monitor], Path | None]
@@ -90,7 +90,7 @@ class Clerk:
         if folder:
             self._send(Parcel(folder), stream, clock)
 
-    def _answer(self, question: Question, stream: GuestStream, clock: CommandRound) -> None:
+    def _answer(self, question: Question, stream: GuestStream, clock: Job) -> None:
         if not (skill := self._plan.skill).policy.installs:
             error = f"The policy of {skill.name} allows no installs, so the operator's indexes are not asked."
             raise Failure("not_permitted", error, "Add `installs: true` to it.")
@@ -104,7 +104,7 @@ class Clerk:
             self._send(Parcel(folder), stream, clock)
 
     @contextmanager
-    def _at_work(self, stream: GuestStream, clock: CommandRound) -> Iterator[Monitor]:
+    def _at_work(self, stream: GuestStream, clock: Job) -> Iterator[Monitor]:
         with self._allowance.off_the_clock(clock.paused, MOST_SECONDS), self._allowance.watching() as excess:
             stop = _Stop(lambda: excess() or stream.has_spoken(0))  # it has nothing more to say, so it has hung up
             monitor = self._monitor._replace(cancel_signals=[*self._monitor.cancel_signals, stop])
@@ -118,7 +118,7 @@ class Clerk:
         engine, said = self._plan.engine, Target(order.python, wheel_platform(order.processor, order.glibc))
         return engine.workshop(self._plan.skill, said, monitor, partial(run_builder, engine, self._host, monitor))
 
-    def _send(self, parcel: Parcel, stream: GuestStream, clock: CommandRound) -> None:
+    def _send(self, parcel: Parcel, stream: GuestStream, clock: Job) -> None:
         if parcel.size > (limit := self._plan.limits.disk):
             error = f"Those packages take {size_text(parcel.size)}, and the sandbox may write {size_text(limit)}."
             raise Failure("disk_limit", error, "Ask for a higher `limits.disk`, or list them among the skill's own.")

@@ -7,7 +7,7 @@ from runner.base.progress_monitor import Monitor
 from runner.base.units import MB
 from runner.call.host import Host
 from runner.call.plan import Plan
-from runner.call.run.command import CommandRound
+from runner.call.run.job import Job
 from runner.gateway.streams import GuestStream
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ class Desk:
         self._clerk: Clerk | None = None
         self._turn = threading.Lock()
 
-    def __call__(self, stream: GuestStream, clock: CommandRound) -> None:
+    def __call__(self, stream: GuestStream, clock: Job) -> None:
         from runner.packages import stand_ins
         from runner.packages.parcel import line
 

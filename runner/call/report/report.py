@@ -15,6 +15,8 @@ from runner.gateway.access import BoundSecret
 from runner.gateway.masking import masked
 
 _NOTICE = ("code", "error", "suggestion")
+_UNCHANGED = "No files were changed."
+_PARTLY = "What it wrote before another command ended was applied then; the rest was dropped."
 
 
 class Report(NamedTuple):
@@ -100,7 +102,7 @@ class Report(NamedTuple):
         failure, skill = error.copy() if isinstance(error, Failure) else self._crash(error), self.decision.skill
         could_write = self.outcome.start and skill and (skill.policy.writes_files or skill.policy.state)
         if could_write and failure.code != "internal_error":
-            failure.error = f"{sentence(failure.error)} No files were changed."
+            failure.error = f"{sentence(failure.error)} {_PARTLY if self.outcome.may_have_applied else _UNCHANGED}"
         for field in ("error", "suggestion", "details"):
             setattr(failure, field, self.masked(getattr(failure, field)))
         return self._replace(error=error)._ending_in(failed(failure))

@@ -33,7 +33,7 @@ from runner.staging.state import with_state_remedy
 from runner.staging.view import View, in_sandbox
 
 if TYPE_CHECKING:
-    from runner.call.run.command import Desk
+    from runner.call.run.job import Desk
     from runner.call.run.sessions.session import Session
 
 
@@ -71,6 +71,8 @@ def attempt(
                         reply = play_command(plan, round, watchdog, view, message, changes, desk)
                     else:
                         reply = _play(plan, round, watchdog, view, message, changes, children)
+                if session:  # the files may have been renewed for another command meanwhile
+                    stage, view, state = session.files
                 if watchdog.interrupted:
                     raise watchdog.interrupted
             finally:

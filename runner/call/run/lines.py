@@ -8,12 +8,13 @@ from typing import Any
 
 from runner.base.channel import Channel, field
 from runner.gateway.streams import GuestStream
-from runner.guest.doors import MOST_AT_THE_DESK
 from runner.guest.frames import BadFrame
+from runner.guest.layout import MOST_AT_THE_DESK
 
 
 class Lines:
-    def __init__(self, channel: Channel, desk: Callable[[GuestStream], None]) -> None:
+    def __init__(self, channel: Channel, desk: Callable[[GuestStream, object], None]) -> None:
+        """`desk` is also told which command the sandbox says is asking."""
         self._channel, self._desk = channel, desk
         self._open: dict[int, GuestStream] = {}
         self._numbers = itertools.count(2, 2)
@@ -23,7 +24,7 @@ class Lines:
         if step == "open":
             if not number % 2 or number in self._open or sum(each % 2 for each in [*self._open]) >= MOST_AT_THE_DESK:
                 raise BadFrame("a line that it had no right to open")
-            self._serve(number, self._desk)
+            self._serve(number, lambda stream: self._desk(stream, message.get("command")))
         elif stream := self._open.get(number):
             stream.hear(step, field(message, "size", int) if step == "took" else 0, body)
 

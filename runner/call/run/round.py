@@ -1,6 +1,7 @@
 """One call's conversation with a sandbox: imports, attach, run, collect. `runner.guest` shows the whole of it."""
 
 import json
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -61,6 +62,7 @@ class Round:
         self._copied = self._written = self._largest_process = 0
         self._uppers: dict[str, Upper] = {}
         self._seen: Seen = {}
+        self._looking = threading.Lock()
 
     def next(self) -> "Round":
         return Round(self._sandbox, self._recipe, self.number + 1, self._cpu_before + self.usage.cpu_seconds)
@@ -70,7 +72,7 @@ class Round:
         """Everything that waits on the sandbox happens in here, where each way of going wrong becomes a Failure."""
         self.transcript.progress = monitor.progress
         name, is_enforced = self._recipe.name, self._recipe.is_enforced
-        watchdog = Watchdog(self._sandbox, name, self._limits, monitor, is_enforced)
+        watchdog = Watchdog(self._sandbox, name, self._limits, monitor, is_enforced, self._looking)
         try:
             with watchdog:
                 try:
@@ -148,16 +150,19 @@ class Round:
             self.transcript.on_call = partial(self._hear_of_a_call, on_call)
             self._begin(request, seconds=self._limits.timeout, connections=access.limits.open_connections)
         step_done("attach")
-        while self.exit_code is None:
-            self.hear()
-            if self.transcript.is_past_limit:
-                watchdog.stop_within(LAST_WORDS_SECONDS)
+        self._see_it_end(watchdog)
         step_done("run")
         if self.transcript.is_past_limit:
             raise TooMuchOutput
         if self._gateway and not self.has_background:
             watchdog.begin_transfer()
             self._gateway.close()
+
+    def _see_it_end(self, watchdog: Watchdog) -> None:
+        while self.exit_code is None:
+            self.hear()
+            if self.transcript.is_past_limit:
+                watchdog.stop_within(LAST_WORDS_SECONDS)
 
     def _attach(self, view: View, grant: Grant) -> None:
         if view.copies[1:] or any(mount.laid for mount in view.mounts):

@@ -21,14 +21,22 @@ RARE_LOOK_SECONDS = 0.2
 LEAST_IMPORT_SECONDS = 5
 TRANSFER_SECONDS = 60
 INTERRUPT_SECONDS = 3
-"""For a session to end one command, before the whole of it is killed."""
 _CORES = os.cpu_count() or 1024
 
 
 class Watchdog:
     """Leaving it raises what it found."""
 
-    def __init__(self, sandbox: Sandbox, skill: str, limits: Limits, monitor: Monitor, is_enforced: bool) -> None:
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        skill: str,
+        limits: Limits,
+        monitor: Monitor,
+        is_enforced: bool,
+        looking: _thread.LockType,
+    ) -> None:
+        """All that watch one sandbox share `looking`."""
         self.usage = Usage()
         self.gave_way = False
         self._sandbox = sandbox
@@ -48,7 +56,8 @@ class Watchdog:
         self._pauses, self._paused_at = 0, 0.0
         self._verdict: Exception | None = None
         self._done = threading.Event()
-        self._looking = threading.Lock()
+        self._looking = looking
+        self._is_beside_others = self._is_untimed = False
         self._phase, self._deadline, self._cpu_deadline = "", float("inf"), float("inf")
 
     @property
@@ -64,8 +73,23 @@ class Watchdog:
         self._begin("imports", timeout, cpu_time)
 
     def begin_run(self) -> None:
-        self._begin("run", self._limits.timeout, self._limits.cpu_time)
+        self._begin("run", math.inf if self._is_untimed else self._limits.timeout, self._limits.cpu_time)
         self._run_since = time.monotonic()
+
+    def spare_the_others(self, is_untimed: bool) -> None:
+        """For a command that overlaps. A cancel waits for its run, and its end may wait for another's files."""
+        self._is_beside_others, self._is_untimed = True, is_untimed
+
+    @property
+    def grace(self) -> float:
+        """Seconds for a session to end one command, before the whole of it is killed."""
+        return TRANSFER_SECONDS if self._is_beside_others else INTERRUPT_SECONDS
+
+    def end_run(self) -> None:
+        """From any thread. The command has exited, and waits for its turn."""
+        with self._looking:
+            if self._phase == "run":
+                self._phase, self._deadline = "rest", math.inf
 
     def lower_timeout(self, seconds: float) -> None:
         """Of the run that has just begun."""
@@ -157,8 +181,10 @@ class Watchdog:
             if is_late:
                 raise self.interrupted
             return
+        must_wait = self._is_beside_others or (self.interrupt and not self._phase)  # or a cancel would end the session
         try:
-            self._monitor.check()
+            if self._phase == "run" or not must_wait:
+                self._monitor.check()
             if self.called_off and self._phase == "run":
                 raise self.called_off
             if is_late and not (self.usage.breach or (self._pauses and self._phase == "run")):
@@ -166,7 +192,7 @@ class Watchdog:
         except Failure as failure:
             if not (self.interrupt and self._phase == "run"):
                 raise
-            self.interrupted, self._deadline = failure, time.monotonic() + INTERRUPT_SECONDS
+            self.interrupted, self._deadline = failure, time.monotonic() + self.grace
             threading.Thread(target=self.interrupt, daemon=True).start()  # the channel may be full
 
     def _passed_limit(self) -> str | None:

@@ -106,6 +106,23 @@ def test_a_background_command_serves_the_next(claude):
     eventually(lambda: claude.run(fetch).returncode == 1)
 
 
+def test_an_interactive_shell_streams_and_killing_its_client_spares_the_others(codex):
+    active(codex)
+    canary = write(codex.home / "canary", "private")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1, "cwd": codex.workspace}
+    shell = ["bash", "-c", f"exec {rewrite_in(codex.ask('bash -i'))}"]
+    with subprocess.Popen(shell, **pipes) as killed, subprocess.Popen(shell, **pipes) as spared:
+        killed.stdin.write("sleep 600 & echo $!\n")
+        is_alive = f"kill -0 {int(killed.stdout.readline())}"
+        spared.stdin.write(f"cat {canary} || echo hidden\n")
+        assert (spared.stdout.readline(), codex.run(is_alive).returncode) == ("hidden\n", 0)
+        killed.kill()
+        eventually(lambda: codex.run(is_alive).returncode == 1)
+        spared.stdin.write("echo 1 > made; exit 3\n")
+        assert spared.wait(60) == 3
+    assert (codex.workspace / "made").read_text() == "1\n"
+
+
 @pytest.mark.parametrize("config", ["daemon: off", "restricted: true"])
 def test_it_works_under_a_strict_config(codex, config):
     codex.configure(config)

@@ -1,4 +1,7 @@
-"""One session. Commands take turns in it, and a thread of its own looks after it in between."""
+"""One session. Commands take turns in it, and a thread of its own looks after it in between.
+
+One that overlaps needs a turn only to start, and another to end.
+"""
 
 import os
 import threading
@@ -16,6 +19,7 @@ from runner.base.units import MB
 from runner.base.words import sentence
 from runner.call.plan import Plan
 from runner.call.run.files import Files, files_for, state_for
+from runner.call.run.job import Job
 from runner.call.run.places import room_for_links
 from runner.call.run.recipe import recipe_for
 from runner.call.run.sessions.round import SessionRound
@@ -51,6 +55,8 @@ class Session:
         self._holder: str | None = None
         """Who may listen to the sandbox: a `command`, a `visitor` to a port, or the `keeper`."""
         self._waiting = 0
+        self._aside: list[Job] = []
+        """Commands that are running, and have given up their turn."""
         self._keeper = threading.Thread(target=self._keep, name="skill-session", daemon=True)
         self._keeper.start()
 
@@ -60,8 +66,13 @@ class Session:
         return self._round
 
     @property
+    def files(self) -> Files:
+        assert self._files
+        return self._files
+
+    @property
     def is_in_use(self) -> bool:
-        return self._holder == "command" or bool(self._waiting)
+        return self._holder == "command" or bool(self._waiting) or not all(job.is_untimed for job in self._aside)
 
     @property
     def has_started(self) -> bool:
@@ -101,7 +112,28 @@ class Session:
                 self.used_at = time.monotonic()
 
     @contextmanager
+    def _standing_aside(self, job: Job) -> Iterator[None]:
+        """Within a turn, which is the command's again afterwards whatever happens."""
+        with self._state:
+            self._aside = [*self._aside, job]
+        try:
+            self._let_go()
+            yield
+        finally:
+            self._take("command", lambda: None)
+            self._applied = None
+            with self._state:
+                self._aside = [each for each in self._aside if each is not job]
+
+    @contextmanager
     def _holding(self, holder: str, while_waiting: Callable[[], None]) -> Iterator[None]:
+        self._take(holder, while_waiting)
+        try:
+            yield
+        finally:
+            self._let_go()
+
+    def _take(self, holder: str, while_waiting: Callable[[], None]) -> None:
         with self._state:
             self._waiting += 1
             must_nudge = self._holder == "keeper"
@@ -116,10 +148,6 @@ class Session:
         finally:
             with self._state:
                 self._waiting -= 1
-        try:
-            yield
-        finally:
-            self._let_go()
 
     def _let_go(self) -> None:
         if self._round and (failure := self._round.failure):
@@ -136,15 +164,15 @@ class Session:
         self.plan = plan._replace(identity=self.plan.identity)
         is_spent = self._round and self._round.holds_changes and not self._has_background
         self._mirror.look_for_the_untold()
-        if not self._files or is_regranted or is_spent or self._mirror.is_behind(self._has_background):
-            self._renew(monitor)
-        assert self._files
-        return self._files
+        is_at_risk = self._round and self._round.edits_at_risk
+        if not self._files or is_regranted or is_spent or is_at_risk or self._mirror.is_behind(self._has_background):
+            self._renew(monitor, is_for_a_command=True)
+        return self.files
 
     def note_applied(self, reviewed: Review) -> None:
         self._applied = reviewed
 
-    def _renew(self, monitor: Monitor) -> None:
+    def _renew(self, monitor: Monitor, is_for_a_command: bool = False) -> None:
         plan, has_background = self.plan, self._has_background
         kept = [each.view.workspace for each in state_for(plan, self._home)]
 
@@ -170,7 +198,7 @@ class Session:
             name = shown(database, plan.grant.workspace)
             raise self._ended(f"its processes had the database {name} open, which had to be replaced by the host's")
         with self.round.watched(Monitor()) as watchdog:  # a caller who cancels does not leave it halfway
-            failure = self.round.renew(watchdog, files.view, plan.grant, renewal)
+            failure = self.round.renew(watchdog, files.view, plan.grant, renewal, is_for_a_command)
         if failure:
             raise failure
 
@@ -194,7 +222,9 @@ class Session:
         blueprint = recipe.blueprint._replace(room=max(LEAST_ROOM, 2 * recipe.blueprint.room))
         self._sandbox = recipe.engine.start(blueprint)
         recipe = recipe._replace(blueprint=blueprint)
-        self._round = SessionRound(self._sandbox, self.plan, recipe, self._mirror, self._before_a_visit)
+        self._round = SessionRound(
+            self._sandbox, self.plan, recipe, self._mirror, self._before_a_visit, self._standing_aside
+        )
         if self.ending:  # when there was no sandbox to kill yet
             self._sandbox.kill()
         with self._round.watched(monitor) as watchdog:
@@ -209,6 +239,7 @@ class Session:
             self.end("it could not be started")
         elif not (self._round.failure or self.ending):
             self._mirror.settled(self._round.reported, self._applied)
+            self._round.tell_the_others(self._applied)
             self._round.reported = {}
             if self._has_background:
                 self._catch_up(is_stopped=True)
@@ -289,7 +320,7 @@ class Session:
 
     def _close(self) -> None:
         with self._state:
-            self._state.wait_for(lambda: not self._holder)
+            self._state.wait_for(lambda: not (self._holder or self._aside))
         self.end("")  # it may have been starting
         for part in (self._round, self._mirror, self._files and self._files.stage):
             if part:
