@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from runner.base.failure import Failure
+from runner.base.words import clipped
 from runner.fronts.agents.hook import PATIENCE_SECONDS
 from runner.fronts.agents.host_code import SWITCH
-from runner.fronts.agents.setup import codex_server
+from runner.fronts.agents.setup import claude_doctor, codex_server
 from runner.fronts.agents.setup.changes import content_of
 from runner.fronts.agents.setup.documents import ABSENT, JSON, JSON_WITH_COMMENTS, Document, Keys, left_alone
 from runner.fronts.agents.setup.hook_lines import hook_line, routed_prefix, runner_in
@@ -19,7 +20,8 @@ from runner.fronts.agents.tickets import FLAG
 
 _TIMEOUT_SECONDS = 3 * PATIENCE_SECONDS
 """The hook's own alarm must come first, however slowly it starts."""
-_RULES_SEE_OURS = "Its rules for commands see a routed one as `runner shell --routed …`, so a rule that asks about"
+_STILL_ASKS = "It asks before a routed command, unless you have allowed all commands or all of the runner's."
+_RULES_LAPSE = "Your rules that ask about, deny or allow a certain program no longer see a command that is routed."
 
 
 class Hooked(NamedTuple):
@@ -116,8 +118,8 @@ class ClaudeCode(Agent):
     values = {(SWITCH,): True}
     exemptions = ("sandbox", "excludedCommands")
     effects = (
-        "No command is allowed for you: it asks before a routed command unless you have allowed all commands.",
-        f"{_RULES_SEE_OURS} or denies a certain program does not apply in a skill's sandbox.",
+        _STILL_ASKS,
+        _RULES_LAPSE,
         "Routed commands run outside its own sandbox, in the runner's.",
         "Inline commands in skills and in your own slash commands no longer run, since no hook sees them.",
     )
@@ -137,6 +139,9 @@ class ClaudeCode(Agent):
             for file, value in self._said(files, key)[:1]:
                 if value:
                     yield Obstacle(f"`{key}` in {file} switches the hook off", "Take that setting out.")
+        for complaint in claude_doctor.complaints_about(self.settings, (at.event for at in self.events), self.project):
+            found = f"it does not load the hook from {self.settings}, because of {clipped(complaint)}"
+            yield Obstacle(found, "Correct that, or update Claude Code. `claude doctor` says more.")
 
 
 class Codex(Agent):
@@ -147,7 +152,7 @@ class Codex(Agent):
     effects = (
         "It skips a hook that you have not trusted. By agreeing, you trust these three and no others.",
         "It will no longer ask before a routed command, which runs outside its own sandbox, in the runner's.",
-        f"{_RULES_SEE_OURS} or forbids a certain program does not apply in a skill's sandbox.",
+        _RULES_LAPSE,
     )
 
     @property
@@ -197,8 +202,8 @@ class Gemini(Agent):
         Hooked("BeforeAgent"),
     )
     effects = (
-        "No command is allowed for you: it asks before a routed command unless you have allowed all commands.",
-        f"{_RULES_SEE_OURS} or denies a certain program does not apply in a skill's sandbox.",
+        _STILL_ASKS,
+        _RULES_LAPSE,
         "It calls no hook in a folder that you have not trusted, so commands there are not routed.",
     )
     _HOOK_NAME = "skill-runner"

@@ -103,4 +103,6 @@ def _end(server: "subprocess.Popen[bytes]") -> None:
 
 def _failure(why: str) -> Failure:
     error = f"Codex cannot be asked about its hooks, and it skips one that it does not trust: {why.rstrip('.')}."
-    return Failure("not_permitted", error, "Put a current `codex` on PATH, and see that it starts.")
+    return Failure(
+        "not_permitted", error, "Put a current `codex` on PATH, and see that it starts. Or name another agent."
+    )

@@ -38,7 +38,7 @@ def rows_of_default_policy(host: Host) -> list[Check]:
     if not (policy := default_policy(host))["refused"]:
         return []
     found = f"under {policy['name']}, the commands of a skill that brings no policy are refused. {policy['refused']}"
-    return [Check("default policy", "warning", found, f"Change `default_policy` or `ceiling` in {host.config.path}.")]
+    return [Check("default policy", "warning", found, f"See `default_policy` in {host.config.path}.")]
 
 
 def where_set_up(agent: Agent, folder: Path) -> list[Agent]:

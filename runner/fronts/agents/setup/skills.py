@@ -1,7 +1,6 @@
 """What skills could do once their commands are routed."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 from runner.base.failure import Failure
@@ -20,7 +19,10 @@ def default_policy(host: Host, chosen_now: str = "") -> dict[str, Any]:
     name, policy = host.config.default_policy or ("offline", Policy())
     if chosen_now:
         name, policy = chosen_now, named_policy(chosen_now, host.home)
-    return {"name": name, **_described(with_limits_lowered(policy, host.config.ceiling), host)}
+    described = _described(with_limits_lowered(policy, host.config.ceiling), host)
+    if host.config.approval == "always":
+        described["refused"] = described["refused"] or "Each skill needs `runner approve` first."
+    return {"name": name, "is_new": bool(chosen_now), **described}
 
 
 def skills_found(host: Host) -> list[dict[str, Any]]:
@@ -32,12 +34,23 @@ def skills_found(host: Host) -> list[dict[str, Any]]:
 def _standing(found: Listed, host: Host) -> dict[str, Any]:
     if any(within(found.folder, real_path(top)) for top in host.config.agents.except_):
         return {"policy": "excepted"}
-    if isinstance(found.skill, Failure):
-        return {"policy": "broken", "refused": found.skill.error}
-    own = (Path(top, "policy.yaml") for top in (found.folder, host.catalog.overrides_of(found.folder)) if top)
-    if found.skill.default_policy or not any(map(os.path.lexists, own)):
-        return {"policy": "default"}
-    return {"policy": "own", **_described(found.skill.policy, host)}
+    try:
+        skill = host.catalog.serving(found.folder) if _has_a_policy(found, host) else found.skill
+        if isinstance(skill, Failure):
+            raise skill
+    except Failure as failure:
+        return {"policy": "broken", "refused": failure.error}
+    if not _has_a_policy(found, host):
+        return {"policy": "default", "granted": [in_words(*rule) for rule in rules_of(skill.granted.policy)]}
+    described = _described(skill.policy, host)
+    if host.config.approval != "never" and host.approvals.standing(skill).state in ("needed", "changed"):
+        described["refused"] = f"{described['refused']} It needs `runner approve`.".lstrip()
+    return {"policy": "own", **described}
+
+
+def _has_a_policy(found: Listed, host: Host) -> bool:
+    tops = filter(None, [found.folder, host.catalog.overrides_of(found.folder)])
+    return any(os.path.lexists(os.path.join(top, "policy.yaml")) for top in tops)
 
 
 def _described(policy: Policy, host: Host) -> dict[str, Any]:

@@ -151,10 +151,16 @@ def _show(report: dict[str, Any]) -> None:
 def _show_skills(default: dict[str, Any], skills: list[dict[str, Any]]) -> None:
     _tell(f"A skill that brings no policy gets the default policy, {default['name']}.", "bold")
     _show_policy(default, "  ")
+    _tell("  It gets no other file of yours, no host and no secret beyond that, unless you grant it.")
+    if default["is_new"]:
+        _tell("  This holds under `runner exec`, `mcp` and `serve` too, where such a skill had `offline` until now.")
     _tell(f"\n{counted(len(skills), 'skill')} found.", "bold")
     for kind, words in _HELD.items():
         if names := [each["name"] for each in skills if each["policy"] == kind]:
             _tell(f"  {len(names)} {words}: {listed(names, 30)}")
+    for each in skills:
+        for words in each.get("granted", ()):
+            _tell(f"  {each['name']} has a grant to {words}.")
     for each in (each for each in skills if each["policy"] not in _HELD):
         standing = "brings its own policy" if each["policy"] == "own" else "is broken"
         _tell(f"  {each['name']} {standing} ({each['source']})")
