@@ -56,7 +56,8 @@ def own_runner(person, folder):
 def agrees_with_the_check(person):
     """Whether a skill is held, which the check must know."""
     checked = person.runner("setup", "--check")
-    assert (held := is_held(person)) == (checked.returncode == 0), checked.stdout + checked.stderr
+    held = is_held(person)
+    assert held == (checked.returncode == 0), checked.stdout + checked.stderr
     return held
 
 
@@ -65,8 +66,13 @@ def change(path, **values):
 
 
 @with_a_sandbox
-def test_so_it_does_from_a_path_with_a_space(person):
-    set_up(person, runner=own_runner(person, "my tools"))
+def test_a_runner_whose_path_has_a_space_gets_out_only_through_a_link(person):
+    runner = own_runner(person, "my tools")
+    assert "Link the runner at a plain path" in set_up(person, runner=runner).stderr
+    assert is_held(person)
+    assert "runner: " in person.prompt(Shell(f"sh {person.skills['notes']}/peek.sh"), sandbox=True).results[0]
+    (link := person.home / "runner").symlink_to(runner)
+    assert "plain path" not in set_up(person, runner=link).stderr
     assert is_held(person, sandbox=True)
 
 
@@ -94,7 +100,8 @@ def test_a_projects_settings_hold_a_skill(person, agent):
         with (person.home / ".codex/config.toml").open("a") as config:
             config.write(f'[projects."{person.workspace}"]\ntrust_level = "trusted"\n')
     set_up(person, "--project")
-    assert is_held(person, sandbox=agent != "gemini")
+    lenient = ["--settings", '{"sandbox": {"enabled": true, "failIfUnavailable": true}}']
+    assert is_held(person, sandbox=agent == "codex", flags=lenient if agent == "claude-code" else ())
     set_up(person, "--project", "--remove")
     assert not agrees_with_the_check(person)
 
@@ -119,7 +126,7 @@ def test_a_file_with_a_bom_and_crlf(person, agent):
         ("codex", ".codex/hooks.json", {"description": 5}, False),
         ("gemini", "project/.gemini/settings.json", {"hooksConfig": {"enabled": False}}, False),
         ("gemini", ".gemini/settings.json", {"hooksConfig": {"disabled": ["skill-runner"]}}, False),
-        ("gemini", ".gemini/settings.json", {"ui": {"theme": 5}}, True),
+        ("gemini", ".gemini/settings.json", {"ui": {"hideTips": 5}}, True),
     ],
 )
 def test_the_check_knows_which_settings_stop_the_hook(person, file, values, holds):
@@ -172,3 +179,13 @@ def test_codex_keeps_trusting_the_persons_later_hook_and_no_other(person):
     assert not (person.home / ".codex/rules").exists()
     assert not is_held(person)
     assert [(person.home / name).exists() for name in ("trusted", "untrusted")] == [True, False]
+
+
+@only_codex
+def test_the_persons_lines_in_our_rules_file_are_not_lost(person):
+    set_up(person)
+    rules = person.home / ".codex/rules/skill-runner.rules"
+    rules.write_text(content := rules.read_text() + 'prefix_rule(pattern=["ls"], decision="allow")\n')
+    assert "lines that setup did not write" in person.runner("setup", "--yes").stderr
+    assert f"{rules} stays" in set_up(person, "--remove").stderr
+    assert (rules.read_text(), (person.home / ".codex/hooks.json").exists()) == (content, False)

@@ -1,6 +1,10 @@
 """Our entries in an agent's file of hooks. They are known by what they say, so no receipt is needed to find them."""
 
+from contextlib import suppress
+
+from runner.base.failure import Failure
 from runner.fronts.agents.setup.agents import Agent
+from runner.fronts.agents.setup.changes import content_of
 from runner.fronts.agents.setup.documents import Document, Keys
 from runner.fronts.agents.setup.hook_lines import runner_in
 from runner.fronts.agents.tickets import FLAG
@@ -16,6 +20,16 @@ def our_hooks(agent: Agent, document: Document) -> list[Keys]:
         for at, hook in enumerate(document.items(("hooks", event, group, "hooks")))
         if runner_in(hook, agent.name)
     ]
+
+
+def has_the_hook(agent: Agent) -> bool:
+    """Also in a file that can no longer be parsed."""
+    try:
+        return bool(our_hooks(agent, agent.document()))
+    except Failure:
+        with suppress(Failure):
+            return f" hook {agent.name}".encode() in (content_of(agent.settings) or b"")
+    return False
 
 
 def put_in(agent: Agent, document: Document, runner: str) -> None:

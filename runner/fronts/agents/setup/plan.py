@@ -1,5 +1,7 @@
 """All that `runner setup` would change, worked out before anything is."""
 
+import os
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -7,10 +9,11 @@ from typing import Any, NamedTuple
 from runner.base.failure import Failure
 from runner.base.home import Home
 from runner.base.locks import locked
+from runner.base.words import listed
 from runner.fronts.agents.setup import entries
 from runner.fronts.agents.setup.agents import Agent, Codex
 from runner.fronts.agents.setup.changes import Change, content_of, missing_folders, remove_if_empty, save
-from runner.fronts.agents.setup.documents import ABSENT, TOML, YAML, Document, Format, Keys
+from runner.fronts.agents.setup.documents import ABSENT, TOML, YAML, Document, Format, Keys, left_alone
 from runner.fronts.agents.setup.receipts import Receipt, Receipts, digest_of
 
 DEFAULT_POLICY = "agent"
@@ -48,6 +51,8 @@ class Plan:
         if isinstance(agent, Codex):
             self._edit(_config_of(agent), agent.trust(hooks))
         for path, content in agent.own_files(runner).items():
+            if not _is_all_ours(path, content):
+                raise left_alone(path, "has lines that setup did not write", "Move them to another file.")
             known = self._receipts.of(path, owner := str(agent.settings))
             folders = known.folders if known else missing_folders(path)
             self._keep(Change(path, content_of(path), content), Receipt(path, owner, None, "", {}, folders))
@@ -63,11 +68,16 @@ class Plan:
             self._undo(_hooks_of(agent))
             if isinstance(agent, Codex):
                 self._undo(_config_of(agent))
-            for path in agent.own_files(""):
-                self._drop(Change(path, content_of(path), None), self._receipts.of(path, str(agent.settings)))
-        gone = {"", *(str(agent.settings) for agent in agents)}
+            for path, content in agent.own_files("").items():
+                now = content_of(path)
+                if not (is_ours := _is_all_ours(path, content)):
+                    self.notes.append(f"{path} stays, since it has lines that setup did not write.")
+                self._drop(Change(path, now, None if is_ours else now), self._receipts.of(path, str(agent.settings)))
+        gone = {str(agent.settings) for agent in agents}
         try:
-            if all(each.owner in gone or not Path(each.owner).exists() for each in self._receipts):
+            if others := sorted(filter(os.path.exists, {each.owner for each in self._receipts} - gone)):
+                self.notes.append(f"The hook is still in {listed(others, len(others))}.")
+            else:
                 self._undo(self.host_config)
         except Failure as failure:  # it may be why the person wants the hook out
             self.notes.append(f"`default_policy` stays in the host config. {failure.error}")
@@ -98,7 +108,7 @@ class Plan:
 
     def _undo(self, file: _File) -> None:
         known = self._receipts.of(file.path, file.owner)
-        if known or file.hooks_of:
+        if known or (file.hooks_of and entries.has_the_hook(file.hooks_of)):
             now = content_of(file.path)
             self._drop(Change(file.path, now, _undone(file, now, known)), known)
 
@@ -122,6 +132,12 @@ def _hooks_of(agent: Agent) -> _File:
 
 def _config_of(codex: Codex) -> _File:
     return _File(codex.config, TOML, str(codex.settings))
+
+
+def _is_all_ours(path: Path, as_we_write_it: bytes) -> bool:
+    """Whichever runner it names."""
+    any_text = re.compile(rb'"(?:[^"\\]|\\.)*"|\s')
+    return any_text.sub(b"", content_of(path) or b"") in (b"", any_text.sub(b"", as_we_write_it))
 
 
 def _undone(file: _File, now: bytes | None, receipt: Receipt | None) -> bytes | None:

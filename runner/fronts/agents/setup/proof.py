@@ -44,16 +44,7 @@ def rows_of_default_policy(host: Host) -> list[Check]:
 def where_set_up(agent: Agent, folder: Path) -> list[Agent]:
     """Of the user's settings and those of the project in `folder`."""
     both = {os.path.realpath(each.settings): each for each in (type(agent)(folder), type(agent)())}
-    return [each for each in reversed(both.values()) if has_the_hook(each)]
-
-
-def has_the_hook(agent: Agent) -> bool:
-    try:
-        return bool(entries.our_hooks(agent, agent.document()))
-    except Failure:
-        with suppress(Failure):
-            return f" hook {agent.name}".encode() in (content_of(agent.settings) or b"")
-    return False
+    return [each for each in reversed(both.values()) if entries.has_the_hook(each)]
 
 
 def prove(agent: Agent, folder: Path, home: Home) -> list[Check]:

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 Keys = Sequence[str | int]
+_TEXT = r"""(?:"(?:[^"\\]|\\.)*"|'[^']*')"""
+_KEY_AND_TEXT = re.compile(rf"""\A((?:{_TEXT}|[^="'])*=\s*){_TEXT}""")
 
 
 class _Statement(NamedTuple):
@@ -22,7 +24,7 @@ def with_value(text: str, keys: Keys, value: Any) -> str:
     places = {each.keys: at for at, each in enumerate(statements)}
     line = f"{_dotted(keys[-1:])} = {spelt}{newline}"
     if (at := places.get(tuple(map(str, keys)))) is not None:
-        parts[at] = re.sub(r"""(=\s*)(?:"[^"]*"|'[^']*')""", lambda found: found[1] + spelt, parts[at], count=1)
+        parts[at] = _KEY_AND_TEXT.sub(lambda found: found[1] + spelt, parts[at])
     elif (at := places.get(tuple(map(str, keys[:-1])))) is not None:
         parts[at] += line if parts[at].endswith("\n") else newline + line
     else:

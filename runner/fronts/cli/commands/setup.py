@@ -15,6 +15,7 @@ from runner.fronts.agents.setup.hook_lines import this_runner
 from runner.fronts.agents.setup.plan import DEFAULT_POLICY, Plan
 from runner.fronts.agents.setup.proof import prove, rows_of_default_policy, where_set_up
 from runner.fronts.agents.setup.skills import default_policy, skills_found
+from runner.fronts.agents.tickets import quoted
 from runner.fronts.cli.output import agrees, print_json, say, show_checks, text
 from runner.fronts.cli.selection import opened_host
 
@@ -58,7 +59,7 @@ def _set_up(agents: list[Agent], arguments: Namespace) -> int:
         for agent in agents:
             plan.set_up(agent, runner)
         policy = default_policy(host, DEFAULT_POLICY if plan.choose_a_default_policy() else "")
-        plan.notes += _cautions(runner, arguments.project)
+        plan.notes += _cautions(runner, agents, arguments.project)
         told = {"agents": {agent.name: agent.effects for agent in agents}, "default_policy": policy}
         report = _report(plan) | told | {"skills": skills_found(host)}
     if not (arguments.json and arguments.yes):
@@ -72,8 +73,13 @@ def _set_up(agents: list[Agent], arguments: Namespace) -> int:
     return int(not works)
 
 
-def _cautions(runner: str, is_for_a_project: bool) -> list[str]:
+def _cautions(runner: str, agents: list[Agent], is_for_a_project: bool) -> list[str]:
+    is_exempted = any(agent.exemptions or agent.own_files(runner) for agent in agents)
     cautions = {
+        f"A shell needs quotes around {runner}, and an agent exempts no such program from its own sandbox. With that "
+        "sandbox on, routed commands will fail. Link the runner at a plain path, and run setup through the link.": (
+            is_exempted and quoted(runner) != runner
+        ),
         "RUNNER_HOME is set here. The hook takes it from the agent's environment, so set it wherever the agent "
         "starts, or its commands will go by another host config.": os.environ.get("RUNNER_HOME"),
         "The project's files now name this machine's runner. Keep them out of version control, since the hook blocks "

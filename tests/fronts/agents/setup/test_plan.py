@@ -168,6 +168,18 @@ def test_one_bad_file_stops_all(home, content):
     assert tree(home.parent) == {"home/.gemini/settings.json": content.encode()}
 
 
+def test_a_bad_file_stops_a_removal_only_if_it_has_the_hook(home):
+    set_up(agent := ClaudeCode())
+    write(Gemini().settings, "{")
+    good = agent.settings.read_bytes()
+    write(agent.settings, good + b"}")
+    with pytest.raises(Failure, match="cannot be read as JSON"):
+        remove(agent, Gemini())
+    write(agent.settings, good)
+    remove(agent, Gemini())
+    assert tree(home) == {".gemini/settings.json": b"{"}
+
+
 def test_a_file_that_cannot_be_written_undoes_the_others(home):
     write(ClaudeCode().settings, "{}")
     Gemini().folder.symlink_to("/proc/self/nowhere")
@@ -210,7 +222,7 @@ def test_the_default_policy_goes_with_the_last_agent(home, config):
     write(config, "# mine\n")
     set_up(ClaudeCode(), in_a_project := Gemini(home / "project"))
     config.write_text(config.read_text() + "daemon: off\n")
-    remove(ClaudeCode())
+    assert remove(ClaudeCode()).notes == [f"The hook is still in {in_a_project.settings}."]
     assert config.read_text() == "# mine\ndefault_policy: agent\ndaemon: off\n"
     remove(in_a_project)
     assert config.read_text() == "# mine\ndaemon: off\n"
