@@ -94,7 +94,7 @@ def test_text_is_one_table_and_folds_what_is_too_wide(log, capsys):
     run_log("-n", "200")
     printed = capsys.readouterr().out
     rows = (map(text, records._row(each)) for each in log.latest(Filter(), 200))
-    say(table(("Started", "Trace id", "Skill", "User", "Outcome", "ms"), rows))
+    say(table(("Started", "Trace id", "Skill", "User", "Outcome", "ms", "Conversation"), rows))
     assert printed == capsys.readouterr().out
     fill(log, 1, skill="z" * 400)
     run_log()
