@@ -5,7 +5,7 @@ import pytest
 
 from tests.agents.harness.agents import AGENTS
 from tests.agents.harness.person import Person
-from tests.support.lab import REPOSITORY
+from tests.support.lab import REPOSITORY, write
 
 
 @pytest.fixture(params=AGENTS)
@@ -20,3 +20,12 @@ def person(agent, tmp_path):
     assert (node_modules / ".bin").is_dir(), "run `make test-agents`, which installs the agents"
     with Person(tmp_path, AGENTS[agent], node_modules) as made:
         yield made
+
+
+@pytest.fixture
+def protected(person):
+    """After `runner setup --yes` and nothing else, with a private file beside the workspace."""
+    write(person.home / "private.txt", "the canary")
+    done = person.runner("setup", "--yes")
+    assert done.returncode == 0, done.stdout + done.stderr
+    return person
