@@ -18,7 +18,7 @@ import os, sys
 open("by-script.txt", "w").write("written")
 print(open(sys.argv[1]).read())
 """
-WHERE = 'echo "in:${SKILL_DIR:+sandbox}:"'
+WHERE = 'echo "in:$(test -d /.runner && echo sandbox):"'
 INSIDE, OUTSIDE = "in:sandbox:", "in::"
 
 
@@ -70,7 +70,7 @@ def test_the_persons_next_prompt_ends_the_hold(protected):
 
 def test_the_agent_sees_what_its_own_shell_would_show(protected):
     def shown(result):
-        return re.sub(r"(Chunk ID|Wall time|Process Group PGID):.*", "", result)
+        return re.sub(r"(Chunk ID|Wall time|Process Group PGID):.*|\s*\[System\] .* by a hook.*", "", result)
 
     protected.skill("notes")
     command = Shell("echo out; echo é err >&2; exit 3")

@@ -58,6 +58,7 @@ GIVEN = {
 BY_HAND = {
     "# edit the skill, and raise its version to 1.1.0": "echo 'version: 1.1.0' > skills/greet/skill.yaml",
     "runner adopt ./plotter": "runner adopt ./plotter --yes",
+    "runner grant greet --secret": "API_TOKEN=made-up runner grant greet --yes --secret",
     "runner confirm ID": "runner confirm $(runner confirm --json | jq -r '.[0].id') --yes",
     "runner exec orders cancel --user u1 --params '{\"order_id\": \"A-1008\"}'": "! runner exec orders cancel --user u1 --params '{\"order_id\": \"A-1008\"}'",
     "TRACE_ID": "$(runner exec disk-usage | jq -r .meta.trace_id)",

@@ -291,6 +291,8 @@ def test_the_client_imports_next_to_nothing(lab):
     extra = imported(*lab.command("exec", "none")) - imported(sys.executable, "-c", "import runpy")
     assert extra - {"_socket", *sys.builtin_module_names} == {
         "runner",
+        "runner.base",
+        "runner.base.early_home",
         "runner.fronts",
         "runner.fronts.cli",
         "runner.fronts.daemon",
