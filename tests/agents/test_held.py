@@ -118,7 +118,8 @@ def test_the_working_folder(protected):
 def test_a_background_command_serves_the_next(protected):
     protected.skill("notes")
     write(protected.workspace / "page.txt", "served")
-    serve = "python3 -m http.server 8123 --bind 127.0.0.1"
+    once = "from http.server import *; HTTPServer(('127.0.0.1', 8123), SimpleHTTPRequestHandler).handle_request()"
+    serve = f'python3 -c "{once}"'  # Claude Code waits for it to end
     start = Shell(serve, tty=True) if protected.agent.name == "codex" else Shell(serve, background=True)
     fetch = Shell(f"curl -s --retry 20 --retry-delay 1 --retry-connrefused 127.0.0.1:8123/page.txt; {WHERE}")
     assert f"served{INSIDE}" in protected.prompt(Activate("notes"), start, fetch).results[2]
