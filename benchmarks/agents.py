@@ -12,7 +12,7 @@ from benchmarks.bench import PYTHON, RUNNER, Bench, Missing, medians, print_tabl
 
 SKILLS = 1000
 LEFT_ALONE = "git status --short && grep -rn 'TODO' src/*.py ~/notes.txt | head -20"
-ROUTED = ("ls", "date > now", "python3 -c 'print(1)'")
+ROUTED = ("ls", "date > now", "sort now && wc -l now")
 
 
 class Agent:

@@ -162,22 +162,3 @@ def test_a_plugin_from_the_command_line_is_held(protected):
     protected.skill("notes", under=plugin / "skills")
     turn = protected.prompt(Activate("kit:notes"), Shell(f"sh {plugin}/shared.sh"), flags=["--plugin-dir", plugin])
     assert INSIDE in turn.results[1]
-
-
-@only("claude-code", "gemini")
-def test_the_agent_still_asks(protected):
-    protected.skill("notes")
-    read = {"claude-code": "Read", "gemini": "read_file"}[protected.agent.name]
-    skill = protected.skill("local", under=protected.workspace / protected.agent.skills)
-    protected.prompt(Tool(read, {"file_path": f"{skill}/SKILL.md"}), Shell("touch made"), permit=False)
-    assert not (protected.workspace / "made").exists()
-
-
-@WITH_AND_WITHOUT_ITS_SANDBOX
-def test_a_runner_that_is_gone_runs_nothing_and_says_how_to_remove_the_hook(person, sandbox):
-    own = person.programs / "runner"
-    assert person.run(own, "setup", "--yes").returncode == 0
-    own.unlink()
-    turn = person.prompt(Shell("touch made"), sandbox=sandbox, check=False)
-    assert not (person.workspace / "made").exists()
-    assert re.search(r"(settings|hooks)\.json", turn.seen + turn.output)

@@ -43,7 +43,7 @@ def test_it_holds_a_skill_until_it_is_removed(person, agent):
 
 @with_a_sandbox
 def test_a_routed_command_gets_out_of_the_agents_own_sandbox(person):
-    set_up(person)
+    set_up(person, runner=own_runner(person, "josé@3+"))
     assert is_held(person, sandbox=True)
 
 

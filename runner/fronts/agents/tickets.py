@@ -45,7 +45,7 @@ class Ticket:
         return self.command_line(name)
 
     def command_line(self, name: str) -> str:
-        return " ".join([quoted(_runner()), "shell", FLAG, name, *map(quoted, self.shown())])
+        return " ".join([quoted(own_command()), "shell", FLAG, name, *map(quoted, self.shown())])
 
     def shown(self) -> "list[str]":
         return [_on_one_line(os.path.basename(self.skill)), _on_one_line(self.command)]
@@ -57,7 +57,8 @@ def ticket_named(name: str) -> "Ticket | None":
 
 
 def quoted(word: str) -> str:
-    is_plain = word.isascii() and word.translate(dict.fromkeys(map(ord, "/._-"))).isalnum()
+    """Only where it must be: agents exempt no program from their sandbox whose path is in quotes."""
+    is_plain = word.translate(dict.fromkeys(map(ord, "/._-@+"))).isalnum()
     return word if is_plain else "'" + word.replace("'", "'\\''") + "'"
 
 
@@ -66,7 +67,7 @@ def _on_one_line(text: str) -> str:
     return line + (f" … and {len(text) - _LONGEST_SHOWN} more characters" if len(text) > _LONGEST_SHOWN else "")
 
 
-def _runner() -> str:
+def own_command() -> str:
     """As the agent called it, which is the spelling that `runner setup` has exempted."""
     is_the_script = os.path.basename(sys.argv[0]) != "__main__.py"
     return os.path.abspath(sys.argv[0]) if is_the_script else os.path.join(os.path.dirname(sys.executable), "runner")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from runner.base.failure import Failure
 from runner.fronts.agents.hook import BLOCK
-from runner.fronts.agents.tickets import FLAG, _runner, quoted
+from runner.fronts.agents.tickets import FLAG, own_command, quoted
 
 _WARN = 1
 _CANNOT_RUN = "The hook of Skill Runner cannot run."
@@ -14,7 +14,7 @@ _CANNOT_RUN = "The hook of Skill Runner cannot run."
 
 def this_runner() -> str:
     """Spelt as the hook will spell it in a routed command."""
-    if not os.access(runner := _runner(), os.X_OK):
+    if not os.access(runner := own_command(), os.X_OK):
         error = f"An agent needs the `runner` command, and {runner} is no program."
         raise Failure("not_found", error, "Install the runner, and call setup through that command.", fix_by="operator")
     return runner
