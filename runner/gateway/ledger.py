@@ -95,7 +95,7 @@ class Ledger:
                 advice += f" The line that would allow it is {yaml_line('domains', [first.host])}."
             lacking = (each for each in found if each.reason in (UNNAMED, OTHER_PORT) and _is_a_site(each.host))
             options["wants"] = [("domain", each.target) for each in lacking]
-        return Failure("domain_denied", f"{error} {clipped(failure.error, 500)}", advice, **options)
+        return Failure("domain_denied", f"{error} {clipped(failure.error, 500)}".rstrip(), advice, **options)
 
 
 def _is_a_site(host: str) -> bool:
