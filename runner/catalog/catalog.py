@@ -355,7 +355,8 @@ class Catalog:
         try:
             folder = Folder(source, self.overrides_of(source))
             if needed := [name for name in ("SKILL.md", *OVERRIDABLE) if name in folder.outward_links]:
-                raise invalid_skill(source, f"{needed[0]} is a link that leaves the skill. Copy the file in.")
+                remedy = "Copy the file in, or link the whole folder."
+                raise invalid_skill(source, f"{needed[0]} is a link that leaves the skill. {remedy}")
             yield folder
         except OSError as error:
             raise fault_of_home(error) or invalid_skill(source, error) from None

@@ -1,21 +1,25 @@
 """SKILL.md: a name, a description, and instructions for the model.
 
 As the Agent Skills specification advises, what breaks its rules is a warning, and only a missing description is fatal.
+Claude Code loads a skill even then, so one that takes commands must load too.
 """
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from runner.base.words import clipped, listed
-from runner.base.yamlfile import BadFile, decode, read_yaml
+from runner.base.yamlfile import MAX_BYTES, BadFile, decode, read_yaml
 from runner.skill.invocation import is_for_models, is_the_switch
 
 _SPECIFIED = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
 _READ = {*_SPECIFIED, "version"}
 _LONGEST = {"name": 64, "description": 1024, "compatibility": 500}
 _PARTS = re.compile(r"(\s*)---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
+_NO_FRONT_MATTER = "SKILL.md should start with `name` and `description` between two lines of ---."
+_NO_DESCRIPTION = "SKILL.md has no description, which is how a model chooses a skill."
 
 
 class FrontMatter(NamedTuple):
@@ -28,16 +32,28 @@ class FrontMatter(NamedTuple):
     is_for_models: bool
 
 
-def parse_skill_md(content: bytes, folder_name: str) -> FrontMatter:
-    text = decode("SKILL.md", content).replace("\r\n", "\n").replace("\r", "\n")
-    parts = _PARTS.match(text)
-    if not parts:
-        raise BadFile("SKILL.md should start with `name` and `description` between two lines of ---.")
-    fields, warnings = _fields("\n" * (parts[1].count("\n") + 1) + parts[2])  # numbered as in the file
+def parse_skill_md(content: bytes, folder_name: str, takes_commands: bool = False) -> FrontMatter:
+    faults = []
+    try:
+        text = decode("SKILL.md", content)
+    except BadFile as error:
+        if not takes_commands or len(content) > MAX_BYTES:
+            raise
+        text, faults = content.decode(json.detect_encoding(content), "replace"), [str(error)]
+    parts = _PARTS.match(text := text.replace("\r\n", "\n").replace("\r", "\n"))
+    if parts:
+        fields, warnings = _fields("\n" * (parts[1].count("\n") + 1) + parts[2])  # numbered as in the file
+    else:
+        fields, warnings = {}, []
+    instructions = (parts[3] if parts else text).strip("\n")
     if not isinstance(description := fields.get("description"), str) or not description.strip():
-        raise BadFile(" ".join(["SKILL.md has no description, which is how a model chooses a skill.", *warnings]))
+        faults.append(_NO_DESCRIPTION if parts else _NO_FRONT_MATTER)
+        description = clipped(instructions.lstrip("#- \t\n").partition("\n")[0]) or folder_name
+    warnings = faults + warnings
+    if faults and not takes_commands:
+        raise BadFile(" ".join(warnings))
 
-    name = fields.get("name")
+    name = None if faults else fields.get("name")  # as when it is refused, so that no policy changes its name
     if not isinstance(name, str) or not re.fullmatch(r"\w[\w .:+-]{0,127}", name := name.strip()):
         warnings.append("SKILL.md gives no usable name, so the folder's name is used.")
         name = folder_name
@@ -48,8 +64,9 @@ def parse_skill_md(content: bytes, folder_name: str) -> FrontMatter:
     version = (metadata.get("version") if isinstance(metadata, dict) else None) or fields.get("version")
     version = version if isinstance(version, str) else None
     tools = _tools(fields.get("allowed-tools"))
-    instructions = parts[3].strip("\n")
-    return FrontMatter(name, description.strip(), version, instructions, tuple(warnings), tools, is_for_models(fields))
+    # Front matter that was never closed may still mean to keep the skill from models.
+    for_models = is_for_models(fields if parts or not text.lstrip().startswith("---") else _fields(text)[0])
+    return FrontMatter(name, description.strip(), version, instructions, tuple(warnings), tools, for_models)
 
 
 def _fields(text: str) -> tuple[dict[str, Any], list[str]]:

@@ -36,12 +36,12 @@ def parse_skill(
     if (skill_md := folder.read("SKILL.md")) is None:
         raise BadFile("It has no SKILL.md.")
     _refuse_near_misses(folder)
-    front = parse_skill_md(skill_md, os.path.basename(source))
     content = folder.read("skill.yaml")
     document, manifest = _manifest(content) if content else _no_manifest()
     default = None if "policy.yaml" in folder.files or "policy.yaml" in folder.links else default
     own = _policy(folder.read("policy.yaml") or b"")
     policy = default.policy if default else own
+    front = parse_skill_md(skill_md, os.path.basename(source), takes_commands=bool(policy.shell))
     actions, scripts = {}, scripts_in(folder)
     for name, section in (_implied_actions(folder, scripts) if manifest.actions is None else manifest.actions).items():
         try:

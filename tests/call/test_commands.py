@@ -17,7 +17,8 @@ from tests.support.lab import code, eventually, ok, printed, tree, write
 def test_without_the_key_it_is_refused_with_the_remedy(desk):
     result = desk.runner.shell(desk.skill({"policy.yaml": "extends: workspace"}), "touch a")
     assert code(result) == "not_permitted" and not tree(desk.workspace)
-    assert "shell: true" in result.data["suggestion"] and "default_policy: agent" in result.data["suggestion"]
+    assert "shell: true" in result.data["suggestion"]
+    assert "default_policy: agent" in desk.runner.shell(desk.skill({}), "touch a").data["suggestion"]
     desk.configure("default_policy: agent")
     assert printed(desk.runner.shell(desk.skill({}), "touch a; echo done")) == "done\n"
     desk.configure("{default_policy: agent, ceiling: {shell: false}}")

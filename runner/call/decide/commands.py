@@ -65,10 +65,9 @@ def _bytes_of(what: str, text: str) -> bytes:
 
 def require_a_shell(skill: Skill) -> None:
     if not skill.policy.shell:
-        remedy = (
-            "Call one of its actions. Or its policy can have `shell: true`; for skills that bring no policy, "
-            "the operator can set `default_policy: agent` in the host config."
-        )
+        remedy = "Call one of its actions. Or its policy can have `shell: true`."
+        if not os.path.lexists(os.path.join(skill.snapshot, "policy.yaml")):
+            remedy += " For skills that bring none, the operator can set `default_policy: agent` in the host config."
         raise Failure(
             "not_permitted", f"{skill.name}'s policy does not allow shell commands.", remedy, wants=[("shell", "")]
         )

@@ -58,10 +58,13 @@ def table(headings: Iterable[str], rows: Iterable[Iterable[Text]]) -> Table:
 
 
 def print_long_table(headings: Sequence[str], rows: Callable[[], Iterable[Sequence[object]]]) -> None:
-    """Looks like `table`, and holds one row at a time. It goes through `rows` twice, first for the columns' widths."""
+    """Looks like `table`, and holds one row at a time. It goes through `rows` twice, first for the columns' widths.
+
+    A cell that has no heading gets a line of its own, below its row.
+    """
     console, widths, gap = _console(sys.stdout), list(map(cell_len, headings)), "  "
     for row in rows():
-        widths = [max(width, cell_len(printable(str(cell)))) for width, cell in zip(widths, row, strict=True)]
+        widths = [max(width, cell_len(printable(str(cell)))) for width, cell in zip(widths, row, strict=False)]
     widths = [min(width, console.width) for width in widths]
     room_for_the_last = console.width - sum(widths[:-1]) - len(gap) * (len(widths) - 1)
     widths[-1] = min(widths[-1], max(room_for_the_last, cell_len(headings[-1])))  # it gives way first
@@ -74,9 +77,9 @@ def print_long_table(headings: Sequence[str], rows: Callable[[], Iterable[Sequen
         return [line.plain for line in text(cell).wrap(console, width, overflow="fold")]
 
     def lines_of(row: Sequence[object]) -> list[str]:
-        return [
-            gap.join(map(set_cell_size, line, widths)) for line in zip_longest(*map(folded, row, widths), fillvalue="")
-        ]
+        lines = zip_longest(*map(folded, row, widths), fillvalue="")
+        below = (gap + line for cell in row[len(widths) :] for line in folded(cell, max(console.width - len(gap), 2)))
+        return [*(gap.join(map(set_cell_size, line, widths)) for line in lines), *below]
 
     say(text("\n".join(lines_of(headings)), "bold"))
     for row in rows():

@@ -1,6 +1,7 @@
 """What skills could do once their commands are routed."""
 
 import os
+import shlex
 from typing import Any
 
 from runner.base.failure import Failure
@@ -12,6 +13,8 @@ from runner.policy.ceiling import beyond, with_limits_lowered
 from runner.policy.model import Policy
 from runner.policy.named import named_policy
 from runner.policy.sentences import in_words, rules_of
+
+_NO_SHELL = "The policy has no `shell`."
 
 
 def default_policy(host: Host, chosen_now: str = "") -> dict[str, Any]:
@@ -43,8 +46,11 @@ def _standing(found: Listed, host: Host) -> dict[str, Any]:
     if not _has_a_policy(found, host):
         return {"policy": "default", "granted": [in_words(*rule) for rule in rules_of(skill.granted.policy)]}
     described = _described(skill.policy, host)
+    folder = shlex.quote(found.folder)
+    if described["refused"] == _NO_SHELL:
+        described["refused"] += f" `runner grant {folder} --shell` gives it that."
     if host.config.approval != "never" and host.approvals.standing(skill).state in ("needed", "changed"):
-        described["refused"] = f"{described['refused']} It needs `runner approve`.".lstrip()
+        described["refused"] = f"{described['refused']} It needs `runner approve {folder}`.".lstrip()
     return {"policy": "own", **described}
 
 
@@ -55,7 +61,7 @@ def _has_a_policy(found: Listed, host: Host) -> bool:
 
 def _described(policy: Policy, host: Host) -> dict[str, Any]:
     """`refused` says why no routed command would run."""
-    refused = "" if policy.shell else "The policy has no `shell`."
+    refused = "" if policy.shell else _NO_SHELL
     if excess := beyond(policy, host.config.ceiling):
         refused = f"The policy asks for more than the ceiling allows: {listed(excess)}."
     return {"can": [in_words(*rule) for rule in rules_of(policy)], "refused": refused}

@@ -14,7 +14,7 @@ from runner.base.failure import CODES, Failure
 from runner.base.home import Home
 from runner.base.home_faults import fault_of_home
 from runner.base.units import parse_duration
-from runner.base.words import clipped
+from runner.base.words import clipped, listed
 from runner.fronts.cli.output import (
     as_json,
     print_json,
@@ -109,7 +109,19 @@ def _row(record: dict[str, Any]) -> tuple[object, ...]:
     what = " ".join(filter(None, ["↳" if record["parent_id"] else "", record["skill"], record["action"]]))
     outcome = record["code"] or "success"
     user, conversation = (record["caller"].get(key) or "-" for key in ("user", "conversation"))
-    return started, record["trace_id"], what, user, outcome, record["duration_ms"], conversation
+    return started, record["trace_id"], what, user, outcome, record["duration_ms"], conversation, *_command(record)
+
+
+def _command(record: dict[str, Any]) -> list[str]:
+    """All of a skill's commands look alike otherwise, and each is a success whatever its exit code."""
+    params, data = record.get("params"), record.get("data")
+    if record["action"] != "shell" or not isinstance(params, dict) or not isinstance(params.get("command"), str):
+        return []
+    ends = [f"exit code {data['exit_code']}"] if isinstance(data, dict) and data.get("exit_code") else []
+    if record["files"] and record["status"] == "success" and not record["dry_run"]:
+        ends.append(f"changed {listed([file['path'] for file in record['files']], 3)}")
+    command = clipped(" ".join(params["command"].split()), 100)
+    return [f"$ {command}  ({'; '.join(ends)})" if ends else f"$ {command}"]
 
 
 def _show_call(record: dict[str, Any], way: str = "") -> None:

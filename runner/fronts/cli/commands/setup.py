@@ -171,6 +171,10 @@ def _show_skills(default: dict[str, Any], skills: list[dict[str, Any]]) -> None:
         standing = "brings its own policy" if each["policy"] == "own" else "is broken"
         _tell(f"  {each['name']} {standing} ({each['source']})")
         _show_policy(each, "    ")
+    _tell(
+        "  Any other folder with a SKILL.md counts too, and no command can change one. "
+        "List the folders of skills that you write under `agents.except` in the host config."
+    )
     _tell("")
 
 

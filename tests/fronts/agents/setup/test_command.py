@@ -19,8 +19,8 @@ def own_runner(user, folder="bin"):
 
 def test_it_says_what_it_would_do_and_does_nothing_without_a_yes(user):
     user.skill("plain")
-    user.skill("closed", "domains: [a.example.test]")
-    user.skill("risky", "{shell: true, domains: [a.example.test]}")
+    closed = user.skill("closed", "domains: [a.example.test]")
+    risky = user.skill("risky", "{shell: true, domains: [a.example.test]}")
     user.skill("broken", "read: [")
     write(user.config, f"agents: {{except: [{user.skill('mine')}]}}\n")
     said = user.setup(code=1, input="yes\n")
@@ -31,7 +31,9 @@ def test_it_says_what_it_would_do_and_does_nothing_without_a_yes(user):
         "1 with the default policy: plain",
         "left as they are: mine",
         "It can connect to a.example.test.\n    Its commands will be refused. The policy has no `shell`.",
-        "Its commands will be refused. It needs `runner approve`.",
+        f"`runner grant {closed} --shell` gives it that.",
+        f"Its commands will be refused. It needs `runner approve {risky}`.",
+        "List the folders of skills that you write under `agents.except`",
         "broken is broken",
         "no longer see a command that is routed",
         "Nothing was changed.\nAnswer yes at a terminal, or pass --yes.",
