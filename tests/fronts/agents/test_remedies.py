@@ -10,12 +10,12 @@ from tests.support.hooked import RUNNER
 from tests.support.lab import write
 from tests.support.programs import required
 
-pytestmark = pytest.mark.usefixtures("no_daemon")
 
-
-@pytest.fixture
-def no_daemon(monkeypatch):
-    monkeypatch.setenv("RUNNER_SERVER", "off")
+@pytest.fixture(autouse=True)
+def with_sessions(claude, monkeypatch):
+    monkeypatch.delenv("RUNNER_SERVER", raising=False)
+    yield
+    claude.bash(f"{RUNNER} daemon stop")
 
 
 @pytest.mark.parametrize(

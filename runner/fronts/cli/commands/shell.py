@@ -148,4 +148,5 @@ def _refused(runner: Runner, arguments: Namespace, error: Exception, caller: Cal
     """With a record, like any other refusal."""
     given = {"command": arguments.text or shlex.join(arguments.script_args), "session": arguments.session}
     request = Request(arguments.skill, Trace.begin(), "shell", given, caller=caller or Caller())
-    return flow.refuse(request, error, runner._audit)
+    result = flow.refuse(request, error, runner._audit)
+    return settled(arguments.ticket, result) if arguments.ticket else result
