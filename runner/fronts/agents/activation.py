@@ -23,9 +23,9 @@ _WHICH = {
 def activation(event: Event, conversation: Conversation) -> "Answer":
     if event.kind == "after" and event.agent != "gemini":
         return {}
-    rules, candidates = Rules(), _candidates(event, conversation)
+    rules, candidates = Rules(event.project), _candidates(event, conversation)
     if event.skill and not candidates[0] and event.kind == "before" and event.agent == "claude-code":
-        conversation.change(lambda _: {"unknown_from": transcripts.length_of(event.transcript)})
+        conversation.await_a_skill(transcripts.length_of(event.transcript))
     held = [folders for each in candidates if (folders := [folder for folder in each if not rules.excepts(folder)])]
     if not held:
         return {}
@@ -36,23 +36,38 @@ def activation(event: Event, conversation: Conversation) -> "Answer":
         if refusal := next(filter(None, (why_not_to_load(folder, event.project) for folder in held[0])), None):
             return event.denied(printable(refusal))
         caveat = caveat_for(chosen[0])
-    conversation.activate(chosen, event.prompt_id)
+    holder = rules.holder(conversation) if event.tool or not event.is_the_persons else ""
+    if rules.is_data_of(holder, chosen[-1]):
+        chosen = [holder]
+    _activate(conversation, rules, chosen, event.prompt_id)
     return _announced(event, rules, chosen[-1], caveat)
 
 
-def by_reading(event: Event, conversation: Conversation, rules: Rules, skill: str, rewrite: "Answer") -> "Answer":
+def by_reading(event: Event, conversation: Conversation, rules: Rules, skill: str) -> "Answer":
     """A command names its SKILL.md, which is all that Codex does."""
     is_news = not (conversation.is_active and conversation.skills[-1:] == [skill])
-    conversation.activate([skill], event.prompt_id)
-    told = _announced(event, rules, skill, "") if is_news else {}
-    return told | {"hookSpecificOutput": told.get("hookSpecificOutput", {}) | rewrite["hookSpecificOutput"]}
+    _activate(conversation, rules, [skill], event.prompt_id)
+    return _announced(event, rules, skill, "") if is_news else {}
+
+
+def for_one_command(event: Event, holder: str, skill: str) -> "Answer":
+    """The person has been told that all commands are the holder's."""
+    usual, named = (printable(os.path.basename(each)) for each in (holder, skill))
+    told = f"Skill Runner: this command names the skill {named}, so it runs with the grants of that and not of {usual}."
+    return event.telling(told, told)
 
 
 def look_in_the_transcript(event: Event, conversation: Conversation) -> None:
     """For a skill that lies in no place that we know. What is built into the agent has no SKILL.md."""
-    folder = transcripts.skill_loaded_since(event.transcript, conversation.unknown_from or 0)
-    if folder and os.path.lexists(os.path.join(folder, "SKILL.md")) and not Rules().excepts(folder):
-        conversation.activate([folder], event.prompt_id)
+    for folder in transcripts.skills_loaded_since(event.transcript, conversation.unknown_from or 0):
+        if os.path.lexists(os.path.join(folder, "SKILL.md")) and not (rules := Rules(event.project)).excepts(folder):
+            holder = rules.holder(conversation)
+            _activate(conversation, rules, [holder if rules.is_data_of(holder, folder) else folder], "")
+            return
+
+
+def _activate(conversation: Conversation, rules: Rules, skills: list[str], prompt: str) -> None:
+    conversation.activate([os.path.realpath(each) if rules.reach.steers(each) else each for each in skills], prompt)
 
 
 def _candidates(event: Event, conversation: Conversation) -> list[list[str]]:

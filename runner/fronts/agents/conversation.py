@@ -52,6 +52,10 @@ class Conversation:
 
         self.change(with_them)
 
+    def await_a_skill(self, start: int) -> None:
+        """An earlier one may not have reached the transcript yet."""
+        self.change(lambda now: {"unknown_from": start} if now.unknown_from is None else {})
+
     def hear_the_person(self, project: str, prompt: str) -> None:
         def anew(now: Conversation) -> "dict[str, object]":
             is_its_own = bool(prompt) and prompt == now.activated_in

@@ -30,6 +30,7 @@ def hook(agent: str) -> int:
     try:
         event = DIALECTS[agent](stored.parsed(sys.stdin.buffer.read()))
         answer = _answer(event)
+        _signal.alarm(0)  # while one that is already due can still be caught
     except Exception as error:
         why = str(error).rstrip(".") or type(error).__name__
         if not event:
@@ -59,10 +60,15 @@ def _answer(event: Event) -> "Answer":
     if not (event.kind == "prompt" or event.command or event.skill or is_a_skills_page or event.schedules_prompts):
         return {}
     conversation = Conversation(event.agent, event.conversation)
-    if event.kind == "prompt" and event.is_the_persons:
+    is_a_new_turn = event.kind == "prompt" and event.is_the_persons
+    event.project = os.path.abspath(event.project or ("" if is_a_new_turn else conversation.project) or event.cwd)
+    if conversation.unknown_from is not None:
+        from runner.fronts.agents.activation import look_in_the_transcript
+
+        look_in_the_transcript(event, conversation)
+    if is_a_new_turn:
         conversation.hear_the_person(event.cwd, event.prompt_id)
         stored.remove_the_old()
-    event.project = os.path.abspath(event.project or conversation.project or event.cwd)
     if event.command:
         return (before_a_command if event.kind == "before" else after_a_command)(event, conversation)
     if event.schedules_prompts:

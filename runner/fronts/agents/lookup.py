@@ -26,8 +26,9 @@ def folders_named(names: list[str], agent: str, project: str, cwd: str) -> list[
     skills = dict(pair for place in places for pair in _skills_in(place, project, home))
     found = [_meant(name, skills) for name in names]
     if agent == "claude-code" and not all(found):
-        further = [*_given_to_claude_code(project), *_marketplaces(own), project]
+        further = [*_given_to_claude_code(project), *_marketplaces(own)]
         skills = dict(pair for place in further for pair in _skills_in(place, project, home))
+        skills |= {at: name for at, name in _skills_in(project, project, home) if "/.claude/skills/" in at}
         found = [folders or _meant(name, skills) for name, folders in zip(names, found, strict=True)]
     return found
 

@@ -46,7 +46,7 @@ class Mentions:
             for before, word in zip(["", *words], words, strict=False):
                 self._take(word, before, depth)
             if words[:1] == ["for"] and len(words) > 3:
-                self._variables[words[1]] = f"{{{','.join(words[3:])}}}" if words[4:] else words[3]
+                self._variables[words[1]] = f"{{{','.join(words[3:])[:_LONGEST_PATH]}}}" if words[4:] else words[3]
             if not depth and (program := next((word for word in words if "=" not in word), "")):
                 self._on_the_path(program)
             while splitter.inner and depth < _DEEPEST:
@@ -132,8 +132,14 @@ def _is_pattern(word: str) -> bool:
 
 
 def _matches(pattern: str) -> "Iterator[str]":
-    fixed = pattern[: min(at for sign in "*?[" if (at := pattern.find(sign)) >= 0)]
-    if os.path.isdir(os.path.dirname(fixed)):  # else it is no path, and not worth the import
-        from glob import iglob
+    """Name by name, so that the search is bounded even where nothing matches in the end."""
+    fixed = os.path.dirname(pattern[: min(at for sign in "*?[" if (at := pattern.find(sign)) >= 0)])
+    if not os.path.isdir(fixed):  # then it is no path, and not worth the import
+        return
+    from glob import escape, iglob
 
-        yield from (path for path, _ in zip(iglob(pattern), range(_MOST_MATCHES), strict=False))
+    found = [fixed]
+    for name in filter(None, pattern[len(fixed) :].split("/")):
+        below = (path for folder in found for path in iglob(os.path.join(escape(folder), name)))
+        found = [path for path, _ in zip(below, range(_MOST_MATCHES), strict=False)]
+    yield from found

@@ -23,33 +23,34 @@ _INTERPRETERS = {"python", "python3", "bash", "sh", "node", "ruby", "perl"}
 def before_a_command(event: Event, conversation: Conversation) -> "Answer":
     if _is_routed_already(event):
         return {}
-    if conversation.unknown_from is not None:
-        from runner.fronts.agents.activation import look_in_the_transcript
-
-        look_in_the_transcript(event, conversation)
     folder, folders = _starting_folder(event, conversation), SkillFolders(event.project, conversation.skills)
     mentions = Mentions(event.command, folder, os.environ)
     named = folders.around(mentions.paths)
     if refusal := _why_not_the_models(mentions, is_under_a_skill=bool(conversation.skills)):
         return event.denied(refusal)
     if not (named or conversation.skills):
-        return {}
-    rules = Rules()
-    held = {real: spellings for real, spellings in named.items() if not any(map(rules.excepts, spellings))}
+        return _left_alone(event, folder)
+    rules = Rules(event.project)
+    held = _that_could_have_it(named, rules, holder := rules.holder(conversation))
     if len(held) > 1:
         return event.denied(_of_several(list(held)))
     spellings = next(iter(held.values()), [])
-    if not spellings and _goes_to_the_last(event, conversation, rules) and not _runs_a_skills_own(mentions, folders):
+    goes_to_the_last = holder or _uses_the_lasts_folder(event, conversation, rules)
+    if not spellings and goes_to_the_last and not _runs_an_excepted_skills_own(mentions, folders, rules):
         spellings = conversation.skills[-1:]
     if not spellings:
-        return {} if folder == event.folder else event.rewritten(_catching_up(folder) + event.command)
+        return _left_alone(event, folder)
     if refusal := _why_not_the_models(mentions, is_under_a_skill=True):
         return event.denied(refusal)
     answer = event.rewritten(_ticket(event, conversation, rules, spellings, folder).issue(_name(event, conversation)))
     if held and any(path.endswith("/SKILL.md") and folders.holding(path) in spellings for path in mentions.paths):
         from runner.fronts.agents.activation import by_reading
 
-        return by_reading(event, conversation, rules, spellings[0], answer)
+        return _with(answer, by_reading(event, conversation, rules, spellings[0]))
+    if holder and held and os.path.realpath(holder) not in held:
+        from runner.fronts.agents.activation import for_one_command
+
+        return _with(answer, for_one_command(event, holder, spellings[0]))
     return answer
 
 
@@ -96,25 +97,47 @@ def _why_not_the_models(mentions: Mentions, is_under_a_skill: bool) -> str:
 
 def _of_several(skills: "list[str]") -> str:
     names = ", ".join(ascii(os.path.basename(skill)) for skill in skills[:5]) + " and more" * (len(skills) > 5)
-    return f"This command names several skills ({names}), and each has a sandbox of its own. Give one command for each."
+    return (
+        f"This command names several skills ({names}), and each has a sandbox of its own. Give one command for each. "
+        "If they are the person's own, they can list them under `agents.except` in the runner's host config."
+    )
 
 
-def _goes_to_the_last(event: Event, conversation: Conversation, rules: Rules) -> bool:
-    if not conversation.skills or rules.excepts(conversation.skills[-1]):
-        return False
-    is_held = rules.route == "conversation" or (rules.route == "active" and conversation.is_active)
-    return is_held or any(name in event.command for name in _FOR_ITS_FOLDER)
+def _that_could_have_it(named: "dict[str, list[str]]", rules: Rules, holder: str) -> "dict[str, list[str]]":
+    """Beside an installed skill, one in the workspace is what the command works on."""
+    held = {
+        real: spellings
+        for real, spellings in named.items()
+        if not (any(map(rules.excepts, spellings)) or all(rules.is_data_of(holder, each) for each in spellings))
+    }
+    if holder or len(held) < 2:
+        return held
+    return {real: spellings for real, spellings in held.items() if not all(map(rules.reach.covers, spellings))} or held
 
 
-def _runs_a_skills_own(mentions: Mentions, folders: SkillFolders) -> bool:
-    """Whether it is just a script or a page of an excepted skill. To mention one must be no way out of a sandbox."""
+def _uses_the_lasts_folder(event: Event, conversation: Conversation, rules: Rules) -> bool:
+    has_variable = any(name in event.command for name in _FOR_ITS_FOLDER)
+    return has_variable and bool(conversation.skills) and not rules.excepts(conversation.skills[-1])
+
+
+def _runs_an_excepted_skills_own(mentions: Mentions, folders: SkillFolders, rules: Rules) -> bool:
+    """Whether it is just a script or a page of one. To mention one, or to write one, must be no way out."""
     if not (mentions.is_simple and mentions.commands):
         return False
     words = mentions.commands[0]
     file = words[1] if words[1:] and (words[0] in _INTERPRETERS or words[:-1] == ["cat"]) else words[0]
     if not file.startswith(("/", "~/")) or not os.path.isfile(path := mentions.path_of(file)):
         return False
-    return bool(skill := folders.holding(path)) and is_within(path, skill)
+    is_its_own = bool(skill := folders.holding(path)) and is_within(path, skill) and rules.excepts(skill)
+    return is_its_own and not (rules.reach.covers(skill) or rules.reach.steers(path))
+
+
+def _left_alone(event: Event, folder: str) -> "Answer":
+    return {} if folder == event.folder else event.rewritten(_catching_up(folder) + event.command)
+
+
+def _with(rewrite: "Answer", told: "Answer") -> "Answer":
+    return told | {"hookSpecificOutput": told.get("hookSpecificOutput", {}) | rewrite["hookSpecificOutput"]}
 
 
 def _starting_folder(event: Event, conversation: Conversation) -> str:

@@ -4,6 +4,9 @@ import os
 
 from runner.base.early_home import config_folder
 from runner.fronts.agents import stored
+from runner.fronts.agents.conversation import Conversation
+from runner.fronts.agents.reach import Reach, without_links_before
+from runner.fronts.agents.skill_folders import is_within
 
 
 class Rules:
@@ -12,7 +15,8 @@ class Rules:
     has_sessions = False
     """These three hold while the config is broken. The runner then refuses each routed command, and says why."""
 
-    def __init__(self) -> None:
+    def __init__(self, project: str) -> None:
+        self.reach = Reach(project)
         try:
             with open(os.path.join(config_folder(), "config.yaml"), "rb", buffering=0) as file:
                 content = file.read().decode("latin-1")
@@ -29,14 +33,20 @@ class Rules:
 
     def excepts(self, skill: str) -> bool:
         """By where it lies, or by where the link to it does."""
-        ways = (os.path.realpath(skill), _without_links_before(skill))
-        tops = (top for each in self.excepted for top in (os.path.realpath(each), _without_links_before(each)))
+        ways = (os.path.realpath(skill), without_links_before(skill))
+        firm = (each for each in self.excepted if not self.reach.steers(each))
+        tops = (top for each in firm for top in (os.path.realpath(each), without_links_before(each)))
         return any(f"{way}/".startswith(f"{top.rstrip('/')}/") for top in tops for way in ways)
 
+    def holder(self, conversation: Conversation) -> str:
+        """The skill that gets the commands which name none, or nothing."""
+        is_held = self.route == "conversation" or (self.route == "active" and conversation.is_active)
+        return next((skill for skill in conversation.skills[-1:] if is_held and not self.excepts(skill)), "")
 
-def _without_links_before(path: str) -> str:
-    parent, name = os.path.split(path.rstrip("/"))
-    return os.path.realpath(path) if name in ("", ".", "..") else os.path.join(os.path.realpath(parent), name)
+    def is_data_of(self, holder: str, skill: str) -> bool:
+        """Whether `holder` could have written or brought it, to get another policy than its own."""
+        is_another = bool(holder) and os.path.realpath(skill) != os.path.realpath(holder)
+        return is_another and (self.reach.covers(skill) or is_within(skill, holder))
 
 
 def _read_and_keep(made_from: str) -> "dict[str, object]":

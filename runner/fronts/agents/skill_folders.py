@@ -40,10 +40,11 @@ class SkillFolders:
         return self._known[path]
 
     def _at(self, path: str) -> str:
+        if not os.access(path, os.F_OK):
+            return ""
         if os.access(f"{path}/SKILL.md", os.F_OK, follow_symlinks=False) and self._counts(path):
             return path
-        is_link = os.access(path, os.F_OK) and os.path.islink(path)
-        return self.holding(os.path.realpath(path)) if is_link else ""
+        return self.holding(os.path.realpath(path)) if os.path.islink(path) else ""
 
     def _counts(self, folder: str) -> bool:
         """A SKILL.md that lies about in the home folder, or atop the person's own repository, makes no skill of it."""

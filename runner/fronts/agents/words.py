@@ -18,7 +18,7 @@ _CLOSING = {"(": ")", "{": "}"}
 class Splitter:
     def __init__(self, text: str, variables: dict[str, str]) -> None:
         """`variables` is read as each word is reached, so the caller can put assignments into it on the way."""
-        self._text, self._variables, self._at = text.replace(UNKNOWN, ""), variables, 0
+        self._text, self._variables, self._at = _encodable(text.replace(UNKNOWN, "")), variables, 0
         self._runs = self._text.translate(_ORDINARY) + UNKNOWN
         self.inner: list[str] = []
         """Command substitutions and here-documents, for the caller to take."""
@@ -88,7 +88,7 @@ class Splitter:
             return value or UNKNOWN
         if sign == "'" and not is_quoted:
             self._at += 1
-            return _unescaped(self._until("'"))
+            return _encodable(_unescaped(self._until("'")))
         self._at += len(name := _name_at(text, start))
         return self._variables.get(name, UNKNOWN) if name else "$"
 
@@ -123,6 +123,11 @@ def _name_at(text: str, start: int) -> str:
     while end < len(text) and (text[end] == "_" or (text[end].isascii() and text[end].isalnum())):
         end += 1
     return text[start:end]
+
+
+def _encodable(text: str) -> str:
+    """No path has half of a surrogate pair."""
+    return text.encode(errors="replace").decode()
 
 
 def _unescaped(text: str) -> str:

@@ -65,6 +65,31 @@ def test_a_skill_in_no_known_place_is_learnt_from_the_transcript(claude):
     assert claude.goes_to("ls", transcript_path=transcript) == "pdf"
 
 
+@pytest.mark.parametrize("then", ["another skill", "a schedule", "a prompt"])
+def test_such_a_skill_is_held_from_when_it_loads(claude, then):
+    def load(folder):
+        line = {"message": {"content": [{"text": f"Base directory for this skill: {folder}"}]}, "isMeta": True}
+        with open(transcript, "a") as file:
+            print(json.dumps(line, separators=(",", ":")), file=file)
+
+    skill, transcript = claude.skill("pdf", under=claude.home / "unheard-of"), claude.home / "transcript"
+    claude.activate("pdf", transcript_path=transcript)
+    load(skill)
+    if then == "another skill":
+        load(claude.home / "built-in")
+        claude.activate("built-in", transcript_path=transcript)
+    else:
+        claude.use("CronCreate" if then == "a schedule" else "Glob", {}, transcript_path=transcript)
+        claude.prompt(transcript_path=transcript, prompt_id="the next")
+    assert claude.goes_to("ls", transcript_path=transcript) == (None if then == "a prompt" else "pdf")
+
+
+def test_a_built_in_command_is_not_taken_for_a_namesake_that_lies_about(claude):
+    claude.skill("review", under=claude.workspace / "docs")
+    assert not claude.send("UserPromptExpansion", command_name="review")
+    assert not claude.ask("ls")
+
+
 def test_reading_its_page_activates_a_skill(claude):
     skill = claude.skill("pdf")
     assert not claude.use("Read", {"file_path": f"{skill}/scripts/x.py"})

@@ -130,6 +130,17 @@ def test_two_skills_in_one_command_are_refused(any_agent):
     assert "one command for each" in reason
 
 
+@pytest.mark.parametrize(
+    "command",
+    [r"printf $'\ud800'", "echo a/\ud800 ~\ud800", f"ls {'*/../' * 8}none/x", "for a in $a $a x; do :; done; " * 40],
+    ids=["an escape", "half a pair", "patterns", "loops"],
+)
+def test_an_odd_command_that_names_no_skill_is_left_alone(claude, command):
+    for number in range(20):
+        (claude.workspace / str(number)).mkdir()
+    assert not claude.ask(command)
+
+
 @settings(max_examples=300, deadline=None)
 @given(st.lists(st.sampled_from([*"'\"\\$`(){}<>|;&#~=, \n\0*[\ud800", "<<", "a", "./", "cd ", "${a:-", "$'", "for "])))
 def test_no_text_stops_the_search(pieces):

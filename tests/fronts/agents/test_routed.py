@@ -94,6 +94,12 @@ def test_the_working_folder_lasts_as_in_claude_codes_own_shell(claude):
     assert not claude.ask("pwd")
 
 
+def test_the_working_folder_lasts_with_no_activation_too(claude):
+    (claude.workspace / "sub").mkdir()
+    claude.run(f"cd sub && python {claude.skill('pdf')}/scripts/x.py")
+    assert claude.run("pwd").stdout == f"{claude.workspace}/sub\n"
+
+
 def test_a_background_command_serves_the_next(claude):
     active(claude)
     serve = "python -u -m http.server 8123 --bind 127.0.0.1"
