@@ -20,8 +20,9 @@ def with_extras(skill: Skill, extras: Extras, config: Config, home: Home) -> Ski
     """`skill` with the policy and the packages that hold for this call."""
     if config.restricted and (used := [flag for key, flag in _FLAGS.items() if getattr(extras, key)]):
         raise restricted(" or ".join(used))
-    policy = named_policy(extras.policy, home) if extras.policy else skill.policy
-    policy = _with_paths(policy, extras.read, extras.write)
+    if extras.policy:  # in place of its grants too, whose secrets are bound by them alone
+        skill = skill.ungranted._replace(policy=named_policy(extras.policy, home))
+    policy = _with_paths(skill.policy, extras.read, extras.write)
     return with_packages(skill._replace(policy=policy), config, extras.packages)
 
 

@@ -108,14 +108,21 @@ def _command(options: Words, called_as: str, skill: Skill, host: Host) -> str:
     version = f"@{skill.version}" if skill.is_release else f"@{WORKING}" * called_as.endswith(f"@{WORKING}")
     name = skill.source
     if _is_a_server(host):
-        names = (each.full_name for each in host.catalog.listing() if each.folder == skill.source)
-        name = next((each for each in names if not os.path.isabs(each)), skill.name)
+        if not (name := _name_without_a_path(skill, host)):
+            return ""
     else:
         has_a_path = any(option in ("read", "write") for option, _ in options)
         options = [*options, *[("workspace", host.workspace)] * has_a_path]
         options += [("config", host.options.config)] if host.options.config else []
     words = [name + version, *(word for option, value in options for word in (f"--{option}", value) if word)]
     return shlex.join(["runner", "grant", *words]) if all(map(_can_be_pasted, words)) else ""
+
+
+def _name_without_a_path(skill: Skill, host: Host) -> str:
+    """Empty if each would mean another skill, or pass for an option."""
+    listed = (each for each in host.catalog.listing() if each.folder == skill.source)
+    names = (name for each in listed for name in (each.full_name, "" if each.shadowed_by else each.name))
+    return next((name for name in names if not (os.path.isabs(name) or name.startswith("-"))), "")
 
 
 def _is_a_server(host: Host) -> bool:

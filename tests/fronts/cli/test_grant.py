@@ -3,10 +3,12 @@ import os
 import pty
 import re
 import shlex
+import shutil
 import subprocess
 
 import pytest
 
+from runner.api import ServingRunner
 from tests.support.command import RUNNER, forked
 from tests.support.lab import code, ok, printed, tree, write
 from tests.support.servers import Servers
@@ -143,6 +145,25 @@ def test_it_is_for_that_skill_alone_and_not_for_its_namesake_or_its_caller(desk)
     ok(desk.runner.run(name))
     assert code(desk.runner.run(desk.folder / "other" / name)) == "domain_denied"
     assert caller().denied == [{"kind": "domain", "target": API}]
+
+
+def test_a_server_proposes_no_name_that_means_another_skill(desk):
+    name = desk.function(LOOKS_UP)
+    twins = desk.folder / "other" / desk.skills.name
+    shutil.copytree(desk.skills, twins)
+    with ServingRunner([desk.skills, twins], desk.workspace) as server:
+        first, second = server.run(name), server.run(twins / name)
+    assert offer(first) == f"runner grant {name} --domain {API}"
+    assert code(second) == "domain_denied" and not offer(second)
+
+
+def test_a_granted_secret_is_not_bound_under_another_policy(desk, monkeypatch):
+    monkeypatch.setenv("API_KEY", "made-up-value")
+    name = desk.function("os.environ['API_KEY']")
+    other = write(desk.folder / "other.yaml", f"{{domains: [{API}], secrets: [API_KEY]}}")
+    grant(desk, name, "--secret", "API_KEY", "--domain", API, "--yes")
+    ok(desk.runner.run(name))
+    assert code(desk.runner.run(name, policy=other)) == "not_permitted"
 
 
 def test_a_path_holds_in_its_own_workspace_and_hinders_no_other(desk):
