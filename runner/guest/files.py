@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 
-from .frames import CHUNK
+from .checksums import Checksums
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,12 +50,13 @@ class StagedFiles:
         self._origins: dict[tuple[int, int], str] = {}
         self._folders: list[dict[str, Any]] = []
         self._latest = ""
+        self.checksums = Checksums()
 
     def put(self, entry: dict[str, Any], content: bytes) -> None:
         path = entry["path"]
         if path != self._latest and os.path.lexists(path) and not os.path.isdir(path):  # made while the skill loaded
             os.unlink(path)
-        self._latest = path
+        is_new, self._latest = path != self._latest, path
         if entry["type"] == "folder":
             os.makedirs(path, exist_ok=True)
             self._folders.append(entry)
@@ -65,6 +66,7 @@ class StagedFiles:
         else:
             with open(path, "ab") as file:
                 file.write(content)
+            self.checksums.add(path, content, is_new, accessed=entry.get("modified"))
         _make_look_like(entry)
 
     def seal(self, roots: list[str], mounts: list[str]) -> None:
@@ -82,6 +84,7 @@ class StagedFiles:
         self._before, self._origins = {}, {}
         for path, status in self._walk():
             self._note(path, status)
+        self.checksums.keep_only(self._before)
 
     def _note(self, path: str, status: os.stat_result) -> None:
         self._before[path], self._origins[status.st_dev, status.st_ino] = looks_of(status), path
@@ -92,6 +95,7 @@ class StagedFiles:
             yield from walk(root, self._mounts)
 
     def has_changes(self) -> bool:
+        self.checksums.date_unseen_writes(lambda path, status: self._before.get(path) == looks_of(status))
         count = 0
         try:
             for count, (path, status) in enumerate(self._walk(), 1):  # noqa: B007
@@ -106,7 +110,11 @@ class StagedFiles:
         try:
             for path, status in self._walk():
                 if gone.pop(path, None) != looks_of(status):
-                    _report_one(host, path, status, self._origins.get((status.st_dev, status.st_ino)), with_content)
+                    _report_one(host, path, status, self._origins.get((status.st_dev, status.st_ino)))
+                    if with_content and stat.S_ISREG(status.st_mode):
+                        _make_usable(path, os.R_OK)
+                        for content in self.checksums.read(path):
+                            host.send("content", content)
         except OSError as error:
             host.send("done", problem=error.strerror)
             return
@@ -122,7 +130,7 @@ def _make_look_like(entry: dict[str, Any]) -> None:
         os.utime(entry["path"], ns=(entry["modified"], entry["modified"]), follow_symlinks=False)
 
 
-def _report_one(host: Link, path: str, status: os.stat_result, origin: str | None, with_content: bool) -> None:
+def _report_one(host: Link, path: str, status: os.stat_result, origin: str | None) -> None:
     change: dict[str, Any] = {"path": path, "mode": stat.S_IMODE(status.st_mode), "modified": status.st_mtime_ns}
     change |= {"origin": origin} if origin else {}
     if stat.S_ISLNK(status.st_mode):
@@ -131,8 +139,3 @@ def _report_one(host: Link, path: str, status: os.stat_result, origin: str | Non
         host.send("change", type="folder" if stat.S_ISDIR(status.st_mode) else "special", **change)
     else:
         host.send("change", type="file", size=status.st_size, **change)
-        if with_content:
-            _make_usable(path, os.R_OK)
-            with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-                while content := file.read(CHUNK):
-                    host.send("content", content)

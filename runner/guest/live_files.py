@@ -95,6 +95,7 @@ class LiveFiles(StagedFiles):
             descriptor = _emptied(folder, name) if is_new else os.open(name, _WRITING | os.O_APPEND, dir_fd=folder)
             with open(descriptor, "wb") as file:
                 file.write(content)
+                self.checksums.add(path, content, is_new)
                 if "mode" in entry:
                     os.chmod(descriptor, entry["mode"])
         if "modified" in entry:

@@ -103,6 +103,7 @@ class Round:
             self._files.put(message, body)
         elif message["kind"] == "known":
             git_index.recognise(message["index"], body, message["files"])
+            self._files.checksums.take(message["index"])
         elif message["kind"] == "staged":
             self._files.seal(message["roots"], message["mounts"])
             self._scratch.resume()

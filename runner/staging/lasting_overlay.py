@@ -2,10 +2,12 @@
 
 import os
 import stat
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from runner.base.nofollow import entries_of, reach, status_of
+from runner.base.nofollow import entries_of, open_regular, reach, status_of
+from runner.base.units import MB
 from runner.policy.grant import Grant
 from runner.staging.changes import Change, ChangeSet
 from runner.staging.copies import can_be_copied
@@ -20,6 +22,8 @@ class LastingUpper(Upper):
         super().__init__(mount, grant, watch)
         self._settled: dict[str, os.stat_result] = {}
         self._walked: dict[str, os.stat_result] = {}
+        self._checksums: dict[str, int | None] = {}
+        """A write through a memory map may leave a file's times as they were."""
 
     @property
     def held(self) -> tuple[int, int]:
@@ -30,10 +34,13 @@ class LastingUpper(Upper):
         self._walked = {}
         super().collect(layer, changes)
         self._settled = self._walked
+        self._checksums = {name: self._checksums[name] for name in self._settled}
 
     def _entry(self, name: str, status: os.stat_result, in_anew: bool) -> tuple[str, bool] | None:
         self._walked[name] = status
-        if not in_anew and name in self._settled and _looks(self._settled[name]) == _looks(status):
+        before, self._checksums[name] = self._checksums.get(name), _checksum(self._layer, name, status)
+        is_alike = name in self._settled and _looks(self._settled[name]) == _looks(status)
+        if not in_anew and is_alike and before == self._checksums[name]:
             return (name, False) if stat.S_ISDIR(status.st_mode) else None
         return super()._entry(name, status, in_anew)
 
@@ -96,12 +103,26 @@ class LastingUpper(Upper):
             with suppress(OSError):
                 found = ((os.path.join(folder, name), status) for name, status in entries_of(folder, layer))
                 self._settled |= {name: status for name, status in found if self._path(name) in paths}
+        renewed = (each for each in self._settled.items() if self._path(each[0]) in paths)
+        self._checksums |= {name: _checksum(layer, name, status) for name, status in renewed}
 
 
 def _status_in(layer: int, name: str) -> os.stat_result | None:
     with suppress(FileNotFoundError, NotADirectoryError), reach(name, layer) as place:
         return place.status()
     return None
+
+
+def _checksum(layer: int, name: str, status: os.stat_result) -> int | None:
+    """Of a regular file. Holes are passed over, since a sparse file may be of any size."""
+    if not stat.S_ISREG(status.st_mode):
+        return None
+    checksum = at = 0
+    with suppress(OSError), open_regular(name, layer) as file:  # the seek fails past the last data
+        while at < status.st_size:
+            at = os.lseek(file.fileno(), at, os.SEEK_DATA)
+            checksum, at = zlib.crc32(os.pread(file.fileno(), MB, at), checksum), at + MB
+    return checksum
 
 
 def _looks(status: os.stat_result) -> tuple[int, ...]:

@@ -55,7 +55,7 @@ class Mirror:
         """Where the sandbox has a change that the host did not take."""
         self._taken_back: set[str] = set()
         self._merged: set[str] = set()
-        """Databases that the host has in one file, and the sandbox with a log."""
+        """What differs only in form, and stays while a process may have it open: a database with a log, or a mode."""
         self._logs: set[str] = set()
         """The write-ahead logs that the sandbox has made or written."""
         self._applied: Seen = {}
@@ -96,7 +96,7 @@ class Mirror:
         dropped = self._dropped | (set() if has_background else self.unsettled | self._merged)
         for path in self._merged:
             if path in dropped or not _is_still(self._applied.get(path), look(path)):
-                dropped |= {part for part in self.unsettled if part.startswith(path)}
+                dropped |= {part for part in self.unsettled if part.removeprefix(path) in ("", *BESIDE_A_DATABASE)}
         overlaid = {path for path in dropped if _is_overlaid(path, old)}
         removed, copies = self._of_copies(view, dropped - overlaid)
         if has_background and view.mounts:
@@ -188,8 +188,8 @@ class Mirror:
         for path in changes.keys() | accepted.keys():
             change, taken, status = changes.get(path), accepted.get(path, _PLAIN), status_of(path)
             if path in applied.placed:
-                is_alike = applied.placed[path] == identity_of(status) and not taken.withheld
-                self._merged |= {path} if taken.database else set()
+                is_alike = applied.placed[path] == identity_of(status) and (taken.kind == "file" or not taken.withheld)
+                self._merged |= {path} if taken.database or (is_alike and taken.withheld) else set()
             else:
                 kind = change and change.kind
                 is_alike = _is_that_folder(change, status) or (kind == "deleted" and status is None)

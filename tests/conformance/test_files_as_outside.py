@@ -117,6 +117,14 @@ def test_a_copy_does_not_open_to_the_group_what_an_acl_or_another_group_had(lab)
     assert stat.S_IMODE((lab.workspace / "new").stat().st_mode) == 0o750
 
 
+def test_a_write_through_a_memory_map_is_applied_and_a_read_changes_nothing(lab):
+    lab.write("written", "0" * 300_000), lab.write("read", "1" * 300_000)
+    maps = "import mmap; to, other = (mmap.mmap(os.open(name, os.O_RDWR), 0) for name in ('written', 'read'))"
+    result = lab.run(f"{maps}; to[0] += other[0] - ord('0')", WRITES)
+    assert [file["path"] for file in result.files] == ["written"]
+    assert (lab.workspace / "written").read_text() == "1" + "0" * 299_999
+
+
 def test_changes_to_folders_alone_are_named(lab):
     (lab.workspace / "old").mkdir()
     assert lab.run("os.rmdir('old'); os.mkdir('new')", WRITES).summary.endswith("folders alone: new and old.")

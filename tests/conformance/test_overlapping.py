@@ -96,6 +96,42 @@ def test_what_each_writes_reaches_the_host_whatever_happens_in_between(lab, sess
     assert files(lab) == {"a": "12", "b": "12", "c": "1", "seen": "new", "theirs": "new"}
 
 
+MAPS = "import mmap; f = open('a', 'r+b'); m = mmap.mmap(f.fileno(), 0); f.close()"
+
+
+@both_ways
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"exec 3> a; chmod 666 a; printf 1 >&3; {WAIT}; printf 2 >&3",
+        f"python3 -uc \"{MAPS}; m[0] = ord('1'); input('waiting'); m[1] = ord('2')\"",
+        f'printf 10 > a; {WAIT}; python3 -c "{MAPS}; m[1] += 2"',
+    ],
+    ids=["another mode", "still mapped", "mapped later"],
+)
+def test_what_is_written_to_a_file_that_anothers_end_has_applied_is_not_lost(lab, session, is_large, command):
+    run, start = session(is_large=is_large)
+    lab.write("a", "00")
+    running = start(command)
+    assert [file["path"] for file in run("true").files] == ["a"] and run("cat a").files == []
+    ok(running.finish())
+    assert files(lab) == {"a": "12"}
+
+
+@both_ways
+@pytest.mark.parametrize("has_company", [False, True])
+def test_a_write_through_a_memory_map_is_applied_each_time(lab, session, is_large, has_company):
+    run, start = session(is_large=is_large)
+    lab.write("a", "0"), lab.write("read")
+    if has_company:
+        start(WAIT, is_background=True)
+    for expected in "1267":
+        if expected == "6":
+            lab.write("a", "5")
+        result = run(f'cat read; python3 -c "{MAPS}; m[0] += 1"')
+        assert files(lab)["a"] == expected and [file["path"] for file in result.files] == ["a"]
+
+
 @not_in_pods
 @both_ways
 def test_many_at_once_lose_nothing(lab, session, is_large):
@@ -146,6 +182,18 @@ def test_a_later_command_may_change_the_persons_edit_but_takes_no_stale_write_to
     running.type("").until("written")
     assert code(run("true")) == "conflict" and printed(run("cat a")) == "mine\n"
     assert code(running.finish()) == "conflict" and files(lab) == {"a": "mine\n", "b": "mine\nmore\n"}
+
+
+@natively
+def test_a_command_is_told_when_a_later_one_may_have_applied_its_stale_write(lab, session):
+    _, start = session()
+    lab.write("a", "1\n")
+    stale = start(f'read -r old < a; {WAIT}; echo "$old 2" > a; echo written; read -r _')
+    lab.write("a", "mine\n")
+    later = start(WAIT)
+    stale.type("").until("written")
+    assert "notices" not in later.finish().meta
+    assert "a was changed on the host and then in the session" in str(stale.finish().meta["notices"])
 
 
 @not_in_pods

@@ -42,6 +42,8 @@ class Job:
         """Paths that the host changed while it ran. It may have read them before that."""
         self.clashes: set[str] = set()
         """Those that the sandbox changed too."""
+        self.taken_over: set[str] = set()
+        """Those to which a later command's end applied a change, perhaps this one's."""
         self.dropped: set[str] = set()
         """Changes that went with those of another command, and may have been its own."""
         self.strays: set[str] = set()

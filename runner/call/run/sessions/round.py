@@ -44,6 +44,10 @@ _DROPPED = (
     "While this command ran, another was stopped or refused, and the changes to {} were dropped with it. "
     "They may have been this command's."
 )
+_TAKEN_OVER = (
+    "While this command ran, {} was changed on the host and then in the session, and a later command applied that. "
+    "If this one wrote it, check that the host's change is still there."
+)
 _STRAYS = "While this command ran, {} was written outside what the session may write, and was dropped."
 
 
@@ -297,6 +301,7 @@ class SessionRound(CommandRound):
         for job in self._jobs.values():
             if applied:
                 job.strays.update(applied.strays)
+                job.taken_over |= job.edited & {change.path for change in applied.accepted if change.kind != "folder"}
                 job.saw_changes_applied |= bool(applied.accepted)
             else:
                 job.dropped |= {shown(path, view.workspace) for path in self.reported if not is_temporary(path, view)}
@@ -355,6 +360,8 @@ class SessionRound(CommandRound):
         meta = {"ports": [{"port": port, "url": url} for port, url in urls.items()]} if urls else {}
         if job := self._job:
             notes += [_STRAYS.format(listed(sorted(job.strays)))] if job.strays else []
+            if names := sorted(shown(path, self._view.workspace) for path in job.taken_over):
+                notes.append(_TAKEN_OVER.format(listed(names)))
             outcome = outcome._replace(may_have_applied=job.saw_changes_applied)
         return outcome._replace(notes=notes, meta={"session": self._name, **meta})
 
