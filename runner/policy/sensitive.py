@@ -12,6 +12,7 @@ from runner.policy.git_files import steers_git
 
 _MOST_NAMES = 8
 """In one of the paths below."""
+_HOOKED = (".claude", ".codex", ".gemini")
 
 
 class Places:
@@ -153,9 +154,11 @@ class Sensitive:
         return holds or any(within(top, folded_path(path)) for top in self._fixed + self._private)
 
     def is_for_lifting(self, path: str) -> bool:
-        """Whether a message may propose `unprotect`. Never for Git's folder, or for what the runner itself obeys."""
+        """Whether a message may propose `unprotect`. Never for Git's folder, or what the runner or its hook obeys."""
         is_the_runners = any(within(folded_path(path), top) for top in self._fixed + self._private)
-        return not is_the_runners and ".git" not in folded_names(path)
+        names = folded_names(path[len(self._checkout) :] if self._checkout and within(path, self._checkout) else path)
+        steers_the_hook = any(name in _HOOKED and below != "skills" for name, below in pairwise([*names, ""]))
+        return not (is_the_runners or steers_the_hook or ".git" in folded_names(path))
 
     def is_lifted(self, path: str) -> bool:
         return any(within(path, top) for top in self.lifted)

@@ -14,7 +14,7 @@ from runner.call.run.children import CallChild, Children
 from runner.call.run.files import files_for
 from runner.call.run.limit_failures import with_backstop_advice
 from runner.call.run.path_params import with_sandbox_paths
-from runner.call.run.places import folder_on_the_host, private_links, starting_folder
+from runner.call.run.places import folder_on_the_host, home_note, private_links, starting_folder
 from runner.call.run.recipe import recipe_for
 from runner.call.run.reply import Reply, loopback_note, reply_of, with_dropped, with_loopback
 from runner.call.run.round import Round
@@ -152,7 +152,8 @@ def _with_what_it_met(outcome: Outcome, plan: Plan, strays: list[str]) -> Outcom
         advice = f"The policy would need {yaml_line('write', strays[:3])}."
         notices.append(Failure("path_denied", error, advice, wants=[("write", name) for name in strays]))
     own = plan.skill.plugin.source if plan.skill.plugin else plan.skill.source
-    notices += outside_notice(plan.params["command"], outcome.data["stderr"], plan.grant, own)
+    notices += (outside := outside_notice(plan.params["command"], outcome.data["stderr"], plan.grant, own))
+    notes += [] if outside else filter(None, [home_note(plan)])
     if outcome.data["exit_code"]:
         said = f"{outcome.data['stdout']}\n{outcome.data['stderr']}"
         notices += filter(None, [unset_secrets(said, plan.skill.policy)])

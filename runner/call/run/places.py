@@ -1,12 +1,16 @@
 """Between the paths that a command's caller knows and those of its sandbox."""
 
 import os
+import re
 
 from runner.base.paths import outermost, real_path, within
+from runner.base.words import clipped, listed
 from runner.call.plan import Plan
 from runner.guest import layout
 from runner.staging.spellings import can_be_linked
 from runner.staging.view import View, in_sandbox
+
+_KEPT_BY_PROGRAMS = (".cache", ".local", ".npm", ".venv")
 
 
 def room_for_links(plan: Plan) -> tuple[str, ...]:
@@ -37,6 +41,35 @@ def private_links(plan: Plan, view: View) -> list[tuple[str, str]]:
 def unlinked_note(name: str, target: str) -> str:
     spelt = "~" + name.removeprefix(layout.HOME) if within(name, layout.HOME) else name
     return f"In the sandbox, {spelt} does not lead to the host's files, and no change to it is applied. Use {target}."
+
+
+def home_note(plan: Plan) -> str | None:
+    """For an agent's command, whose model means the person's home. Reading or writing the sandbox's is no error."""
+    command, grant, homes = plan.request.command, plan.grant, sorted(_homes(plan))
+    if not (command and command.spellings and homes):
+        return None
+    own = plan.skill.plugin.source if plan.skill.plugin else plan.skill.source
+    shown = [own, grant.workspace, *dict(plan.spellings), *(each.named_as for each in grant.accesses)]
+    any_spelling = "|".join(map(re.escape, ["~", "$HOME", "${HOME}", *homes]))
+    # Whatever is cut short at a quote or an escape may go on into what is shown.
+    found = re.findall(rf"""(?<![\w/])(?:{any_spelling})"?/([^\s'"`;&|<>()\\$*?{{]*)(\S?)""", command.text)
+
+    def is_shown(rest: str, next_sign: str) -> bool:
+        paths = [os.path.normpath(os.path.join(home, rest)) for home in homes]
+        may_go_on = next_sign in ("\\", '"', "'", "$")
+        return any(
+            within(path, top) or (top.startswith(path) and (may_go_on or top[len(path)] == " "))
+            for path in paths
+            for top in shown
+        )
+
+    apart = [rest for rest, sign in found if not (rest.startswith(_KEPT_BY_PROGRAMS) or is_shown(rest, sign))]
+    if not apart:
+        return None
+    return (
+        f"In the sandbox, {listed([f'~/{clipped(rest)}' for rest in dict.fromkeys(apart)], 3)} is not the user's: its "
+        "home shows only the workspace and this skill, and nothing that is written elsewhere in it reaches the user."
+    )
 
 
 def starting_folder(plan: Plan, view: View) -> str:

@@ -45,7 +45,9 @@ class Person:
         self._network = Network()
         self._model = Model(self._network.listener)
         self.variables = {"HOME": str(self.home), "PATH": f"{self.programs}:/usr/bin:/bin", "SHELL": "/bin/bash"}
-        self.variables |= {"LANG": "C.UTF-8"} | agent.variables(self._model.url)
+        self.variables |= {"LANG": "C.UTF-8", "DOCKER_HOST": f"unix://{folder}/no-docker"} | agent.variables(
+            self._model.url
+        )
         self.run("git", "init", "--quiet", check=True)
 
     def __enter__(self):
