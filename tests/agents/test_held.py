@@ -70,7 +70,8 @@ def test_the_persons_next_prompt_ends_the_hold(protected):
 
 def test_the_agent_sees_what_its_own_shell_would_show(protected):
     def shown(result):
-        return re.sub(r"(Chunk ID|Wall time|Process Group PGID):.*|\s*\[System\] .* by a hook.*", "", result)
+        """Codex reads two pipes, in either order."""
+        return sorted(re.sub(r"(Chunk ID|Wall time|Process Group PGID):.*|\[System\] .* hook.*", "", result).split())
 
     protected.skill("notes")
     command = Shell("echo out; echo é err >&2; exit 3")

@@ -93,3 +93,41 @@ def test_the_log_tells_one_command_from_another(claude):
         claude.run(command)
     below = claude.bash(f"COLUMNS=200 {RUNNER} log").stdout.splitlines()[2::2]
     assert below == ["  $ ls", "  $ rm a.txt exit 3  (exit code 3; changed a.txt)", "  $ echo \\x1b[2J"]
+
+
+@pytest.mark.parametrize(
+    ("command", "named"),
+    [
+        ("mkdir -p ~/Desktop && echo x > ~/Desktop/report.txt", "~/Desktop and ~/Desktop/report.txt"),
+        ('mkdir -p "$HOME"/.claude/skills/mine', "~/.claude/skills/mine"),
+        ("ls ~/.claude/skills", "~/.claude/skills"),
+        ("grep -rl Anything HOME/.claude/skills/* || true", "~/.claude/skills/"),
+        ("ls ~/project HOME/project/ ~/.claude/skills/'my notes' 'HOME/.claude/skills/my notes/scripts'", None),
+        ("mkdir -p ~/.cache/mine; echo HEAD~/x a ~ b", None),
+    ],
+)
+def test_the_sandboxs_home_does_not_pass_for_the_persons(claude, command, named):
+    claude.skill("my notes")
+    claude.activate("my notes")
+    done = claude.run(command.replace("HOME/", f"{claude.home}/"))
+    assert done.returncode == 0
+    assert f"In the sandbox, {named} is not the user's" in done.stderr if named else done.stderr == ""
+
+
+@pytest.mark.parametrize("file", [".claude/skills/mine/a", ".codex/config.toml", ".gemini/settings.json"])
+def test_no_remedy_opens_the_agents_settings(claude, file):
+    said = claude.run(f"python {claude.skill('notes')}/scripts/x.py; install -D /dev/null {file}").stderr
+    assert "path_denied" in said and "unprotect" not in said
+
+
+@pytest.mark.parametrize("entry", [".", "", "src", "{work}", "{work}/absent", "{home}/link", "{work}/out"])
+def test_nothing_is_written_where_the_hook_would_import_it(claude, monkeypatch, entry):
+    (claude.home / "link").symlink_to(claude.workspace)
+    (claude.workspace / "out").symlink_to(claude.home)
+    command = f"python {claude.skill('notes')}/scripts/x.py > sitecustomize.py"
+    monkeypatch.setenv("PYTHONPATH", f"{claude.home}/elsewhere:{entry.format(work=claude.workspace, home=claude.home)}")
+    refused = claude.run(command)
+    assert (refused.returncode, refused.stderr[:37]) == (125, "runner: not_permitted: PYTHONPATH has")
+    assert not (claude.workspace / "sitecustomize.py").exists()
+    monkeypatch.setenv("PYTHONPATH", f"{claude.home}/elsewhere")
+    assert claude.run(command).returncode == 0

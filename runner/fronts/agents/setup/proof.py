@@ -15,6 +15,7 @@ from runner.call.host import Host
 from runner.engine.protocol import Check
 from runner.fronts.agents import stored
 from runner.fronts.agents.hook import PATIENCE_SECONDS
+from runner.fronts.agents.python_path import refuse_imports_from
 from runner.fronts.agents.setup import entries
 from runner.fronts.agents.setup.agents import AGENTS, Agent, Obstacle
 from runner.fronts.agents.setup.changes import content_of
@@ -22,6 +23,7 @@ from runner.fronts.agents.setup.documents import Document
 from runner.fronts.agents.setup.hook_lines import routed_prefix, runner_in, this_runner
 from runner.fronts.agents.setup.skills import default_policy
 from runner.fronts.agents.tickets import quoted
+from runner.policy.grant import is_too_broad
 
 
 def rows_for_doctor(host: Host) -> list[Check]:
@@ -68,6 +70,8 @@ def _obstacles(agent: Agent, folder: Path, home: Home) -> Iterator[Obstacle]:
     elif outdated := _outdated(agent, document, called):
         yield Obstacle(f"{outdated} is not as setup would leave it", f"Run `{agent.command}`, which shows how.")
     else:
+        if not is_too_broad(str(folder)):  # no agent works there
+            refuse_imports_from(str(folder), os.environ)
         yield from agent.obstacles(folder)
         if problem := _why_no_rewrite(agent, called, home):
             yield Obstacle(f"the hook did not route a trial command: {problem}", "Install the runner again.")

@@ -18,6 +18,7 @@ from runner.call import flow
 from runner.call.decide.commands import params_of
 from runner.call.request import Caller, Command, Request
 from runner.call.trace import Trace
+from runner.fronts.agents.python_path import refuse_imports_from
 from runner.fronts.cli.arguments import add_engine, add_skill, no_such_folder
 from runner.fronts.cli.caller import caller_of
 from runner.fronts.cli.commands.exec import add_call_options, options_of
@@ -111,6 +112,7 @@ def _call(runner: Runner, arguments: Namespace, console: Console, output: ShellO
     """Raises Failure for what is wrong with the command line."""
     command, options = command_of(arguments), options_of(arguments, console.environment, caller)
     if ticket := arguments.ticket:
+        refuse_imports_from(ticket.workspace, console.environment)
         command = command._replace(stdin=console.read, output=output.pass_on, is_merged=console.is_merged)
         heard = {"traceparent": options["traceparent"], "progress": output.progress, "cancel": console.cancel}
         return settled(ticket, runner._shell(ticket.skill, command, ticket.is_read_only, caller=caller, **heard))

@@ -141,6 +141,12 @@ def test_the_check_really_calls_the_hook(user):
     assert "did not route a trial command: it left the command as it was" in user.setup("--check", code=1)
 
 
+def test_the_check_knows_that_such_a_python_path_refuses_every_command(user):
+    user.setup("gemini", "--yes")
+    user.variables["PYTHONPATH"] = ":/opt/library"
+    assert "PYTHONPATH has an empty entry" in user.setup("--check", code=1)
+
+
 def test_the_check_runs_no_program_that_a_project_names(user):
     program = write(user.project / "runner", f"#!/bin/sh\n: > {user.project}/ran\n")
     program.chmod(0o755)

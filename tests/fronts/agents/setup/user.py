@@ -13,6 +13,7 @@ class User:
         for each in (self.home, self.project):
             each.mkdir()
         self.variables = {"HOME": self.home, "PATH": folder / "no-programs", "LANG": "C.UTF-8", "CI": "1"}
+        self.variables["DOCKER_HOST"] = f"unix://{folder}/no-docker"
         self.claude, self.gemini = self.home / ".claude/settings.json", self.home / ".gemini/settings.json"
         self.config = self.home / ".config/skill-runner/config.yaml"
 
