@@ -138,7 +138,8 @@ def test_reporting_the_folder_changes_nothing_that_a_command_does(lab):
         "ls /proc/self/fd; jobs; wait",
         f"echo $LINENO # {'x' * 100_000}",
     ):
-        outside = subprocess.run(["bash", "-c", text], capture_output=True, text=True, env={"PATH": "/usr/bin:/bin"})
+        bash = ["env", "--default-signal", "bash"]  # a job in the background ignores some, which `trap -p` tells
+        outside = subprocess.run([*bash, "-c", text], capture_output=True, text=True, env={"PATH": "/usr/bin:/bin"})
         inside = ok(run(text))
         assert [*inside.values()][:3] == [outside.returncode, outside.stdout, outside.stderr]
     assert run(f"cd $SKILL_DIR # {'x' * 200_000}").meta["cwd"] == str(run.folder)

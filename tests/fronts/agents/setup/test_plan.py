@@ -189,9 +189,10 @@ def test_a_file_that_cannot_be_written_undoes_the_others(home):
     assert (tree(home), os.listdir(Home.locate().state / "setup")) == (before, [])
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may write any file")
-def test_a_read_only_file_is_not_replaced(home):
-    write(ClaudeCode().settings, "{}").chmod(0o444)
+def test_a_read_only_file_is_not_replaced(home, monkeypatch):
+    (settings := write(ClaudeCode().settings, "{}")).chmod(0o444)
+    if os.geteuid() == 0:  # who may write any file
+        monkeypatch.setattr(os, "access", lambda path, mode: (str(path), mode) != (str(settings), os.W_OK))
     with pytest.raises(Failure, match="cannot be written"):
         set_up(ClaudeCode())
 
