@@ -7,6 +7,7 @@ import pytest
 from tests.agents.harness.person import RUNNER
 from tests.fronts.agents.setup.user import change
 from tests.support.lab import write
+from tests.support.programs import required
 
 
 def own_runner(user, folder="bin"):
@@ -133,6 +134,14 @@ def test_a_runner_that_is_gone_blocks_says_how_and_is_replaced(user):
     assert f"calls {gone}, which is gone" in user.setup("--check", code=1)
     user.setup("--yes")
     assert "$here" not in user.claude.read_text()
+
+
+def test_a_read_only_file_is_not_replaced(user):
+    write(user.claude, "{}").chmod(0o444)
+    like_anybody = [required("setpriv"), "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    done = user.run(*like_anybody, user.runner, "setup", "--yes")
+    assert (done.returncode, user.claude.read_text()) == (1, "{}")
+    assert "cannot be written" in done.stderr
 
 
 def test_the_check_really_calls_the_hook(user):

@@ -189,14 +189,6 @@ def test_a_file_that_cannot_be_written_undoes_the_others(home):
     assert (tree(home), os.listdir(Home.locate().state / "setup")) == (before, [])
 
 
-def test_a_read_only_file_is_not_replaced(home, monkeypatch):
-    (settings := write(ClaudeCode().settings, "{}")).chmod(0o444)
-    if os.geteuid() == 0:  # who may write any file
-        monkeypatch.setattr(os, "access", lambda path, mode: (str(path), mode) != (str(settings), os.W_OK))
-    with pytest.raises(Failure, match="cannot be written"):
-        set_up(ClaudeCode())
-
-
 def test_a_file_that_changed_while_the_person_read_is_not_overwritten(home):
     plan = planned(agent := ClaudeCode())
     write(agent.settings, '{"model": "a"}')
