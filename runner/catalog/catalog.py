@@ -46,10 +46,14 @@ class Listed(NamedTuple):
 
 
 def search_path(given: Sequence[str], config: Config, workspace: str, home: Home) -> list[str]:
-    from_environment = filter(None, os.environ.get("SKILL_PATH", "").split(os.pathsep))
     usual = (os.path.join(workspace, folder) for folder in IN_WORKSPACE)
-    folders = (*given, *from_environment, *config.skill_paths, str(home.installed), *usual)
-    return list(map(absolute, folders))
+    return [*chosen_folders(given, config), *map(absolute, (str(home.installed), *usual))]
+
+
+def chosen_folders(given: Sequence[str], config: Config) -> list[str]:
+    """The start of the search path, which somebody has named."""
+    from_environment = filter(None, os.environ.get("SKILL_PATH", "").split(os.pathsep))
+    return list(map(absolute, (*given, *from_environment, *config.skill_paths)))
 
 
 class Catalog:
@@ -116,6 +120,18 @@ class Catalog:
 
     def working(self, source: str) -> Skill:
         return self._or_last_good(source, self._frozen)
+
+    def with_files(self, source: str, files: dict[str, bytes]) -> Skill:
+        """As it would be with those in place of its overrides."""
+        import copy
+        import tempfile
+
+        trial = copy.copy(self)
+        with tempfile.TemporaryDirectory() as trial._overrides:
+            (folder := Path(trial.overrides_of(source) or "")).mkdir(parents=True)
+            for name, content in files.items():
+                (folder / name).write_bytes(content)
+            return trial._frozen(source)
 
     def _or_last_good(self, source: str, load: Callable[[str], Skill]) -> Skill:
         """The last good version may be from under another `default_policy`, which it must not keep."""

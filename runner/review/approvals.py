@@ -15,7 +15,7 @@ import os
 import posixpath
 import time
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from runner.base.failure import Failure
 from runner.base.home import Home
@@ -33,6 +33,9 @@ from runner.policy.stored import as_stored, restored
 from runner.review.risks import is_high, risks_of
 from runner.skill.folder import Folder
 from runner.skill.model import Skill
+
+if TYPE_CHECKING:
+    from runner.review.widening import Difference
 
 FORMAT = 1
 _RELEASE = "//@"  # which no folder's path holds
@@ -100,7 +103,8 @@ class Approvals:
         covered = json.dumps([skill.digest, _canonical(skill.own_policy), reached])
         return f"sha256:{hashlib.sha256(covered.encode()).hexdigest()}"
 
-    def approve(self, skill: Skill, by: str) -> dict[str, Any]:
+    def approve(self, skill: Skill, by: str, reviewed: str | None = None) -> dict[str, Any]:
+        """`reviewed` is the digest that was shown. The skill is a snapshot, but its callees may have changed since."""
         from runner.review.widening import profile_of
 
         profile = profile_of(skill.ungranted, callees_of(skill, self._catalog.callee))
@@ -115,6 +119,8 @@ class Approvals:
             "effects": profile.effects,
             "packages": profile.packages,
         }
+        if reviewed not in (None, record["digest"]):
+            raise Failure("conflict", f"{skill.name} is no longer what was reviewed.", "Review it again.")
         if skill.digest != skill.alone.digest:
             record["alone"] = self.digest(skill.alone)
         self._change(self._key_of(skill), record)
@@ -167,18 +173,22 @@ class Approvals:
         is_shared = self._config.approvals and within(source, str(top))
         return Path(os.path.relpath(source, folder) if is_shared else source).as_posix()
 
-    def _what_changed(self, skill: Skill, record: dict[str, Any]) -> str:
+    def changes_since(self, skill: Skill, record: dict[str, Any]) -> "tuple[list[Difference], list[str]]":
+        """In what it may do, and the files that differ. Neither is known of a record that was edited by hand."""
         from runner.review.widening import Profile, compare, profile_of
 
         try:
             callees = {name: restored(policy) for name, policy in record["callees"].items()}
             old = Profile(restored(record["policy"]), record["effects"], record["packages"], callees)
-            new = profile_of(skill, callees_of(skill, self._catalog.callee))
-            changes = [f"it {each.text}" for each in compare(old, new, self._config.ceiling)][:6]
+            new = profile_of(skill.ungranted, callees_of(skill, self._catalog.callee))
             edited = sorted({name for name, _ in record["files"].items() ^ _file_digests(skill).items()})
-            changes += [f"{listed(edited, 5)} changed"] if edited else []
+            return compare(old, new, self._config.ceiling), edited
         except (Failure, AttributeError, KeyError, TypeError):
-            changes = []
+            return [], []
+
+    def _what_changed(self, skill: Skill, record: dict[str, Any]) -> str:
+        differences, edited = self.changes_since(skill, record)
+        changes = [f"it {each.text}" for each in differences[:6]] + [f"{listed(edited, 5)} changed"] * bool(edited)
         return f"Since {record.get('by')} approved it on {record.get('at')}, {'; '.join(changes) or 'it has changed'}."
 
 

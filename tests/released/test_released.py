@@ -23,8 +23,15 @@ def lost(released, today, where):
     elif isinstance(released, list) and isinstance(today, list) and len(released) == len(today):
         for index, pair in enumerate(zip(released, today, strict=True)):
             yield from lost(*pair, f"{where}/{index}")
-    elif released != today:
+    elif released != today and not takes_more(released, today, where):
         yield f"{where} was {released!r}, and is {today!r}"
+
+
+def takes_more(released, today, where):
+    """Every command line that was right still is, when its one positional may be repeated or left out."""
+    if where.endswith("/required positionals"):
+        return today < released
+    return where.endswith("/positionals/0/values") and (released, today) == (1, "*")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a mount namespace and the native engine")

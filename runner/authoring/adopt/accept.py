@@ -7,7 +7,8 @@ from pathlib import Path
 from runner.base.failure import Failure
 from runner.base.home import Home
 from runner.base.paths import within
-from runner.skill.folder import Folder
+from runner.catalog.catalog import Catalog
+from runner.skill.folder import OVERRIDABLE, Folder
 from runner.skill.model import Skill
 from runner.skill.parse import parse_skill
 
@@ -28,6 +29,13 @@ def require_loadable(skill: Skill, files: dict[str, str]) -> None:
         except ValueError as error:
             problem = f"The draft for {skill.name} would not load, so nothing was written. {error}"
             raise Failure("invalid_skill", problem, "Write its skill.yaml by hand.") from None
+
+
+def with_draft(skill: Skill, files: dict[str, str], catalog: Catalog) -> Skill:
+    """As it would load once the draft is accepted."""
+    folder = Folder(skill.snapshot)
+    kept = {name: content for name in OVERRIDABLE if (content := folder.read(name)) is not None}
+    return catalog.with_files(skill.source, kept | {name: content.encode() for name, content in files.items()})
 
 
 def write_files(files: dict[str, str], folder: Path) -> None:

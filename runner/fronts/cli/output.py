@@ -19,6 +19,8 @@ from runner.base.words import printable
 if TYPE_CHECKING:
     from runner.engine.protocol import Check
 
+RISK_STYLES = {"low": "cyan", "medium": "yellow", "high": "red"}
+
 
 def text(value: object, style: str = "") -> Text:
     return Text(printable(str(value)), style=style)
@@ -42,10 +44,12 @@ def print_line(line: str) -> None:
 
 def agrees(question: str) -> bool:
     """Only a person at a terminal can."""
-    if not sys.stdin.isatty():
-        return False
-    print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+    return sys.stdin.isatty() and answer_to(f"{question} [y/N]").lower() in ("y", "yes")
+
+
+def answer_to(question: str) -> str:
+    print(f"{printable(question)} ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip()
 
 
 def table(headings: Iterable[str], rows: Iterable[Iterable[Text]]) -> Table:
@@ -54,6 +58,20 @@ def table(headings: Iterable[str], rows: Iterable[Iterable[Text]]) -> Table:
         made.add_column(heading, overflow="fold")
     for row in rows:
         made.add_row(*row)
+    return made
+
+
+def with_whole_words(made: Table, to_stderr: bool) -> Table:
+    """Narrows the columns that can break between words, if that is enough. Left alone, rich breaks names too."""
+    cells = [[str(each) for each in (column.header, *column.cells)] for column in made.columns]
+    widths = [max(map(cell_len, column)) for column in cells]
+    least = [max(cell_len(word) for cell in column for word in cell.split()) for column in cells]
+    room = _console(sys.stderr if to_stderr else sys.stdout).width - 2 * (len(cells) - 1)
+    if sum(least) <= room:
+        while sum(widths) > room:
+            widths[max(range(len(cells)), key=lambda at: widths[at] / least[at])] -= 1
+        for column, width in zip(made.columns, widths, strict=True):
+            column.width = width
     return made
 
 

@@ -4,19 +4,24 @@ import os
 import shlex
 import sys
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from runner.authoring.adopt.accept import destination, require_loadable, write_files
+from runner.authoring.adopt.accept import destination, require_loadable, with_draft, write_files
 from runner.authoring.adopt.draft import Draft, draft_for
 from runner.base.failure import Failure
-from runner.base.words import listed
+from runner.base.words import counted, listed
 from runner.call.decide.operator_options import with_packages
 from runner.call.host import Host
-from runner.fronts.cli.arguments import add_skill
-from runner.fronts.cli.output import agrees, print_json, say, text
+from runner.fronts.cli import several
+from runner.fronts.cli.commands.policy.check import show_findings
+from runner.fronts.cli.output import agrees, print_json, say, show_outcome, text
 from runner.fronts.cli.selection import opened_host
+from runner.review.findings import judge
+from runner.skill.model import Skill
 
+_ADDS = "Adds"
 _HINTS = {
     "hosts": "Hosts in the source, for `domains` in policy.yaml",
     "variables": "Environment variables, for `env` or `secrets` in policy.yaml",
@@ -29,7 +34,7 @@ _HINTS = {
 
 
 def define_adopt(parser: ArgumentParser) -> None:
-    add_skill(parser)
+    several.add_one_or_several(parser)
     either = parser.add_mutually_exclusive_group()
     either.add_argument("--yes", action="store_true", help="accept the draft")
     either.add_argument("--dry-run", action="store_true", help="only show the draft")
@@ -37,29 +42,103 @@ def define_adopt(parser: ArgumentParser) -> None:
     parser.add_argument("--replace", action="store_true", help="let it replace a file that is there")
 
 
+class Proposed(NamedTuple):
+    skill: Skill
+    files: dict[str, str]
+    folder: Path
+    report: dict[str, Any]
+
+
 def run_adopt(arguments: Namespace) -> int:
     with opened_host(arguments, unless_restricted="adopting a skill") as host:
-        skill = with_packages(host.catalog.find(arguments.skill), host.config)
-        folder = destination(skill, host.catalog.overrides_of(skill.source), host.home, arguments.overrides)
-        draft = draft_for(skill)
-        require_loadable(skill, draft.files)
-        report = {"skill": skill.name, **_report(draft, folder)}
-        will_ask = bool(draft.files) and not (arguments.yes or arguments.dry_run)
-        if not arguments.json or (will_ask and sys.stdin.isatty()):
-            _show(report, to_stderr=arguments.json)
-        if is_written := bool(draft.files) and not arguments.dry_run:
-            _require_consent(report, arguments)
-            write_files(draft.files, folder)
-        needs_approval = is_written and _needs_approval(skill.source, host)
+        return _adopt_one(arguments, host) if several.is_single(arguments, host) else _adopt_many(arguments, host)
+
+
+def _propose(reference: str, arguments: Namespace, host: Host) -> Proposed:
+    skill = with_packages(host.catalog.find(reference), host.config)
+    folder = destination(skill, host.catalog.overrides_of(skill.source), host.home, arguments.overrides)
+    draft = draft_for(skill)
+    require_loadable(skill, draft.files)
+    return Proposed(skill, draft.files, folder, {"skill": skill.name, **_report(draft, folder)})
+
+
+def _write(proposed: Proposed) -> None:
+    """All that is written, once the person has decided."""
+    write_files(proposed.files, proposed.folder)
+
+
+def _adopt_one(arguments: Namespace, host: Host) -> int:
+    skill, files, folder, report = proposed = _propose(arguments.names[0], arguments, host)
+    will_ask = bool(files) and not (arguments.yes or arguments.dry_run)
+    if not arguments.json or (will_ask and sys.stdin.isatty()):
+        _show(report, to_stderr=arguments.json)
+    if is_written := bool(files) and not arguments.dry_run:
+        _require_consent(report, arguments)
+        _write(proposed)
+    needs_approval = is_written and _needs_approval(skill.source, host)
     if arguments.json:
         print_json(report | {"written": is_written, "needs_approval": needs_approval})
     elif is_written:
-        say(text("adopted", "green"), text(f"{skill.name}: wrote {listed(list(draft.files))} in {folder}"))
+        say(text("adopted", "green"), text(f"{skill.name}: wrote {listed(list(files))} in {folder}"))
         if needs_approval:
             say(text(f"It needs an approval before it runs: runner approve {shlex.quote(skill.source)}", "yellow"))
-    elif not draft.files:
+    elif not files:
         say(text(f"There is nothing to add to {skill.name}."))
     return 0
+
+
+def _adopt_many(arguments: Namespace, host: Host) -> int:
+    entries = _decided(several.entries_for(arguments, host, partial(_entry, arguments, host)), arguments)
+    if not arguments.dry_run:
+        entries = several.write_each(entries, _write)
+    written = [each.source for each in entries if each.source and each.is_taken and not arguments.dry_run]
+    waiting = [source for source in written if _needs_approval(source, host)]
+    rows = _rows(entries, "proposed" if arguments.dry_run else "adopted")
+    said = f"Adopted {counted(len(written), 'skill')}." if written else "Nothing was written."
+    skills = [row | {"needs_approval": row["source"] in waiting} for row in rows]
+    show_outcome({"skills": skills}, said + several.tally(entries), arguments.json)
+    if waiting and not arguments.json:
+        where = [word for folder in arguments.skills for word in ("--skills", folder)]
+        command = shlex.join(["runner", "approve", *(arguments.names or ["--all"]), *where])
+        say(text(f"{len(waiting)} of them cannot run without an approval: {command}", "yellow"))
+    return int(any(each.has_failed for each in entries))
+
+
+def _entry(arguments: Namespace, host: Host, reference: str) -> several.Entry:
+    """It is rated as it would be with its draft."""
+    skill, files, _, report = proposed = _propose(reference, arguments, host)
+    drafted = host.grants.added_to(with_draft(skill, files, host.catalog) if files else skill)
+    verdict = judge(skill.name, skill.source, drafted, host.catalog, host.config, host.approvals)
+
+    def show_detail() -> None:
+        say(text(skill.name, "bold"), text(f"{verdict.risk} risk"), text(skill.source, "dim"), to_stderr=arguments.json)
+        _show(report, to_stderr=arguments.json)
+        show_findings([each._asdict() for each in verdict.findings], to_stderr=arguments.json)
+
+    parts = [
+        counted(len(report["actions"]), "action") * bool(report["actions"] and "skill.yaml" in files),
+        "policy" * ("policy.yaml" in files),
+        counted(len(report["packages"]), "package") * bool(report["packages"]),
+    ]
+    news = ", ".join(filter(None, parts)) or ", ".join(files) or "nothing"
+    failure = None if arguments.dry_run else _objection_to_replacing(report, arguments)
+    return several.Entry(skill.name, skill.source, verdict, news, show_detail, proposed if files else None, failure)
+
+
+def _decided(entries: list[several.Entry], arguments: Namespace) -> list[several.Entry]:
+    """Raises Failure without a yes."""
+    if several.is_read(arguments):
+        several.show_table(entries, _ADDS, arguments.detail, to_stderr=arguments.json)
+    if arguments.yes or arguments.dry_run or not any(each.is_taken for each in entries):
+        return entries
+    if decided := several.agreed(entries, "Adopt", _ADDS):
+        return decided
+    error, remedy = "Nothing was written: the drafts need a yes.", "Read them with --detail, then run it with --yes."
+    raise Failure("confirmation_required", error, remedy, details={"skills": _rows(entries, "proposed")})
+
+
+def _rows(entries: list[several.Entry], outcome: str) -> list[dict[str, Any]]:
+    return [each.to_dict(outcome) | ({"draft": each.offer.report} if each.offer else {}) for each in entries]
 
 
 def _needs_approval(source: str, host: Host) -> bool:
@@ -100,11 +179,17 @@ def _show(report: dict[str, Any], to_stderr: bool) -> None:
         say(line, to_stderr=to_stderr)
 
 
+def _objection_to_replacing(report: dict[str, Any], arguments: Namespace) -> Failure | None:
+    if arguments.replace or not report["replaces"]:
+        return None
+    error = f"Nothing was written: the draft would replace {listed(report['replaces'])} in {report['folder']}."
+    remedy = "Run it with --replace. What the file states is kept, and its comments are not."
+    return Failure("confirmation_required", error, remedy, details={"draft": report})
+
+
 def _require_consent(report: dict[str, Any], arguments: Namespace) -> None:
-    if report["replaces"] and not arguments.replace:
-        error = f"Nothing was written: the draft would replace {listed(report['replaces'])} in {report['folder']}."
-        remedy = "Run it with --replace. What the file states is kept, and its comments are not."
-        raise Failure("confirmation_required", error, remedy, details={"draft": report})
+    if objection := _objection_to_replacing(report, arguments):
+        raise objection
     if arguments.yes or agrees(f"Write {listed(list(report['files']))}?"):
         return
     error, remedy = "Nothing was written: the draft needs a yes.", "Read it, then run the command with --yes."

@@ -1,41 +1,114 @@
 """runner approve and revoke"""
 
 import getpass
+import hashlib
+import json
 import os
 from argparse import ArgumentParser, Namespace
+from functools import partial
+from typing import Any, NamedTuple
 
 from runner.base.failure import Failure
+from runner.base.words import counted
+from runner.call.host import Host
+from runner.fronts.cli import several
 from runner.fronts.cli.arguments import add_skill
 from runner.fronts.cli.commands.policy.explain import explain, show
 from runner.fronts.cli.output import agrees, show_outcome
 from runner.fronts.cli.selection import opened_host
+from runner.review.findings import judge
+from runner.skill.model import Skill
+
+_SINCE = "Approval"
+
+
+class Reviewed(NamedTuple):
+    skill: Skill
+    """A snapshot, so what is shown is what is approved."""
+    digest: str
 
 
 def define_approve(parser: ArgumentParser) -> None:
-    add_skill(parser)
+    several.add_one_or_several(parser)
     parser.add_argument("--by", metavar="NAME", help="who approves (default: your login)")
-    parser.add_argument("--digest", help="only if the skill still has the digest that `policy explain --json` gave")
+    purpose = "only if it still has the digest that `policy explain --json` gave, or that came with the table"
+    parser.add_argument("--digest", help=purpose)
     parser.add_argument("--yes", action="store_true", help="do not ask")
 
 
 def run_approve(arguments: Namespace) -> int:
     with opened_host(arguments, unless_restricted="approving a skill") as host:
-        skill = host.catalog.find(arguments.skill)  # a snapshot, so what is shown is what is approved
-        if host.approvals.digest(skill) != arguments.digest:  # else it was reviewed as it runs now
-            host.catalog.may_bring_plugin = lambda _skill: True
-            skill = host.catalog.find(arguments.skill)
-        explained = explain(skill, host)
-        if not arguments.json:
-            show(explained, to_stderr=True)
-        if not (arguments.yes or agrees(f"Approve {skill.name}?")):
-            raise Failure("confirmation_required", f"{skill.name} was not approved.", "Answer yes, or pass --yes.")
-        if host.approvals.digest(skill) != (arguments.digest or explained["digest"]):
-            raise Failure("conflict", f"{skill.name} is no longer what was reviewed.", "Review it again.")
-        record = host.approvals.approve(skill, arguments.by or getpass.getuser())
+        return _approve_one(arguments, host) if several.is_single(arguments, host) else _approve_many(arguments, host)
+
+
+def _record(reviewed: Reviewed, arguments: Namespace, host: Host) -> dict[str, Any]:
+    """All that is written, once the person has decided."""
+    return host.approvals.approve(reviewed.skill, arguments.by or getpass.getuser(), reviewed.digest)
+
+
+def _approve_one(arguments: Namespace, host: Host) -> int:
+    skill = host.catalog.find(reference := arguments.names[0])
+    if host.approvals.digest(skill) != arguments.digest:  # else it was reviewed as it runs now
+        host.catalog.may_bring_plugin = lambda _skill: True
+        skill = host.catalog.find(reference)
+    digest = arguments.digest or host.approvals.digest(skill)
+    if not arguments.json:
+        _show_detail(skill, host)
+    if not (arguments.yes or agrees(f"Approve {skill.name}?")):
+        raise Failure("confirmation_required", f"{skill.name} was not approved.", "Answer yes, or pass --yes.")
+    record = _record(Reviewed(skill, digest), arguments, host)
     approval = {"source": skill.source} | {key: record[key] for key in ("name", "digest", "by", "at")}
     said = f"Approved {skill.name} as {record['digest'][:19]}, in {host.approvals.path}."
     show_outcome(approval, said, arguments.json)
     return 0
+
+
+def _show_detail(skill: Skill, host: Host) -> None:
+    show(explain(skill, host), to_stderr=True)
+
+
+def _approve_many(arguments: Namespace, host: Host) -> int:
+    host.catalog.may_bring_plugin = lambda _skill: True
+    entries = _decided(several.entries_for(arguments, host, partial(_entry, host)), arguments)
+    entries = several.write_each(entries, lambda reviewed: _record(reviewed, arguments, host))
+    count = sum(each.is_taken for each in entries)
+    said = f"Approved {counted(count, 'skill')}, in {host.approvals.path}." if count else "Nothing new was approved."
+    show_outcome({"skills": _rows(entries, "approved")}, said + several.tally(entries), arguments.json)
+    return int(any(each.has_failed for each in entries))
+
+
+def _entry(host: Host, reference: str) -> several.Entry:
+    skill = host.catalog.find(reference)
+    digest, standing = host.approvals.digest(skill), host.approvals.standing(skill)
+    verdict = judge(skill.name, skill.source, host.grants.added_to(skill), host.catalog, host.config, host.approvals)
+    news = {"needed": "needed", "not needed": "none", "approved": "holds"}.get(standing.state, "")
+    if standing.state == "changed" and standing.record:
+        differences, edited = host.approvals.changes_since(skill, standing.record)
+        wider = ["wider"] * any(each.direction == "wider" for each in differences)
+        news = ", ".join([*wider, f"{counted(len(edited), 'file')} changed" if edited else "changed"])
+    offer = None if standing.state == "approved" else Reviewed(skill, digest)
+    return several.Entry(skill.name, skill.source, verdict, news, partial(_show_detail, skill, host), offer)
+
+
+def _decided(entries: list[several.Entry], arguments: Namespace) -> list[several.Entry]:
+    """Raises Failure without a yes."""
+    offered = sorted((each.name, each.offer.digest) for each in entries if each.offer)
+    digest = f"sha256:{hashlib.sha256(json.dumps(offered).encode()).hexdigest()}"
+    if several.is_read(arguments):
+        several.show_table(entries, _SINCE, arguments.detail, to_stderr=True)
+    if not any(each.is_taken for each in entries):
+        return entries
+    if arguments.digest not in (None, digest):
+        raise Failure("conflict", "These skills are no longer what was reviewed.", "Review them again.")
+    if decided := entries if arguments.yes else several.agreed(entries, "Approve", _SINCE):
+        return decided
+    advice = f"Answer yes, or approve just what was shown with --yes --digest {digest}"
+    details = {"digest": digest, "skills": _rows(entries, "proposed")}
+    raise Failure("confirmation_required", "Nothing was approved.", advice, details=details)
+
+
+def _rows(entries: list[several.Entry], outcome: str) -> list[dict[str, Any]]:
+    return [each.to_dict(outcome) | ({"digest": each.offer.digest} if each.offer else {}) for each in entries]
 
 
 def define_revoke(parser: ArgumentParser) -> None:

@@ -13,14 +13,13 @@ from runner.base.paths import shown
 from runner.call.host import Host
 from runner.catalog.index import index_of
 from runner.fronts.cli.arguments import add_skills
-from runner.fronts.cli.output import print_json, say, show_outcome, text
+from runner.fronts.cli.output import RISK_STYLES, print_json, say, show_outcome, text
 from runner.fronts.cli.selection import opened_host, to_review
 from runner.policy.model import SEVERITIES
 from runner.review.findings import Verdict, judge
 from runner.review.page import as_page
 
 USUAL_REPORT = "policy-report.html"
-_STYLES = {"low": "cyan", "medium": "yellow", "high": "red"}
 
 
 def define_check(parser: ArgumentParser) -> None:
@@ -81,7 +80,9 @@ def _as_json(verdict: Verdict) -> dict[str, Any]:
 
 def show_findings(findings: list[dict[str, Any]], to_stderr: bool = False) -> None:
     for each in findings:
-        label = text("  waived", "dim") if each["waived"] else text(f"  {each['severity']}", _STYLES[each["severity"]])
+        label = (
+            text("  waived", "dim") if each["waived"] else text(f"  {each['severity']}", RISK_STYLES[each["severity"]])
+        )
         place = f"{shown(each['file'], os.path.realpath('.'))}:{each['line']}"
         say(label, text(each["id"], "bold"), text(place, "dim"), to_stderr=to_stderr)
         ending = f"Waived: {each['waived']}" if each["waived"] else each["fix"]
