@@ -12,7 +12,6 @@ import functools
 import hashlib
 import json
 import os
-import posixpath
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -31,10 +30,10 @@ from runner.config.model import Config
 from runner.policy.model import Policy
 from runner.policy.stored import as_stored, restored
 from runner.review.risks import is_high, risks_of
-from runner.skill.folder import Folder
 from runner.skill.model import Skill
 
 if TYPE_CHECKING:
+    from runner.review.approved_text import ApprovedText
     from runner.review.widening import Difference
 
 FORMAT = 1
@@ -52,6 +51,12 @@ class Approvals:
     def __init__(self, config: Config, catalog: Catalog, home: Home) -> None:
         self.path = Path(config.approvals) if config.approvals else home.state / "approvals.json"
         self._config, self._catalog, self._home = config, catalog, home
+
+    @property
+    def texts(self) -> "ApprovedText":
+        from runner.review.approved_text import ApprovedText
+
+        return ApprovedText(self.path, self._home)
 
     def require(self, skill: Skill, uses_own_policy: bool) -> None:
         """`skill` is as it lies in its folder, without what the operator has added for this call."""
@@ -105,10 +110,11 @@ class Approvals:
 
     def approve(self, skill: Skill, by: str, reviewed: str | None = None) -> dict[str, Any]:
         """`reviewed` is the digest that was shown. The skill is a snapshot, but its callees may have changed since."""
+        from runner.review.text_diff import version_of
         from runner.review.widening import profile_of
 
         profile = profile_of(skill.ungranted, callees_of(skill, self._catalog.callee))
-        record = {
+        record: dict[str, Any] = {
             "name": skill.name,
             "digest": self.digest(skill),
             "by": by,
@@ -124,6 +130,7 @@ class Approvals:
         if skill.digest != skill.alone.digest:
             record["alone"] = self.digest(skill.alone)
         self._change(self._key_of(skill), record)
+        self.texts.keep(record["digest"], version_of(skill))
         return record
 
     def carry_over(self, skill: Skill, release: Skill) -> None:
@@ -150,6 +157,7 @@ class Approvals:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 stored = json.dumps({"format": FORMAT, "skills": skills}, indent=1, sort_keys=True)
                 replace_file(target, f"{stored}\n".encode())
+                self.texts.keep_only(each.get("digest") for each in skills.values())
         except OSError as error:
             problem = f"{self.path} cannot be written: {error.strerror}."
             raise fault_of_home(error) or Failure("not_permitted", problem, "Check its folder.") from None
@@ -189,7 +197,11 @@ class Approvals:
     def _what_changed(self, skill: Skill, record: dict[str, Any]) -> str:
         differences, edited = self.changes_since(skill, record)
         changes = [f"it {each.text}" for each in differences[:6]] + [f"{listed(edited, 5)} changed"] * bool(edited)
-        return f"Since {record.get('by')} approved it on {record.get('at')}, {'; '.join(changes) or 'it has changed'}."
+        return f"{since(record)}, {'; '.join(changes) or 'it has changed'}."
+
+
+def since(record: dict[str, Any]) -> str:
+    return f"Since {record.get('by')} approved it on {record.get('at')}"
 
 
 @functools.lru_cache(4)
@@ -208,10 +220,7 @@ def _canonical(policy: Policy) -> list[str]:
 
 
 def _file_digests(skill: Skill) -> dict[str, str]:
-    snapshot, inner = skill.mounted
-    folder = Folder(snapshot)
-    digests = {name: f"-> {end}" for name, end in folder.links.items()}
-    for name, file in folder.files.items():
-        with folder.open(name) as content:
-            digests[name] = hashlib.file_digest(content, "sha256").hexdigest()[:16] + "+x" * file.executable  # type: ignore[call-overload]
-    return {posixpath.relpath(f"/{name}", f"/{inner}"): digest for name, digest in digests.items()}
+    from runner.review.approved_text import as_recorded
+    from runner.review.text_diff import version_of
+
+    return {name: as_recorded(content.mark) for name, content in version_of(skill).items()}

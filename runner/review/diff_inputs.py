@@ -18,6 +18,7 @@ from runner.catalog.git.tree import write_skills
 from runner.catalog.index import index_of
 from runner.config.model import Config
 from runner.policy.file import parse_policy
+from runner.review.text_diff import FileChange, Version, changes_between, version_of
 from runner.review.widening import Difference, Profile, compare, describe_new, profile_of
 from runner.skill.model import Skill
 
@@ -29,9 +30,17 @@ class _Side(NamedTuple):
     profiles: dict[str, tuple[str, Profile | Failure]]
     """With its name, by its way from the top."""
     is_policy: bool = False
+    files: dict[str, Version] | None = None
+    """Of each skill that loads."""
 
 
-def compare_sides(old: str, new: str, catalog: Catalog, config: Config, home: Home) -> list[tuple[str, Difference]]:
+class Compared(NamedTuple):
+    differences: list[tuple[str, Difference]]
+    """Each with its skill's name."""
+    files: list[FileChange]
+
+
+def compare_sides(old: str, new: str, catalog: Catalog, config: Config, home: Home) -> Compared:
     """Raises Failure if it cannot compare them."""
     with tempfile.TemporaryDirectory() as scratch:
         reader = _Reader(catalog, config, home, Path(scratch).resolve())
@@ -53,7 +62,18 @@ def compare_sides(old: str, new: str, catalog: Catalog, config: Config, home: Ho
             pair = [Profile(each.policy, {}, {}, {}) if is_policy else each for each in (earlier, profile)]
             found += [(name, each) for each in compare(pair[0], pair[1], config.ceiling)]
     gone = (name for key, (name, _) in before.profiles.items() if key not in after.profiles)
-    return found + [(name, Difference("narrower", "is gone")) for name in gone]
+    found += [(name, Difference("narrower", "is gone")) for name in gone]
+    return Compared(found, [] if is_policy else _changed_files(before.files or {}, after.files or {}))
+
+
+def _changed_files(old: dict[str, Version], new: dict[str, Version]) -> list[FileChange]:
+    """As one diff, so that one bound holds for all. A skill that is gone has nothing to read."""
+
+    def joined(side: dict[str, Version]) -> Version:
+        files = ((key, name, each) for key in new for name, each in side.get(key, {}).items())
+        return {f"{key}/{name}".lstrip("/"): each for key, name, each in files if name != "policy.yaml"}
+
+    return changes_between(joined(old), joined(new))
 
 
 def _matched(given: str, other: str) -> str:
@@ -119,9 +139,12 @@ class _Reader(NamedTuple):
                 return skill
             return skill._replace(policy=parse_policy(file.name, file.read_bytes(), presets))
 
+        files: dict[str, Version] = {}
+
         def profile(folder: str) -> Profile | Failure:
             try:
                 skill = with_presets(catalog.find(folder))
+                files[folder[len(top) :]] = version_of(skill.alone)  # a revision is read without its plugins
                 return profile_of(skill, callees_of(skill, lambda *both: with_presets(catalog.callee(*both))))
             except Failure as failure:
                 return failure
@@ -129,7 +152,7 @@ class _Reader(NamedTuple):
                 return _cannot(str(error))
 
         names = index_of(top, self.home).names
-        return _Side({folder[len(top) :]: (name, profile(folder)) for folder, name in names.items()})
+        return _Side({folder[len(top) :]: (name, profile(folder)) for folder, name in names.items()}, files=files)
 
 
 def _policy(name: str, content: bytes, presets: Path | None) -> _Side:

@@ -14,9 +14,12 @@ from runner.call.host import Host
 from runner.fronts.cli import several
 from runner.fronts.cli.arguments import add_skill
 from runner.fronts.cli.commands.policy.explain import explain, show
+from runner.fronts.cli.diffs import show_changes
 from runner.fronts.cli.output import agrees, show_outcome
 from runner.fronts.cli.selection import opened_host
+from runner.review.approvals import since
 from runner.review.findings import judge
+from runner.review.text_diff import changes_between, version_of
 from runner.skill.model import Skill
 
 _SINCE = "Approval"
@@ -65,6 +68,10 @@ def _approve_one(arguments: Namespace, host: Host) -> int:
 
 def _show_detail(skill: Skill, host: Host) -> None:
     show(explain(skill, host), to_stderr=True)
+    if (standing := host.approvals.standing(skill)).state == "changed" and (record := standing.record):
+        now = version_of(skill)
+        if changes := changes_between(host.approvals.texts.of(record, now), now):
+            show_changes(f"{since(record)}:", changes)
 
 
 def _approve_many(arguments: Namespace, host: Host) -> int:

@@ -13,6 +13,7 @@ from runner.catalog.catalog import Listed
 from runner.catalog.git.choose import Choice, choose, read_url
 from runner.catalog.git.installed import InstalledSkills, open_installed
 from runner.catalog.git.proposal import Proposal, SkillChange, propose
+from runner.fronts.cli.diffs import show_update
 from runner.fronts.cli.output import agrees, print_json, say, show_outcome, text
 from runner.fronts.cli.selection import opened_host
 
@@ -31,6 +32,7 @@ def run_install(arguments: Namespace) -> int:
         if not proposal.changes_nothing:
             if _will_be_read(arguments):
                 _show(proposal)
+                show_update(proposal, arguments)
             _confirm(arguments, f"Install {counted(len(names), 'skill')}?", proposal.to_dict())
             proposal.accept(installed)
     if arguments.json:
@@ -69,6 +71,7 @@ def run_update(arguments: Namespace) -> int:
         if changing:
             for proposal in changing if _will_be_read(arguments) else ():
                 _show(proposal)
+                show_update(proposal, arguments)
             _confirm(arguments, f"Update {counted(len(changing), 'install')}?", report)
             for proposal in changing:
                 proposal.accept(installed)

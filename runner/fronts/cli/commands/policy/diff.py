@@ -7,11 +7,14 @@ from typing import Any
 from runner.base.failure import Failure
 from runner.base.words import printable
 from runner.fronts.cli.arguments import add_ceiling, add_where
-from runner.fronts.cli.output import print_json, say, show_failure, text
+from runner.fronts.cli.diffs import show_changes
+from runner.fronts.cli.output import print_json, print_line, say, show_failure, text
 from runner.fronts.cli.selection import opened_host
 from runner.review.diff_inputs import compare_sides
+from runner.review.text_diff import as_markdown
 
 _STYLES = {"wider": "red", "narrower": "green", "changed": "yellow"}
+_IN_FILES = "Instructions and code"
 MOST_IN_A_COMMENT = 200
 
 
@@ -30,7 +33,7 @@ def run_diff(arguments: Namespace) -> int:
     wants_json = arguments.json or arguments.format == "json"
     try:
         with opened_host(arguments) as host:
-            found = compare_sides(arguments.old, arguments.new, host.catalog, host.config, host.home)
+            found, files = compare_sides(arguments.old, arguments.new, host.catalog, host.config, host.home)
     except Failure as failure:
         show_failure(failure, wants_json)
         return 2
@@ -38,10 +41,14 @@ def run_diff(arguments: Namespace) -> int:
     changes.sort(key=lambda change: list(_STYLES).index(change["direction"]))
     verdict = changes[0]["direction"] if changes else "same"
     if wants_json:
-        print_json({"verdict": verdict, "changes": changes})
+        print_json({"verdict": verdict, "changes": changes, "files": [each._asdict() for each in files]})
     elif arguments.format == "markdown":
         print(_as_markdown(changes, verdict == "wider"))
+        if files:
+            print_line(f"\n#### {_IN_FILES}\n\n{as_markdown(files)}")
     else:
+        if files:  # first, so that the verdict is what stays in sight
+            show_changes(f"{_IN_FILES}:", files, to_stderr=False)
         for change in changes:
             say(text(f"{change['direction']:8}", _STYLES[change["direction"]]), text(" ".join(change["text"].split())))
         if verdict != "wider":
