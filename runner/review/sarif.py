@@ -8,8 +8,8 @@ from urllib.parse import quote
 from runner import __version__
 from runner.base.paths import within
 from runner.base.store import key_of
-from runner.review.findings import Finding, Verdict
-from runner.review.risks import KINDS
+from runner.review.content.kinds import CONTENT_KINDS
+from runner.review.findings import ALL_KINDS, Finding, Verdict
 
 _LEVELS = {"low": "note", "medium": "warning", "high": "error"}
 _SCORES = {"low": "3.0", "medium": "5.5", "high": "8.0"}
@@ -24,7 +24,7 @@ def as_sarif(verdicts: list[Verdict]) -> dict[str, Any]:
             "defaultConfiguration": {"level": _LEVELS[kind.severity]},
             "properties": {"tags": ["security"], "security-severity": _SCORES[kind.severity]},
         }
-        for name, kind in KINDS.items()
+        for name, kind in ALL_KINDS.items()
     ]
     results = [_result(verdict, finding) for verdict in verdicts for finding in verdict.findings]
     # GitHub opens an alert for every result, whatever its suppressions say.
@@ -47,9 +47,18 @@ def _result(verdict: Verdict, finding: Finding) -> dict[str, Any]:
         "level": _LEVELS[finding.severity],
         "message": {"text": _plain(f"{verdict.name}: {finding.message} {finding.fix}")},
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": finding.line}}}],
-        "partialFingerprints": {"finding/v1": key_of(verdict.name, finding.id, finding.message)},
+        "partialFingerprints": {"finding/v1": _fingerprint(verdict, finding)},
         **({"suppressions": [waiver]} if finding.waived else {}),
     }
+
+
+def _fingerprint(verdict: Verdict, finding: Finding) -> str:
+    """It outlasts moved lines. The same words can be found in several files, and several times in one."""
+    if finding.id not in CONTENT_KINDS:
+        return key_of(verdict.name, finding.id, finding.message)
+    alike = [each for each in verdict.findings if each._replace(line=finding.line) == finding]
+    file = os.path.relpath(finding.file, verdict.source)
+    return key_of(verdict.name, finding.id, finding.message, file, alike.index(finding))
 
 
 def _plain(text: str) -> str:

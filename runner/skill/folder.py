@@ -44,6 +44,7 @@ class Folder:
         self.links: dict[str, str] = {}
         """From each link that stays inside the skill to where it ends."""
         self.outward_links: list[str] = []
+        self.left_out: list[str] = []
         self._small: dict[str, bytes] = {}
         """By path. Parsing looks at a script a dozen times, and to reach a file costs more than to read it."""
         self._walk(leaves_out, *(most or (MAX_FILES, MAX_BYTES)))
@@ -60,6 +61,7 @@ class Folder:
             with os.scandir(os.path.join(self.path, below[:-1])) as entries:
                 for entry in entries:
                     if entry.name in LEFT_OUT or is_left_out_of_skills([*parents, fold(entry.name)]):
+                        self.left_out.append(below + entry.name)
                         continue
                     if leaves_out and leaves_out(entry.path):
                         continue

@@ -69,6 +69,10 @@ def parse_skill_md(content: bytes, folder_name: str, takes_commands: bool = Fals
     return FrontMatter(name, description.strip(), version, instructions, tuple(warnings), tools, for_models)
 
 
+def allowed_tools_in(front_matter: str) -> tuple[str, ...]:
+    return _tools(_fields(front_matter)[0].get("allowed-tools"))
+
+
 def _fields(text: str) -> tuple[dict[str, Any], list[str]]:
     try:
         fields = read_yaml("SKILL.md", text, _READ).value

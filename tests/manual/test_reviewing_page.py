@@ -3,7 +3,7 @@
 import re
 import subprocess
 
-from runner.review.risks import KINDS
+from runner.review.findings import ALL_KINDS
 from tests.manual.pages import shows
 from tests.support.lab import REPOSITORY
 
@@ -21,4 +21,4 @@ def test_the_walk_through(quick_runner):
 
 def test_the_table_of_findings():
     rows = re.findall(r"^\| `([a-z-]+)` \| (low|medium|high) \|", PAGE, re.MULTILINE)
-    assert rows == [(name, kind.severity) for name, kind in KINDS.items()]
+    assert rows == [(name, kind.severity) for name, kind in ALL_KINDS.items()]

@@ -6,25 +6,20 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-import yaml
-
 from runner.base.nofollow import open_regular
 from runner.skill.folder import MAX_PARSED_BYTES
+from runner.skill.self_running import INLINE_COMMAND, has_hooks
 
 SWITCH = "disableSkillShellExecution"
-_INLINE_COMMAND = re.compile(r"(?<!\S)!`[^`]+`|```!")
-_FRONT_MATTER = re.compile(r"\A\s*---(.*?)(?:^---|\Z)", re.DOTALL | re.MULTILINE)
-_PLAIN_KEY = re.compile(r"""^["']?hooks["']?\s*:""", re.MULTILINE)
-_ANY_KEY = re.compile(r"""(?:^[^:\n]*|[{,]\W*)\bhooks["']?\s*:|^\s*[?*]|\\[xuU\n]""", re.MULTILINE)
 _MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 
 
 def why_not_to_load(skill: str, project: str) -> str:
     """Empty if nothing in it would run."""
     page = _page_of(skill)
-    if _has_hooks(page):
+    if has_hooks(page):
         what = "the hooks in its front matter"
-    elif _INLINE_COMMAND.search(page) and not _stops_inline_commands(project):
+    elif INLINE_COMMAND.search(page) and not _stops_inline_commands(project):
         what = f"with `{SWITCH}` off, its inline commands"
     else:
         return ""
@@ -36,7 +31,7 @@ def why_not_to_load(skill: str, project: str) -> str:
 
 
 def caveat_for(skill: str) -> str:
-    if not _INLINE_COMMAND.search(_page_of(skill)):
+    if not INLINE_COMMAND.search(_page_of(skill)):
         return ""
     return (
         "The inline commands in its SKILL.md were not run. Where their output is needed, they can be run as commands."
@@ -48,28 +43,6 @@ def _page_of(skill: str) -> str:
         if len(content := file.read(MAX_PARSED_BYTES + 1)) > MAX_PARSED_BYTES:
             raise ValueError(f"{skill}/SKILL.md is too long to be checked")
     return re.sub(r"\r\n?", "\n", content.decode("utf-8-sig", "replace"))
-
-
-def _has_hooks(page: str) -> bool:
-    """Claude Code mends YAML that we cannot read, so there a hint is enough."""
-    if not (found := _FRONT_MATTER.match(page)):
-        return False
-    if _PLAIN_KEY.search(text := found[1]):
-        return True
-    for reading in {text, text.partition("---")[0]}:  # it ends the front matter there, even within a line
-        try:
-            if _keys_of(yaml.compose(reading, yaml.SafeLoader)) & {"hooks", "<<"}:
-                return True
-        except (yaml.YAMLError, RecursionError):
-            if _ANY_KEY.search(reading):
-                return True
-    return False
-
-
-def _keys_of(node: yaml.Node | None) -> set[str]:
-    """One that is no text counts as the worst, since JavaScript makes text of it."""
-    pairs = node.value if isinstance(node, yaml.MappingNode) else ()
-    return {key.value if isinstance(key, yaml.ScalarNode) else "hooks" for key, _ in pairs}
 
 
 def _stops_inline_commands(project: str) -> bool:
