@@ -12,7 +12,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from runner.base.home import bundled
 from runner.base.units import parse_duration, parse_size
 from runner.config.file import ConfigFile
-from runner.policy.file import CeilingSection, DomainEntry, PathEntry, PolicyFile
+from runner.policy.file import ActionRules, CeilingSection, DomainEntry, PathEntry, PolicyFile, WriteEntry
 from runner.policy.presets import preset_names
 from runner.skill.manifest import Manifest, NeedsSection
 
@@ -41,7 +41,13 @@ _INSTEAD: dict[tuple[type[BaseModel], str], Any] = {
     (NeedsSection, "python"): _TEXT,
     (PolicyFile, "extends"): {"enum": preset_names()},
 }
-_SHORT_FORMS: dict[Any, JsonSchemaValue] = {PathEntry: _TEXT, DomainEntry: {"type": "string"}}
+_INSTEAD |= {(ActionRules, key): _INSTEAD[PolicyFile, key] for key in ("env", "state")}
+_SHORT_FORMS: dict[Any, JsonSchemaValue] = {
+    PathEntry: _TEXT,
+    WriteEntry: _TEXT,
+    ActionRules: {"type": "null"},
+    DomainEntry: {"type": "string"},
+}
 
 
 def _either(*choices: Any) -> JsonSchemaValue:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args
@@ -117,8 +117,17 @@ def decode(name: str, content: bytes) -> str:
         raise BadFile(f"{name}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
 
 
-def read_yaml(name: str, text: str, as_text: Collection[str] = ()) -> Document:
-    """Values are typed as in JSON, so `no` and dates are text. So is all under the top-level keys `as_text`."""
+def read_yaml(name: str, text: str, as_text: Collection[str] = (), sections: str | None = None) -> Document:
+    """Values are typed as in JSON, so `no` and dates are text. So is all under the top-level keys `as_text`.
+
+    Each mapping under the key `sections` is read as the top level is.
+    """
+
+    def is_text(at: Location, value: str) -> bool:
+        at = at[2:] if at[:1] == (sections,) else at
+        is_switch = len(at) == 1 and value != "~" and value.lower() in _WORDS  # `write: null` names no file
+        return bool(at) and at[0] in as_text and not is_switch
+
     document = Document(name, None, {})
     try:
         root = _composed(name, text)
@@ -135,7 +144,7 @@ def read_yaml(name: str, text: str, as_text: Collection[str] = ()) -> Document:
         raise BadFile(f"{name}, line {line + 1}: YAML does not allow the control character here.") from None
     if root is None:
         return document
-    return document._replace(value=_convert(root, (), document, as_text, iter(range(MAX_VALUES))))
+    return document._replace(value=_convert(root, (), document, is_text, iter(range(MAX_VALUES))))
 
 
 def _hint(lines: list[str]) -> str:
@@ -166,18 +175,18 @@ def _too_much(name: str) -> BadFile:
     return BadFile(f"{name} has more than {MAX_VALUES:,} values or {MAX_DEPTH} levels, with its aliases written out.")
 
 
-def _convert(node: yaml.Node, at: Location, document: Document, as_text: Collection[str], budget: Iterator[int]) -> Any:
+def _convert(
+    node: yaml.Node, at: Location, document: Document, is_text: Callable[[Location, str], bool], budget: Iterator[int]
+) -> Any:
     # A long text counts as many values, or aliases could multiply it.
     cost = 1 + len(node.value) // 64 if isinstance(node, yaml.ScalarNode) else 1
     if len(at) > MAX_DEPTH or next(islice(budget, cost - 1, None), None) is None:
         raise _too_much(document.name)
     document.lines.setdefault(at, node.start_mark.line + 1)
     if isinstance(node, yaml.ScalarNode):
-        is_switch = len(at) == 1 and node.value != "~" and node.value.lower() in _WORDS  # `write: null` names no file
-        literal = node.style or (at and at[0] in as_text and not is_switch)
-        return node.value if literal else _typed(node.value)
+        return node.value if node.style or is_text(at, node.value) else _typed(node.value)
     if isinstance(node, yaml.SequenceNode):
-        return [_convert(item, (*at, index), document, as_text, budget) for index, item in enumerate(node.value)]
+        return [_convert(item, (*at, index), document, is_text, budget) for index, item in enumerate(node.value)]
     mapping: dict[str, Any] = {}
     for key, item in node.value:
         where = f"{document.name}, line {key.start_mark.line + 1}"
@@ -187,7 +196,7 @@ def _convert(node: yaml.Node, at: Location, document: Document, as_text: Collect
             first = document.lines[*at, key.value]
             raise BadFile(f"{where}: the key '{clipped(key.value)}' is repeated (first on line {first}). Keep one.")
         document.lines[*at, key.value] = key.start_mark.line + 1
-        mapping[key.value] = _convert(item, (*at, key.value), document, as_text, budget)
+        mapping[key.value] = _convert(item, (*at, key.value), document, is_text, budget)
     return mapping.pop("<<") | mapping if isinstance(mapping.get("<<"), dict) else mapping
 
 

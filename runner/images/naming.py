@@ -53,8 +53,13 @@ def policy_digest(skill: Skill, home: Home) -> str:
 
     def work_out() -> str:
         from runner.policy.file import parse_policy
+        from runner.policy.stored import as_stored
 
-        rules = stated(parse_policy(path.name, content))
+        rules = stated(policy := parse_policy(path.name, content))
+        for key in rules.keys() & {"read", "write"}:  # a field that came later counts only where it is used
+            rules[key] = [rule if rule.creates else rule[:4] for rule in rules[key]]
+        if policy.actions:
+            rules["actions"] = as_stored(policy)["actions"]
         return "sha256:" + hashlib.sha256(json.dumps(rules, sort_keys=True).encode()).hexdigest()
 
     presets = sorted((preset.name, preset.read_bytes()) for preset in bundled("policies").glob("*.yaml"))

@@ -14,6 +14,7 @@ from runner.base.words import clipped, did_you_mean
 from runner.base.yamlfile import BadFile, Document, Section, Several, Versioned, decode, read_yaml, shaped
 from runner.policy.hostnames import parse_host_pattern
 from runner.policy.model import Ceiling, DomainRule, GitAccess, Limits, PathRule, Policy
+from runner.policy.model import Section as ActionSection
 from runner.policy.presets import preset_names, preset_path
 
 LEAST_MEMORY = 16 * MB
@@ -131,6 +132,29 @@ class PathEntry(Section):
         return PathRule(self.under or "", self.kind == "folder", self.param, tuple(self.match or ()))
 
 
+class WriteEntry(PathEntry):
+    beside: str | None = None
+    inside: str | None = None
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        forms = [key for key in ("path", "param", "beside", "inside") if getattr(self, key)]
+        extras = {"path": set(), "param": {"under", "match", "kind"}}
+        if len(forms) != 1 or self.model_fields_set - {*forms} - extras.get(forms[0], {"under", "match"}):
+            raise ValueError(
+                "write a path, or {param: NAME} with under, match or kind if needed, "
+                "or {beside: NAME} or {inside: NAME} with under or match"
+            )
+        if self.beside in ("true", "yes") or self.inside in ("true", "yes"):
+            raise ValueError(f"`{forms[0]}` takes a parameter's name, as in {{{forms[0]}: input}}")
+        return self
+
+    def rule(self) -> PathRule:
+        if not (param := self.beside or self.inside):
+            return super().rule()
+        return super().rule()._replace(param=param, creates="beside" if self.beside else "inside")
+
+
 class DomainEntry(Section):
     host: HostPattern
     methods: Several[Method] | None = None
@@ -157,21 +181,61 @@ class LimitsSection(Section):
     concurrency: Count | None = None
 
 
-class PolicyFile(Versioned):
-    extends: str | None = None
+class Rules(Section):
     read: Several[PathEntry] = []
-    write: Several[PathEntry] = []
+    write: Several[WriteEntry] = []
     domains: Several[DomainEntry] = Field([], max_length=500)
     secrets: Several[VariableName] = []
     env: dict[VariableName, Annotated[str, AfterValidator(_variable_value)]] = Field(default_factory=dict)
     state: Several[StateFolder] = []
     host_facts: Several[HostFact] = []
     calls: Several[Callee] = []
+    limits: LimitsSection = LimitsSection.model_construct()
+
+    def policy(self) -> Policy:
+        return Policy(
+            read=tuple(entry.rule() for entry in self.read),
+            write=tuple(entry.rule() for entry in self.write),
+            domains=tuple(entry.rule() for entry in self.domains),
+            secrets=tuple(self.secrets),
+            env=tuple(self.env.items()),
+            state=tuple(self.state),
+            host_facts=tuple(self.host_facts),
+            calls=tuple(self.calls),
+            limits=tuple(self.limits.model_dump(exclude_none=True).items()),
+        )
+
+
+class ActionRules(Rules):
+    git: Literal["none", "read", "write"] = "none"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, given: Any) -> Any:
+        """Here a key with no value allows nothing, because the policy around it may be wider."""
+        if not isinstance(given, dict):
+            return {} if given is None else given
+        blanks = {"limits": {}, "env": {}, "git": "none"}
+        return {key: blanks.get(key, []) if value is None else value for key, value in given.items()}
+
+    @model_validator(mode="after")
+    def _no_concurrency(self) -> Self:
+        if self.limits.concurrency:
+            raise ValueError("limits.concurrency counts the calls of the whole skill, so state it outside `actions`")
+        return self
+
+    def section(self, action: str) -> ActionSection:
+        policy = self.policy()._replace(git=() if self.git == "none" else (self.git,))
+        return ActionSection(action, tuple(key for key in Policy._fields if key in self.model_fields_set), policy)
+
+
+class PolicyFile(Rules, Versioned):
+    extends: str | None = None
     git: GitAccess | None = None
     shell: Shell | None = None
     installs: Installs | None = None
     ports: Several[Port] = Field([], max_length=100)
-    limits: LimitsSection = LimitsSection.model_construct()
+    actions: dict[str, ActionRules] = Field(default_factory=dict, max_length=500)
 
 
 class CeilingSection(Versioned):
@@ -254,31 +318,30 @@ def parse_policy(name: str, content: bytes, presets: Path | None = None) -> Poli
 
 def policy_layers(name: str, content: bytes, presets: Path | None = None) -> list[Layer]:
     """What each file says on its own: the presets first, and this one last."""
-    document = read_yaml(name, decode(name, content), as_text={"env", "read", "write", "state"})
+    document = read_yaml(name, decode(name, content), as_text={"env", "read", "write", "state"}, sections="actions")
     file = document.check(PolicyFile)
-    policy = Policy(
-        read=tuple(entry.rule() for entry in file.read),
-        write=tuple(entry.rule() for entry in file.write),
-        domains=tuple(entry.rule() for entry in file.domains),
-        secrets=tuple(file.secrets),
-        env=tuple(file.env.items()),
-        state=tuple(file.state),
-        host_facts=tuple(file.host_facts),
-        calls=tuple(file.calls),
-        limits=tuple(file.limits.model_dump(exclude_none=True).items()),
+    policy = file.policy()._replace(
+        actions=tuple(rules.section(action) for action, rules in file.actions.items()),
         git=(file.git,) if file.git else (),
         shell=(True,) if file.shell else (),
         installs=(True,) if file.installs else (),
         ports=("any",) if "any" in file.ports else tuple(dict.fromkeys(file.ports)),
     )
     layer = Layer(document, policy, file.model_fields_set & {"git", "shell", "installs", "ports"})
-    unruled = {(rule.host, port) for rule in policy.domains if rule[2:] == (None, None) for port in rule.ports}
-    for index, rule in enumerate(policy.domains):
-        if rule[2:] != (None, None) and any((rule.host, port) in unruled for port in rule.ports):
-            raise BadFile(document.problem(("domains", index), f"{rule} stands both with and without rules. Keep one."))
+    _refuse_doubled_domains(policy, document, ())
+    for section in policy.actions:
+        _refuse_doubled_domains(section.policy, document, ("actions", section.action))
     if file.extends is None:
         return [layer]
     if not (preset := preset_path(file.extends, presets)):
         hint = did_you_mean(file.extends, preset_names()) or f" The presets are {', '.join(preset_names())}."
         raise BadFile(document.problem(("extends",), f"there is no preset {file.extends[:60]!r}.{hint}"))
     return [*policy_layers(preset.name, preset.read_bytes(), presets), layer]
+
+
+def _refuse_doubled_domains(policy: Policy, document: Document, at: tuple[str, ...]) -> None:
+    unruled = {(rule.host, port) for rule in policy.domains if rule[2:] == (None, None) for port in rule.ports}
+    for index, rule in enumerate(policy.domains):
+        if rule[2:] != (None, None) and any((rule.host, port) in unruled for port in rule.ports):
+            problem = f"{rule} stands both with and without rules. Keep one."
+            raise BadFile(document.problem((*at, "domains", index), problem))

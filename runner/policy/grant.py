@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, Literal, NamedTuple
 
@@ -30,6 +30,22 @@ class Access(NamedTuple):
     """The same place as the policy or the caller spelled it, made absolute."""
 
 
+class Opening(NamedTuple):
+    """A folder in which files may be created. It shows nothing of what is there, and lets none of that be changed."""
+
+    folder: str
+    rule: PathRule
+    named_as: str
+
+    def admits(self, path: str, workspace: str, is_folder: bool) -> bool:
+        """Whether `path` is a name for it. Beside an input, only a new folder may be filled."""
+        if path == self.folder or not within(path, self.folder):
+            return False
+        first = os.path.join(self.folder, os.path.relpath(path, self.folder).partition(os.sep)[0])
+        is_near = self.rule.creates == "inside" or first == path or not os.path.lexists(first)
+        return is_near and (is_folder or _matches(self.rule, path, workspace))
+
+
 class Grant:
     def __init__(
         self,
@@ -38,12 +54,14 @@ class Grant:
         sensitive: Sensitive,
         named_as: str = "",
         repository: Repository | None = None,
+        openings: Sequence[Opening] = (),
     ) -> None:
         """`repository` is the one that the policy's `git` stands for."""
         self.workspace = workspace
         self.named_as = named_as or workspace
         """The workspace as the caller spells it."""
         self.accesses = accesses
+        self.openings = openings
         self.sensitive = sensitive
         self.repository = repository
         self._readable = _Reach(accesses)
@@ -53,7 +71,16 @@ class Grant:
         return path in self._readable and not self.sensitive.hides(path)
 
     def can_write(self, path: str) -> bool:
+        return self.can_change(path) or (self.is_open_to(path) and not os.path.lexists(path))
+
+    def can_change(self, path: str) -> bool:
+        """Whatever is there."""
         return path in self._writable and not self.sensitive.protects(path)
+
+    def is_open_to(self, path: str, is_folder: bool = False) -> bool:
+        """Whether it may be created, if nothing is there."""
+        is_admitted = any(each.admits(path, self.workspace, is_folder) for each in self.openings)
+        return is_admitted and not self.sensitive.protects(path)
 
     def by_real_workspace(self, path: str) -> str:
         is_respelt = self.named_as != self.workspace and within(path, self.named_as)
@@ -61,7 +88,8 @@ class Grant:
 
     def writes_near(self, path: str) -> bool:
         """Whether anything may be written at `path` or below it."""
-        written = (access.path for access in self.accesses if access.writable)
+        written = [access.path for access in self.accesses if access.writable]
+        written += (each.folder for each in self.openings)
         return any(within(path, other) or within(other, path) for other in written)
 
     def can_fill(self, folder: str) -> bool:
@@ -89,20 +117,54 @@ def work_out_grant(
     sensitive: Sensitive,
     named_as: str = "",
     repository: Repository | None = None,
+    around: Policy | None = None,
 ) -> Grant:
+    """`around` is the whole policy, if `policy` is what an action has of it."""
+    judges = [
+        _Judge(workspace, [_resolved(workspace, top) for top in tops], sensitive, writable)
+        for tops, writable in ((ceiling.write + ceiling.read, False), (ceiling.write, True))
+    ]
+    accesses, openings = _by_paths(policy, params, judges)
+    if around:
+        own = {rule.param: params.get(rule.param) for rule in policy.read + policy.write if rule.param}
+        most, its_openings = _by_paths(around, own, judges)
+        accesses = _held_to(Grant(workspace, most, sensitive, openings=its_openings), accesses, openings)
+    for judge in judges:
+        if repository and judge.verb in policy.git:
+            accesses += judge.of_git(repository, goes_by_paths=ceiling.git is None)
+    for opening in openings:
+        _not_too_broad(Access(opening.folder, "folder", True, opening.named_as), workspace)
+    accesses = [_not_too_broad(access, workspace) for access in accesses]
+    return Grant(workspace, accesses, sensitive, named_as, repository, openings)
+
+
+def _by_paths(policy: Policy, params: dict[str, Any], judges: "list[_Judge]") -> tuple[list[Access], list[Opening]]:
     accesses: list[Access] = []
-    written = {rule.param for rule in policy.write}
-    for rules, writable in ((policy.read, False), (policy.write, True)):
-        tops = [_resolved(workspace, top) for top in ceiling.write + (() if writable else ceiling.read)]
-        judge = _Judge(workspace, tops, sensitive, writable)
+    changing = [rule for rule in policy.write if not rule.creates]
+    written = {rule.param for rule in changing}
+    for rules, judge in zip((policy.read, changing), judges, strict=True):
         accesses += [access for rule in rules if not rule.param and (access := judge.fixed(rule))]
         for param in dict.fromkeys(rule.param for rule in rules if rule.param):
             choices = [rule for rule in rules if rule.param == param]
             named = (judge.named(choices, text, param in written) for text in _paths_in(param, params.get(param)))
             accesses += filter(None, named)
-        if repository and judge.verb in policy.git:
-            accesses += judge.of_git(repository, goes_by_paths=ceiling.git is None)
-    return Grant(workspace, [_not_too_broad(access, workspace) for access in accesses], sensitive, named_as, repository)
+    openings: list[Opening] = []
+    for param in dict.fromkeys(rule.param for rule in policy.write if rule.param and rule.creates):
+        choices = [rule for rule in policy.write if rule.param == param and rule.creates]
+        openings += (each for text in _paths_in(param, params.get(param)) for each in judges[1].opened(choices, text))
+    return accesses, list(dict.fromkeys(openings))
+
+
+def _held_to(most: Grant, accesses: list[Access], openings: list[Opening]) -> list[Access]:
+    """A section's path may be spelt as if it lay within the policy's, and lead elsewhere by a link."""
+    open_folders = {each.folder for each in most.openings}
+    beyond = [each.named_as for each in openings if not (each.folder in open_folders or most.can_fill(each.folder))]
+    reach = {False: _Reach(most.accesses), True: _Reach([each for each in most.accesses if each.writable])}
+    beyond += [each.named_as for each in accesses if each.path not in reach[each.writable]]
+    if names := [shown(path, most.workspace) for path in beyond]:
+        error = f"The action's section names {listed(names)}, which leads outside the policy around it."
+        raise Failure("path_denied", error, "Name a path that is no link.", denied_paths=names)
+    return [each if reach[each.writable].has_folder(each.path) else each._replace(kind="file") for each in accesses]
 
 
 def why_it_cannot_run(policy: Policy, ceiling: Ceiling) -> str | None:
@@ -193,22 +255,36 @@ class _Judge(NamedTuple):
         kind: Any = found or ("folder" if folder else "file")
         return Access(path, kind, self.writable, os.path.abspath(os.path.join(self.workspace, text)))
 
+    def opened(self, rules: list[PathRule], text: str) -> list[Opening]:
+        """What `text` gets from those of a parameter's rules for new files that it fits."""
+        param, spelled = rules[0].param, os.path.abspath(os.path.join(self.workspace, text))
+        openings, misfits = [], []
+        for rule in rules:
+            named_as = os.path.dirname(spelled) if rule.creates == "beside" else spelled
+            found = _kind_of(folder := real_path(named_as))
+            misfit = self._misfit(rule._replace(match=(), folder=True), folder, found)
+            if misfit or found == "file":
+                misfits.append(f"{clipped(shown(folder, self.workspace))}, which {misfit or 'is not a folder'}")
+            elif param != "args" or os.path.lexists(spelled):  # or any word would open a folder
+                openings.append(Opening(folder, rule, named_as))
+        if not openings and param != "args":
+            error = f"'{param}' names {clipped(text)}, so new files would go in {misfits[0]}."
+            remedy = self._what_would_do(rules[0]._replace(match=(), folder=True))
+            raise Failure("path_denied", error, remedy, denied_paths=[clipped(text, 4096)])
+        return openings
+
     def _misfit(self, rule: PathRule, path: str, found: str | None) -> str | None:
         if not self._under_ceiling(path):
             return f"is outside what may be {'written' if self.writable else 'read'} here"
         if rule.path and not within(path, _resolved(self.workspace, rule.path)):
             return f"is not under {rule.path}"
-        if rule.match and not any(self._matches(path, pattern) for pattern in rule.match):
+        if not _matches(rule, path, self.workspace):
             return f"does not match {' or '.join(rule.match)}"
         if found == "blocked":
             return "has a file or a broken link where a folder should be"
         if found == "special" or (found == "folder" and not rule.folder):
             return "is a folder, not a file" if found == "folder" else "is not a regular file"
         return self._objection(path)
-
-    def _matches(self, path: str, pattern: str) -> bool:
-        name = shown(path, self.workspace) if "/" in pattern else os.path.basename(path)
-        return fnmatchcase(name.lower(), pattern.lower())
 
     def _under_ceiling(self, path: str) -> bool:
         return any(within(path, top) for top in self.ceiling)
@@ -237,6 +313,13 @@ class _Judge(NamedTuple):
         hint = did_you_mean(text, [os.path.join(os.path.dirname(text), name) for name in beside])
         error = f"'{rule.param}' names {clipped(text)}, which does not exist."
         return Failure("not_found", error, f"Check the path; a relative one starts at the workspace.{hint}")
+
+
+def _matches(rule: PathRule, path: str, workspace: str) -> bool:
+    def name_for(pattern: str) -> str:
+        return shown(path, workspace) if "/" in pattern else os.path.basename(path)
+
+    return not rule.match or any(fnmatchcase(name_for(each).lower(), each.lower()) for each in rule.match)
 
 
 def _kind_of(path: str) -> Literal["file", "folder", "special", "blocked"] | None:

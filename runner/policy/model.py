@@ -26,6 +26,14 @@ def limit_text(key: str, value: float) -> str:
     return size_text(value) if key in ("memory", "disk", "output") else str(value)
 
 
+def limit_as_written(key: str, value: float) -> str | float:
+    """Sizes are exact, because one that was rounded up could pass the ceiling."""
+    if key in ("memory", "disk", "output"):
+        power = next(power for power in (3, 2, 1, 0) if value % 1024**power == 0)
+        return f"{int(value) // 1024**power}{('B', 'KB', 'MB', 'GB')[power]}"
+    return f"{value:.3f}".rstrip("0").rstrip(".") + "s" if key in ("timeout", "cpu_time") else value
+
+
 @stored_as("PathRule", "path folder param match")
 class PathRule(NamedTuple):
     path: str
@@ -33,9 +41,12 @@ class PathRule(NamedTuple):
     folder: bool = False
     param: str | None = None
     match: tuple[str, ...] = ()
+    creates: Literal["", "beside", "inside"] = ""
+    """With one, it grants only new files there, and `match` and `path` are about those."""
 
     def as_written(self) -> str | dict[str, Any]:
-        fields = {"param": self.param, "under": self.path, "match": list(self.match), "kind": "folder" * self.folder}
+        fields = {self.creates or "param": self.param, "under": self.path, "match": list(self.match)}
+        fields["kind"] = "folder" * self.folder
         return {key: value for key, value in fields.items() if value} if self.param else self.path
 
 
@@ -62,7 +73,7 @@ class DomainRule(NamedTuple):
 
     def covers(self, rule: "DomainRule") -> bool:
         is_there = self.covers_host(rule.host) and set(rule.ports) <= set(self.ports)
-        return is_there and _among(rule.methods, self.methods) and _among(rule.paths, self.paths)
+        return is_there and among(rule.methods, self.methods) and among(rule.paths, self.paths)
 
     def as_written(self) -> str | dict[str, Any]:
         narrowing = {key: list(items) for key in ("methods", "paths") if (items := getattr(self, key)) is not None}
@@ -72,12 +83,27 @@ class DomainRule(NamedTuple):
         return self.host if len(self.ports) > 1 else f"{self.host}:{self.ports[0]}"
 
 
-def _among(asked: tuple[str, ...] | None, allowed: tuple[str, ...] | None) -> bool:
+def among(asked: tuple[str, ...] | None, allowed: tuple[str, ...] | None) -> bool:
     """None stands for all, and an allowed `/a/**` for every pattern below `/a/`."""
     if allowed is None or asked is None:
         return allowed is None
     below = tuple(pattern[:-2] for pattern in allowed if pattern.endswith("/**"))
     return all(item in allowed or item.startswith(below) for item in asked)
+
+
+@stored_as("Section", "action keys policy")
+class Section(NamedTuple):
+    """What a policy says under `actions` for one of them. `sections.policy_for` has what that comes to."""
+
+    action: str
+    keys: tuple[str, ...]
+    """Those that it states, perhaps as empty."""
+    policy: "Policy"
+
+    def as_written(self) -> dict[str, Any]:
+        limits = {key: limit_as_written(key, value) for key, value in self.policy.limits}
+        written = {"git": "none", "limits": limits} | self.policy.as_written()
+        return {key: written[key] for key in self.keys}
 
 
 @stored_as("Policy", "read write domains secrets env state host_facts calls limits")
@@ -98,6 +124,8 @@ class Policy(NamedTuple):
     installs: tuple[Literal[True], ...] = ()
     ports: tuple[int | Literal["any"], ...] = ()
     """`any` stands alone."""
+    actions: tuple[Section, ...] = ()
+    """They only take away, so the other keys are the most that any call has."""
 
     @staticmethod
     def of_one(key: str, rule: Any) -> "Policy":
@@ -119,12 +147,13 @@ class Policy(NamedTuple):
             **({"git": self.git[0]} if self.git else {}),
             **{key: True for key in ("shell", "installs") if getattr(self, key)},
             **({"ports": "any" if "any" in self.ports else list(self.ports)} if self.ports else {}),
+            **({"actions": {each.action: each.as_written() for each in self.actions}} if self.actions else {}),
         }
 
     @property
     def for_actions(self) -> "Policy":
-        """Without what only commands can use. A skill that calls this one reaches no more."""
-        return self._replace(shell=(), installs=(), ports=())
+        """The most that any action has. A skill that calls this one reaches no more."""
+        return self._replace(shell=(), installs=(), ports=(), actions=())
 
     @property
     def writes_files(self) -> bool:

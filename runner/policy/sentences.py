@@ -7,6 +7,7 @@ from typing import Any
 from runner.base.words import listed
 from runner.policy.hostnames import LOOPBACK_REMEDY
 from runner.policy.model import DomainRule, PathRule, Policy, limit_text
+from runner.policy.sections import COMMANDS, policy_for
 
 LISTS = (
     "read",
@@ -37,6 +38,8 @@ def in_words(key: str, rule: Any) -> str:
     match key:
         case "read":
             return f"read {path_in_words(rule)}"
+        case "write" if rule.creates:
+            return _creation(rule)
         case "write":
             return f"write and delete {path_in_words(rule)}"
         case "git":
@@ -70,6 +73,37 @@ def path_in_words(rule: PathRule) -> str:
     under = "" if is_workspace else f" under {rule.path}"
     matching = f", if it matches {' or '.join(rule.match)}" if rule.match else ""
     return f"any {'file or folder' if rule.folder else 'file'}{under} that the parameter '{rule.param}' names{matching}"
+
+
+def sections_in_words(policy: Policy) -> Iterator[tuple[str, str, str]]:
+    """An action, a key that sections state for it, and a sentence on what it has of that."""
+    stated = {each.action: each.keys for each in policy.actions}
+    if policy.shell:
+        stated.setdefault(COMMANDS, tuple(dict.fromkeys(key for keys in stated.values() for key in keys)))
+    for action, keys in stated.items():
+        own, who = policy_for(policy, action), holder_in_words(action)
+        for key in keys:
+            rules = [rule for rule in getattr(own, key) if key != "limits" or rule not in policy.limits]
+            but = ", besides what it may write" * (key == "read" and any(not each.creates for each in own.write))
+            if rules:
+                yield (
+                    action,
+                    key,
+                    f"Under `{key}`, {who} can only {'; '.join(in_words(key, each) for each in rules)}{but}.",
+                )
+            elif key != "limits":
+                yield action, key, f"Under `{key}`, {who} has nothing{but}."
+
+
+def holder_in_words(action: str) -> str:
+    return "a command" if action == COMMANDS else f"the action {action}"
+
+
+def _creation(rule: PathRule) -> str:
+    under = "" if posixpath.normpath(rule.path) == "." else f", if that is under {rule.path}"
+    matching = f" that match {' or '.join(rule.match)}" if rule.match else ""
+    where = "beside what" if rule.creates == "beside" else "in the folder that"
+    return f"create new files{matching} {where} the parameter '{rule.param}' names{under}"
 
 
 def _domain(rule: DomainRule) -> str:

@@ -4,15 +4,18 @@ from typing import Any
 
 from runner.base.jsontext import plain
 from runner.base.store import stated
-from runner.policy.model import DomainRule, PathRule, Policy
+from runner.policy.model import DomainRule, PathRule, Policy, Section
 
 
 def as_stored(policy: Policy) -> dict[str, list[Any]]:
     """Without what is empty or the default, so that a field that a later version adds leaves digests as they are."""
-    return {
-        key: [plain(stated(rule) if isinstance(rule, PathRule | DomainRule) else rule) for rule in rules]
-        for key, rules in stated(policy).items()
-    }
+
+    def stored(rule: Any) -> Any:
+        if isinstance(rule, Section):
+            return {"action": rule.action, "keys": list(rule.keys), "policy": as_stored(rule.policy)}
+        return plain(stated(rule) if isinstance(rule, PathRule | DomainRule) else rule)
+
+    return {key: list(map(stored, rules)) for key, rules in stated(policy).items()}
 
 
 def restored(stored: dict[str, list[Any]]) -> Policy:
@@ -22,6 +25,8 @@ def restored(stored: dict[str, list[Any]]) -> Policy:
     def rule(key: str, item: Any) -> Any:
         if not isinstance(item, dict):
             return frozen(item)
+        if key == "actions":
+            return Section(item["action"], tuple(item["keys"]), restored(item["policy"]))
         return _made(DomainRule if key == "domains" else PathRule, {name: frozen(each) for name, each in item.items()})
 
     policy: Policy = _made(Policy, {key: tuple(rule(key, item) for item in items) for key, items in stored.items()})

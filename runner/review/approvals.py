@@ -98,7 +98,7 @@ class Approvals:
         exposed = self._config.exposed_secrets
         needs_the_suffix_list = not skill.policy.calls and any("*" in rule.host for rule in skill.policy.domains)
         return (
-            remembered(self._home, ("risk", skill.policy, sorted(exposed)), rate) if needs_the_suffix_list else rate()
+            remembered(self._home, ("risk", skill.holders, sorted(exposed)), rate) if needs_the_suffix_list else rate()
         )
 
     def digest(self, skill: Skill) -> str:

@@ -93,10 +93,11 @@ def _in_manifest(skill: Skill, origins: Origins, callees: dict[str, Skill]) -> I
     for problem, file in unlocked(skill):
         message = f"{problem}, so what is installed can change with no change to the skill."
         yield "unlocked-dependencies", message, Place(origins.path_of(file))
-    rules = (pair for each in (skill, *callees.values()) for pair in rules_of(each.policy) if pair[0] != "calls")
-    changing = [pair for pair in rules if Policy.of_one(*pair).changes_things]
-    for action in skill.actions.values():
-        if action.effect == "read" and changing:
+    for action in (each for each in skill.actions.values() if each.effect == "read"):
+        own = skill.policy_of(action.name)
+        reached = (own, *(each.policy for each in callees.values() if own.calls))
+        rules = (pair for policy in reached for pair in rules_of(policy) if pair[0] != "calls")
+        if changing := [pair for pair in rules if Policy.of_one(*pair).changes_things]:
             message = f"{action.name} is marked `read`, and can {listed([in_words(*pair) for pair in changing], 3)}."
             document = read_yaml("skill.yaml", decode("skill.yaml", origins.folder.read("skill.yaml") or b""))
             line = document.line_of(("actions", action.name, "effect"))

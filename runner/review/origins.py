@@ -50,6 +50,9 @@ class Origins:
             located |= {("git", access): ("git",) for access in layer.policy.git}
             located |= {("env", pair): ("env", pair[0]) for pair in layer.policy.env}
             located |= {("limits", name): ("limits", name) for name, _ in layer.policy.limits}
+            for action, keys, stated in layer.policy.actions:
+                located = {rule: ("actions", action, rule[0]) for rule in rules_of(stated)} | located
+                located |= {("actions", (action, key)): ("actions", action, key) for key in keys}
             preset = None if layer.document is own else layer.document.name.removesuffix(".yaml")
             for rule, location in located.items():
                 self._origins[rule] = Origin(Place(file, own.line_of(("extends",) if preset else location)), preset)

@@ -1,14 +1,16 @@
 """What is risky in a policy, with the policies that it reaches through `calls`. It decides who needs an approval."""
 
 import posixpath
+import re
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any, NamedTuple
 
 from runner.base.failure import Failure
 from runner.base.words import listed
 from runner.catalog.callees import FindCallee, callees_of
 from runner.policy.model import SEVERITIES, PathRule, Policy, Severity
-from runner.policy.sentences import in_words, path_in_words, rules_of
+from runner.policy.sentences import holder_in_words, in_words, path_in_words, rules_of
 from runner.review.shared_hosts import is_open_below, is_open_to_all
 from runner.skill.model import Skill
 
@@ -24,7 +26,9 @@ KINDS = {
         "high", "Reads a folder and has a network", "Grant single files with {param: NAME}, or split the skill in two."
     ),
     "writes-workspace": Kind(
-        "high", "Writes the whole workspace", "Name an output folder, or grant {param: NAME, match: PATTERN}."
+        "high",
+        "Writes the whole workspace",
+        "Name an output folder, or grant {param: NAME, match: PATTERN} or {inside: NAME}.",
     ),
     "writes-repository": Kind("high", "Changes the Git repository", "Use `git: read` unless it has to commit."),
     "open-wildcard": Kind("high", "A wildcard covers strangers' hosts", "Name the exact hosts."),
@@ -68,6 +72,7 @@ KINDS = {
         "medium", "Installs packages that nobody reviewed", "List and lock what it needs, and drop `installs`."
     ),
     "opens-ports": Kind("medium", "Serves pages to the host", "Name the ports that it needs, or drop `ports`."),
+    "creates-any-file": Kind("medium", "Creates files of any name", "Name their endings with `match`."),
     "reads-workspace": Kind("low", "Reads the whole workspace", "Name a folder, or grant {param: NAME}."),
     "writes-any-file": Kind("low", "Writes any file that a parameter names", "Narrow it with `under` or `match`."),
 }
@@ -82,6 +87,32 @@ class Risk(NamedTuple):
 
 def risks_of(skill: Skill, find: FindCallee, exposed: set[str]) -> list[Risk]:
     """`exposed` names the secrets that the operator has bound with `expose`."""
+    if not skill.policy.actions:
+        return _risks_of_all(skill, find, exposed)
+    found: dict[Risk, list[str]] = {}
+    for names, policy in _apart(skill, find):
+        for risk in _risks_of_all(skill._replace(policy=policy), find, exposed):
+            found.setdefault(risk, []).extend(names)
+    return [
+        risk._replace(message=f"{risk.message} That is for {listed(list(map(holder_in_words, names)), 6)}.")
+        for risk, names in found.items()
+    ]
+
+
+def _apart(skill: Skill, find: FindCallee) -> list[tuple[list[str], Policy]]:
+    """Each action, as if it were a skill. Those that keep state can hand each other anything, and count as one."""
+
+    def keeps_state(policy: Policy) -> bool:
+        callees = callees_of(skill._replace(policy=policy), find).values()
+        return bool(policy.state) or any(each.policy.state for each in callees)
+
+    holders = skill.holders
+    joined = [name for name, policy in holders.items() if keeps_state(policy)]
+    apart = [([name], policy) for name, policy in holders.items() if name not in joined]
+    return [*apart, (joined, reduce(Policy.plus, (holders[name] for name in joined), Policy()))]
+
+
+def _risks_of_all(skill: Skill, find: FindCallee, exposed: set[str]) -> list[Risk]:
     risks = list(_in_policy(skill.policy, exposed))
     own_high, reach = {risk.id for risk in risks if is_high(risk)}, skill.policy
     for name in skill.policy.calls:
@@ -118,7 +149,7 @@ def is_high(risk: Risk) -> bool:
 
 
 def _in_policy(policy: Policy, exposed: set[str]) -> Iterator[Risk]:
-    paths = [(key, rule) for key in ("read", "write") for rule in getattr(policy, key)]
+    paths = [(key, rule) for key in ("read", "write") for rule in getattr(policy, key) if not rule.creates]
     if hosts := listed(list(dict.fromkeys(map(str, policy.domains))), 4):
         for key, rule in paths:
             # What stands at a fixed path is granted whole, and only the workspace knows whether that is a folder.
@@ -135,6 +166,10 @@ def _in_policy(policy: Policy, exposed: set[str]) -> Iterator[Risk]:
             yield Risk(f"{key}s-workspace", f"It can {in_words(key, rule)}.", key, rule)
         elif key == "write" and rule.param and _is_everything(rule._replace(folder=True)) and not rule.match:
             yield Risk("writes-any-file", f"It can {in_words(key, rule)}.", key, rule)
+    for rule in policy.write:
+        if rule.creates and not (rule.match and all(re.fullmatch(r".*\.\w+", each) for each in rule.match)):
+            message = f"It can {in_words('write', rule)}, also of a kind that another program runs."
+            yield Risk("creates-any-file", message, "write", rule)
     for access in policy.git:
         yield Risk(f"{access}s-repository", f"It can {in_words('git', access)}.", "git", access)
     for domain in policy.domains:

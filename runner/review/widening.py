@@ -3,16 +3,15 @@
 Where it cannot show that a rule is covered, it says wider. It knows no workspace, so it takes paths to hold no links.
 """
 
-import os
-import posixpath
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, Literal, NamedTuple
 
 from runner.base.words import listed
 from runner.policy.ceiling import lowered_to
 from runner.policy.grant import why_it_cannot_run
 from runner.policy.model import Ceiling, DomainRule, PathRule, Policy, limit_text
-from runner.policy.sentences import in_words, rules_of
+from runner.policy.sections import COMMANDS, lies_in, policy_for
+from runner.policy.sentences import holder_in_words, in_words, rules_of
 from runner.skill.model import EFFECTS, Skill
 
 
@@ -43,7 +42,9 @@ def profile_of(skill: Skill, callees: dict[str, Skill]) -> Profile:
 
 
 def compare(old: Profile, new: Profile, ceiling: Ceiling) -> list[Difference]:
-    found = [*compare_policies(old.policy, new.policy, ceiling), *_actions(_as_expected(old, new), new.effects)]
+    come_or_gone = old.effects.keys() ^ new.effects.keys()
+    found = compare_policies(old.policy, new.policy, ceiling, come_or_gone - {COMMANDS})
+    found += [*_actions(_as_expected(old, new), new.effects), *_of_new_actions(old, new, ceiling)]
     found += _packages(old.packages, new.packages)
     for name, policy in new.callees.items():
         differences = compare_policies(old.callees.get(name, Policy(limits=policy.limits)), policy, ceiling)
@@ -58,7 +59,29 @@ def describe_new(skill: Profile, ceiling: Ceiling) -> list[Difference]:
     return [Difference("wider", "is a new skill"), *(each for each in found if each.direction == "wider")]
 
 
-def compare_policies(old: Policy, new: Policy, ceiling: Ceiling) -> list[Difference]:
+def compare_policies(old: Policy, new: Policy, ceiling: Ceiling, left_out: Collection[str] = ()) -> list[Difference]:
+    """As wholes, and then for each action that has a section in either, but for those that are `left_out`."""
+    whole = _compare_rules(old, new, ceiling)
+    names = [each.action for each in old.actions + new.actions if each.action not in left_out]
+    names += [COMMANDS] if new.shell and (old.actions or new.actions) else []
+    return whole + [
+        each._replace(text=f"{each.text}, in {holder_in_words(name)}")
+        for name in dict.fromkeys(names)
+        for each in _compare_rules(policy_for(old, name), policy_for(new, name), ceiling)
+        if each not in whole
+    ]
+
+
+def _of_new_actions(old: Profile, new: Profile, ceiling: Ceiling) -> Iterator[Difference]:
+    """Sections may have kept every earlier action from what a new one has."""
+    earlier = {policy_for(old.policy, name) for name in old.effects} or {Policy()}
+    for name in (name for name in new.effects if name not in old.effects and old.policy.actions):
+        own = policy_for(new.policy, name).for_actions
+        if all(any(each.direction == "wider" for each in _compare_rules(one, own, ceiling)) for one in earlier):
+            yield Difference("wider", f"gives the new action {name} more than any one action had")
+
+
+def _compare_rules(old: Policy, new: Policy, ceiling: Ceiling) -> list[Difference]:
     found = [Difference("wider", f"can now {each}") for each in _beyond(new, old, ceiling)]
     found += [Difference("narrower", f"can no longer {each}") for each in _beyond(old, new, ceiling)]
     before, after = (lowered_to(policy, ceiling)._asdict() | dict(policy.limits) for policy in (old, new))
@@ -89,25 +112,23 @@ def _is_covered(key: str, rule: Any, policy: Policy, other: Policy, ceiling: Cei
     return key == "env" or any(lies_in(rule, each) if key == "state" else rule == each for each in getattr(other, key))
 
 
-def lies_in(path: str, folder: str) -> bool:
-    inner, outer = (posixpath.normpath(os.path.expanduser(each)) for each in (path, folder))
-    if outer == ".":
-        return not posixpath.isabs(inner) and inner.split("/")[0] != ".." and inner[1:2] != ":"
-    below = inner.removeprefix(outer.rstrip("/") + "/")
-    return inner == outer or (below != inner and below.split("/")[0] != "..")
-
-
 def _path_is_covered(key: str, rule: PathRule, policy: Policy, other: Policy, ceiling: Ceiling) -> bool:
     giving = other.write + (other.read if key == "read" else ())
+    giving = tuple(each for each in giving if each.creates in ("", rule.creates))
     reach = [rule.path] if rule.path else ceiling.write + (ceiling.read if key == "read" else ())
     if all(any(lies_in(place, each.path) for each in giving if not each.param) for place in reach):
         return True
     if not rule.param or not any(_admits(each, rule, ceiling) for each in giving):
         return False
+    if rule.creates:
+        return True
     is_writable = key == "write" or all(any(lies_in(place, top) for top in ceiling.write) for place in reach)
     # A parameter that stands in both lists must fit both, so taking it out of one can widen the other.
     for side in ("read", "write"):
-        theirs, ours = ([each for each in getattr(one, side) if each.param == rule.param] for one in (other, policy))
+        theirs, ours = (
+            [each for each in getattr(one, side) if each.param == rule.param and not each.creates]
+            for one in (other, policy)
+        )
         fits = [any(_admits(their, each, ceiling) for their in theirs) for each in (rule, *ours)]
         if theirs and not ((fits[0] and (side == "read" or is_writable)) or (ours and all(fits[1:]))):
             return False
@@ -119,6 +140,7 @@ def _admits(wide: PathRule, rule: PathRule, ceiling: Ceiling) -> bool:
     patterns, allowed = ({pattern.lower() for pattern in each.match} for each in (rule, wide))
     return (
         wide.param == rule.param
+        and (wide.creates == rule.creates or (rule.creates == "inside" and wide.folder and not allowed))
         and wide.folder >= rule.folder
         and (not wide.path or all(lies_in(place, wide.path) for place in reach))
         and (not allowed or "*" in allowed or set() < patterns <= allowed)
@@ -136,8 +158,12 @@ def _domain_is_covered(rule: DomainRule, others: tuple[DomainRule, ...]) -> bool
 
 def _as_expected(old: Profile, new: Profile) -> dict[str, str]:
     """The old effects, but one that only follows its policy's power to change things is no news of its own."""
-    usual = tuple("write" if each.policy.changes_things else "read" for each in (old, new))
-    return {name: usual[1] if (was, new.effects.get(name)) == usual else was for name, was in old.effects.items()}
+
+    def expected(name: str, was: str) -> str:
+        usual = tuple("write" if policy_for(each.policy, name).changes_things else "read" for each in (old, new))
+        return usual[1] if (was, new.effects.get(name)) == usual else was
+
+    return {name: expected(name, was) for name, was in old.effects.items()}
 
 
 def _actions(old: dict[str, str], new: dict[str, str]) -> Iterator[Difference]:

@@ -21,6 +21,7 @@ def with_python_action(skill: Skill) -> Skill:
         params={"type": "object", "properties": {"code": _CODE}, "required": ["code"], "additionalProperties": False},
         effect="write" if skill.policy.changes_things else "read",
         interpreter=("python3", "-c", _PROGRAM),
+        runs_any_code=True,
     )
     own = {name: each for name, each in skill.actions.items() if not (each.at_root and name == action.name)}
     return skill._replace(actions={action.name: action} | own)

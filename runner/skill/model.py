@@ -13,6 +13,7 @@ from runner.config.model import Config, Granted, Secret
 from runner.guest import layout
 from runner.packages.model import Needs
 from runner.policy.model import Policy
+from runner.policy.sections import COMMANDS, policy_for
 
 EFFECTS = ("read", "write", "destructive")
 """The mildest first."""
@@ -39,6 +40,7 @@ class Action(NamedTuple):
     workload: str = "io"
     at_root: bool = False
     """A script beside SKILL.md that nobody declared. It has no bearing on how the other actions are called."""
+    runs_any_code: bool = False
 
 
 WITHOUT_HEADERS = ""
@@ -124,6 +126,22 @@ class Skill(NamedTuple):
     def own_policy(self) -> Policy:
         """What an approval and a release are of."""
         return Policy() if self.default_policy else self.ungranted.policy
+
+    def policy_of(self, action: str) -> Policy:
+        """What that action has, or with COMMANDS a command."""
+        return policy_for(self.policy, self.section_of(action)) if self.policy.actions else self.policy
+
+    def section_of(self, action: str) -> str:
+        """Code that the caller writes counts as a command."""
+        return COMMANDS if (own := self.actions.get(action)) and own.runs_any_code else action
+
+    @property
+    def holders(self) -> dict[str, Policy]:
+        """Each action with what it has, and COMMANDS if it takes those. Without sections, one with no name."""
+        if not self.policy.actions:
+            return {"": self.policy}
+        commands = {COMMANDS: self.policy_of(COMMANDS)} if self.policy.shell else {}
+        return {name: self.policy_of(name).for_actions for name in self.actions} | commands
 
     @property
     def mounted(self) -> tuple[str, str]:

@@ -3,13 +3,16 @@
 import os
 import posixpath
 from functools import cache, lru_cache, partial
+from itertools import islice
 
 from runner.base.words import did_you_mean
 from runner.base.yamlfile import BadFile, Document, decode, read_yaml
 from runner.config.model import DefaultPolicy
-from runner.policy.file import parse_policy
+from runner.policy.file import parse_policy, policy_layers
 from runner.policy.hostnames import loopback_warning
 from runner.policy.model import Policy
+from runner.policy.sections import idle_rules, policy_for, unknown_section
+from runner.policy.sentences import holder_in_words, in_words
 from runner.skill.folder import CODEX_METADATA, Folder
 from runner.skill.frontmatter import parse_skill_md
 from runner.skill.invocation import codex_offers
@@ -51,6 +54,9 @@ def parse_skill(
     for name, path in programs_at_root(folder, scripts, actions).items() if manifest.actions is None else ():
         action = _action(name, ActionSection(script=path), folder, policy, front.description)
         actions[name] = action._replace(at_root=True)
+    if unknown := unknown_section(own, actions):
+        written = policy_layers("policy.yaml", folder.read("policy.yaml") or b"")[-1].document
+        raise BadFile(written.problem(("actions", unknown[0]), unknown[1]))
     return Skill(
         name=front.name,
         description=front.description,
@@ -70,7 +76,8 @@ def parse_skill(
         + _unknown_params(own, actions)
         + _without_effect(policy, actions)
         + _local(own)
-        + _idle(own),
+        + _idle(own)
+        + _beyond_the_policy(own),
         default_policy=default.name if default else "",
     )
 
@@ -104,7 +111,7 @@ def _action(name: str, section: ActionSection, folder: Folder, policy: Policy, f
     return action._replace(
         description=section.description or action.description or fallback,
         params=section.params or action.params,
-        effect=section.effect or ("write" if policy.changes_things else "read"),
+        effect=section.effect or ("write" if policy_for(policy, name).changes_things else "read"),
         argv=section.argv,
         retry=section.retry,
         cache=section.cache or 0,
@@ -139,7 +146,8 @@ def _unknown_params(policy: Policy, actions: dict[str, Action]) -> tuple[str, ..
     if any("properties" not in action.params for action in actions.values()):
         return ()
     known = {name for action in actions.values() for name in action.params["properties"]}
-    unknown = {rule.param for rule in policy.read + policy.write if rule.param} - known
+    parts = (policy, *(section.policy for section in policy.actions))
+    unknown = {rule.param for part in parts for rule in part.read + part.write if rule.param} - known
     return tuple(
         f"The policy grants the parameter '{name}', which no action has.{did_you_mean(name, known)}"
         for name in sorted(unknown)
@@ -156,14 +164,23 @@ def _idle(policy: Policy) -> tuple[str, ...]:
     return tuple(f"`{key}` has no effect without `shell: true`." for key in idle)
 
 
+def _beyond_the_policy(policy: Policy) -> tuple[str, ...]:
+    return tuple(
+        f"Its section would let {holder_in_words(action)} {in_words(key, rule)}, and the policy around it does not."
+        for action, key, rule in islice(idle_rules(policy), 20)
+    )
+
+
 def _without_effect(policy: Policy, actions: dict[str, Action]) -> tuple[str, ...]:
-    keeps_or_calls = policy.writes_files or policy.state or policy.calls
+    def keeps_or_calls(own: Policy) -> bool:
+        return bool(own.writes_files or own.state or own.calls)
+
     return tuple(
         f"`{key}` has no effect on {action.name}: it needs `effect: read`{also}."
         for action in actions.values()
         for key, also, is_barred in (
             ("retry", "", False),
-            ("cache", ", and a policy with no write, state or calls", keeps_or_calls),
+            ("cache", ", and a policy with no write, state or calls", keeps_or_calls(policy_for(policy, action.name))),
         )
         if getattr(action, key) and (action.effect != "read" or is_barred)
     )

@@ -33,6 +33,6 @@ class Links:
     def _target(self, path: str) -> str:
         """Empty for what is no link."""
         change = self._changes.get(path)
-        if change and (change.kind == "link" or os.path.islink(path)) and self._grant.can_write(path):
+        if change and (change.kind == "link" or os.path.islink(path)) and self._grant.can_change(path):
             return change.target
         return os.readlink(path) if os.path.islink(path) else ""

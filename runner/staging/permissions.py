@@ -70,7 +70,7 @@ def _settled(change: Change, origin: str | None, grant: Grant, borrowed: Borrowe
         return change
     kind, seen = _KINDS[change.kind], change.seen
     old = stat.S_IMODE(seen.mode) if seen and stat.S_IFMT(seen.mode) == kind else None
-    original = status_of(origin) if origin and (origin == change.path or grant.can_write(origin)) else None
+    original = status_of(origin) if origin and (origin == change.path or grant.can_change(origin)) else None
     original = original if original and stat.S_IFMT(original.st_mode) == kind else None
     before = stat.S_IMODE(original.st_mode) if original else old or 0
     mode, attributes = change.mode, change.attributes

@@ -7,13 +7,14 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from runner.base.failure import Failure
-from runner.base.nofollow import entries_of
+from runner.base.nofollow import entries_of, is_folder, status_of
 from runner.base.paths import shown, within
 from runner.base.words import listed, yaml_line
 from runner.policy.git_files import belongs_to_git, makes_a_repository
-from runner.policy.grant import Grant
+from runner.policy.grant import Grant, Opening
 from runner.policy.sensitive import folded_names
 from runner.staging.changes import Change, ChangeSet, Placed, conflict
+from runner.staging.formats import LOG_ENDINGS
 from runner.staging.links import Links
 from runner.staging.permissions import with_permissions
 from runner.staging.view import View
@@ -46,13 +47,13 @@ def review(changes: ChangeSet, grant: Grant, view: View) -> Review:
             continue
         if change.is_stale and not _is_stray(change, grant):
             stale.append(path)
-        elif change.seen is None and change.kind == "deleted":  # the sandbox's own frame, which the host never had
-            continue
+        elif (change.seen is None and change.kind == "deleted") or _is_there_already(change, grant):
+            continue  # the sandbox's own frame, which the host never had
         elif (objection := _objection(change, links, grant)) is None:
             accepted.append(change)
         elif _is_clutter(path, grant):
             clutter.add(path)
-        elif not _is_stray(change, grant):
+        elif objection == _TAKEN or not _is_stray(change, grant):
             refused[shown(path, grant.workspace)] = objection
         elif change.kind != "folder" and not is_temporary(path, view):
             strays.append(shown(path, grant.workspace))
@@ -68,6 +69,12 @@ def review(changes: ChangeSet, grant: Grant, view: View) -> Review:
     if names := _topmost([shown(path, grant.workspace) for path in sorted(clutter)]):
         notes.append(f"Among the packages, the changes to these protected paths were dropped: {listed(names)}.")
     return Review(accepted, strays, files, notes)
+
+
+def _is_there_already(change: Change, grant: Grant) -> bool:
+    """The skill has made a folder for new files, and could not see that the host has it."""
+    is_made = change.kind == "folder" and change.seen is None and not grant.can_fill(change.path)
+    return is_made and grant.is_open_to(change.path, is_folder=True) and is_folder(status_of(change.path))
 
 
 def _is_clutter(path: str, grant: Grant) -> bool:
@@ -112,6 +119,7 @@ def _is_about_a_file(change: Change) -> bool:
 
 
 _UNGRANTED = "is outside what this call may write"
+_TAKEN = "exists already, and this call may only create new files there"
 _LEADS_OUT = "is a link that leads out of what this call may write"
 
 
@@ -122,8 +130,13 @@ def _objection(change: Change, links: Links, grant: Grant) -> str | None:
         return None if grant.can_fill(change.path) else _UNGRANTED
     if grant.sensitive.protects(change.path):
         return "is protected, because writing there could run or widen something later"
-    if not grant.can_write(change.path) or (change.kind in ("folder", "link") and not grant.can_fill(change.path)):
-        return _UNGRANTED
+    if not grant.can_change(change.path) or (change.kind in ("folder", "link") and not grant.can_fill(change.path)):
+        if change.kind not in ("file", "folder") or not grant.is_open_to(change.path, change.kind == "folder"):
+            return _UNGRANTED
+        if change.seen or os.path.lexists(change.path):
+            return _TAKEN
+        if any(os.path.lexists(change.path.removesuffix(ending)) for ending in LOG_ENDINGS):
+            return _UNGRANTED  # a database would take it in
     if change.kind in ("file", "link") and not grant.sensitive.is_lifted(change.path):
         if makes_a_repository(change.path, names := folded_names(change.path)):
             return "would make its folder a Git repository, whose settings could run something later"
@@ -147,7 +160,7 @@ def _stays_inside(link: Change, links: Links, grant: Grant) -> bool:
         ends = (grant.by_real_workspace(spelled), links.end_of(spelled))
     except (ValueError, OSError):
         return False
-    return all(map(grant.can_write, ends)) and not grant.sensitive.leads_to_protected(link.path)
+    return all(map(grant.can_change, ends)) and not grant.sensitive.leads_to_protected(link.path)
 
 
 def _is_stray(change: Change, grant: Grant) -> bool:
@@ -171,10 +184,16 @@ def _topmost(names: list[str]) -> list[str]:
     return [name + "/" * (name in folders) for name in names if os.path.dirname(name) not in known]
 
 
+def _opening_in_words(opening: Opening, grant: Grant) -> str:
+    folder, patterns = shown(opening.folder, grant.workspace), " or ".join(opening.rule.match)
+    return f"new {patterns + ' ' if patterns else ''}files in {'the workspace' if folder == '.' else folder}"
+
+
 def _refusal(refused: dict[str, str], grant: Grant) -> Failure:
     first, objection = next(iter(refused.items()))
     others = f" So were {len(refused) - 1} more." if len(refused) > 1 else ""
     writable = [shown(access.path, grant.workspace) for access in grant.accesses if access.writable]
+    writable += dict.fromkeys(_opening_in_words(each, grant) for each in grant.openings)
     alike = _topmost([name for name, why in refused.items() if why == objection])
     path = os.path.join(grant.workspace, first)
     if grant.sensitive.protects(path) and grant.sensitive.is_for_lifting(path):
@@ -182,6 +201,8 @@ def _refusal(refused: dict[str, str], grant: Grant) -> Failure:
             "If a parameter chose that path, choose another. "
             f"Only the operator can allow it, with {yaml_line('unprotect', alike[:1])} in the host config."
         )
+    elif objection == _TAKEN:
+        suggestion = "Choose another name or folder. Or, if that file may be replaced, remove it and call again."
     elif objection == _LEADS_OUT:
         suggestion = "The skill must copy the file, or keep what needs the link, such as a Python environment, in /tmp."
     elif objection != _UNGRANTED:

@@ -19,6 +19,7 @@ def other_names(grant: Grant, texts: Iterable[str] = ()) -> dict[str, str]:
     workspace = grant.workspace
     names = {name: workspace} if (name := _plain(grant.named_as)) != workspace else {}
     spelt = {name: access.path for access in grant.accesses if (name := _plain(access.named_as)) != access.path}
+    spelt |= {name: each.folder for each in grant.openings if (name := _plain(each.named_as)) != each.folder}
     for text in texts:
         if text.startswith("/") and text.isprintable() and not within(text, workspace):
             name = _plain(os.path.normpath(text))

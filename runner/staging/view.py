@@ -151,7 +151,8 @@ def plan_view(grant: Grant, can_mount: CanMount, home: Home, wishes: Wishes = Wi
     folders = {access.path for access in grant.accesses if access.kind == "folder"}
     checkout = [grant.repository.top] if grant.repository else []
     needed = [top if top in folders else os.path.dirname(top) for top in tops]
-    roots = _roots(grant, [*needed, *checkout, *wishes.room], names)
+    opened = {each.folder for each in grant.openings}
+    roots = _roots(grant, [*needed, *sorted(opened), *checkout, *wishes.room], names)
     shown_at = [*tops, *names, grant.workspace]
     unlinked = {path: place for path, place in wishes.links if not any(within(path, each) for each in shown_at)}
     spelt = {name: unlinked.get(path, path) for name, path in wishes.spellings}
@@ -176,7 +177,7 @@ def plan_view(grant: Grant, can_mount: CanMount, home: Home, wishes: Wishes = Wi
     aliases = {name: links[name] for name in outermost(links) if is_copied(os.path.dirname(name))}
     unplaced = tuple((name, links[name]) for name in outermost(links) if name not in aliases)
     written = [access.path for access in grant.accesses if access.writable]
-    frame = {os.path.dirname(path) for path in (*tops, *written, *aliases)} | folders | {grant.workspace}
+    frame = {os.path.dirname(path) for path in (*tops, *written, *aliases)} | folders | opened | {grant.workspace}
     frame |= {str(above) for name in aliases.keys() & spelt.keys() for above in PurePath(name).parents}
     copies = [Copy(folder, "folder") for folder in sorted(frame) if is_copied(folder)] + planner.copies
     mounts = (mount._replace(added=_lacking(mount.path, frame)) for mount in planner.mounts)

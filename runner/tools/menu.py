@@ -44,6 +44,7 @@ class Tool:
             text = description("Returns instructions to follow.", *about)
             return Definition(self.name, skill.name, text, self.params[0])
         hint = f"{DESCRIBE.name} has the instructions of {self.skill_name}." if skill.instructions.strip() else ""
+        policy = skill.policy_of(action.name)
         return Definition(
             self.name,
             f"{skill.name}: {action.name}" if _shares_the_skill(action, skill) else skill.name,
@@ -51,9 +52,9 @@ class Tool:
             self.params[0],
             portable(action.returns) if action.returns else None,
             # `effect` is the author's word, and only the policy is enforced.
-            read_only=action.effect == "read" and not skill.policy.changes_things,
+            read_only=action.effect == "read" and not policy.changes_things,
             destructive=action.effect == "destructive",
-            open_world=bool(skill.policy.domains or skill.policy.calls),
+            open_world=bool(policy.domains or policy.calls),
         )
 
 

@@ -16,9 +16,9 @@ from runner.policy.file import HostFact, parse_policy
 from runner.policy.grant import why_it_cannot_run
 from runner.policy.hostnames import normalise_host
 from runner.policy.model import Ceiling, DomainRule, PathRule, Policy
+from runner.policy.sections import lies_in
 from runner.policy.sentences import in_words, rules_of
 from runner.policy.writing import as_yaml
-from runner.review.widening import lies_in
 
 
 class Draft(NamedTuple):

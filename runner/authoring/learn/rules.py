@@ -8,8 +8,8 @@ from typing import Any
 from runner.authoring.examples import Trial
 from runner.authoring.learn.trials import Trials
 from runner.policy.model import PathRule, Policy
+from runner.policy.sections import lies_in
 from runner.policy.sentences import rules_of
-from runner.review.widening import lies_in
 
 Rule = tuple[str, Any]
 MOST_PARTS = 5
@@ -98,6 +98,7 @@ class Narrowing:
         """A rule for each parameter that names a path, confined to the folder whose rule it may replace."""
         for key in ("write", "read"):
             giving = self.policy.write + (self.policy.read if key == "read" else ())
+            giving = tuple(each for each in giving if not each.creates)
             for param, texts in self._texts_by_parameter().items():
                 paths = {text: kind for text in texts if (kind := self._kind_of(key, text))}
                 holds = (each.path for each in giving if not each.param and all(_below(p, each.path) for p in paths))

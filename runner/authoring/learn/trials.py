@@ -54,6 +54,8 @@ class Trials:
         """Raises Failure where no other policy would help."""
         dummies = tuple((name, DUMMY) for name in policy.secrets if self.can_fake(name))
         cut_off = policy._replace(domains=(), calls=(), secrets=()).plus(Policy(env=dummies))
+        sections = (each._replace(policy=each.policy.plus(Policy(env=dummies))) for each in policy.actions)
+        cut_off = cut_off._replace(actions=tuple(sections))
         self.count += 1
         self._progress(f"Trial {self.count}")
         progress = None if self.count > 1 else self._progress  # the first may install packages

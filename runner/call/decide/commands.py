@@ -13,11 +13,12 @@ from runner.base.words import clipped
 from runner.call.request import Command
 from runner.guest import layout
 from runner.policy.grant import Grant
+from runner.policy.sections import COMMANDS
 from runner.skill.model import Action, Skill
 from runner.staging.spellings import links_on_the_way
 from runner.staging.view import in_sandbox
 
-SHELL = Action("shell", "Run a command in the skill's sandbox.", "shell", "", {}, effect="write")
+SHELL = Action(COMMANDS, "Run a command in the skill's sandbox.", "shell", "", {}, effect="write")
 MOST_BYTES = 1 * MB
 _SESSION_NAME = re.compile(r"[A-Za-z0-9_][\w.:@-]{0,127}", re.ASCII)
 

@@ -11,6 +11,7 @@ from runner.config.load import restricted
 from runner.config.model import Config
 from runner.policy.model import PathRule, Policy
 from runner.policy.named import named_policy
+from runner.policy.sections import unknown_section
 from runner.skill.model import Skill
 
 _FLAGS = {"policy": "--policy", "read": "--read", "write": "--write", "packages": "--with"}
@@ -22,13 +23,19 @@ def with_extras(skill: Skill, extras: Extras, config: Config, home: Home) -> Ski
         raise restricted(" or ".join(used))
     if extras.policy:  # in place of its grants too, whose secrets are bound by them alone
         skill = skill.ungranted._replace(policy=named_policy(extras.policy, home))
+        if unknown := unknown_section(skill.policy, skill.actions):
+            error = f"The policy cannot be used. {unknown[1]}"
+            raise Failure("invalid_params", error, "Correct the policy file.", fix_by="operator")
     policy = _with_paths(skill.policy, extras.read, extras.write)
     return with_packages(skill._replace(policy=policy), config, extras.packages)
 
 
 @lru_cache(64)
 def _with_paths(policy: Policy, read: tuple[str, ...], write: tuple[str, ...]) -> Policy:
-    return policy.plus(Policy(read=_rules(read), write=_rules(write)))
+    """They are given for this very call, so no section takes them away."""
+    more = Policy(read=_rules(read), write=_rules(write))
+    sections = tuple(each._replace(policy=each.policy.plus(more)) for each in policy.actions)
+    return policy.plus(more)._replace(actions=sections)
 
 
 def with_packages(skill: Skill, config: Config, extra: tuple[str, ...] = ()) -> Skill:

@@ -76,9 +76,16 @@ def plans_ahead(reference: str, action_name: str | None, host: Host) -> Iterator
         yield _plan(request, found, skill, action, None, host)
 
 
-def bounds_of(policy: Policy, params: dict[str, Any] | None, sensitive: Sensitive, host: Host) -> tuple[Limits, Grant]:
-    """The policy within the ceiling, narrowed by the parameters. While those are not known, no file is granted."""
-    limits, ceiling = limits_within(policy, host.config.ceiling), host.config.ceiling
+def bounds_of(
+    policy: Policy, params: dict[str, Any] | None, sensitive: Sensitive, host: Host, whole: Policy
+) -> tuple[Limits, Grant]:
+    """What an action has of the `whole` policy, within the ceiling, narrowed by the parameters.
+
+    While those are not known, no file is granted.
+    """
+    limits, around = limits_within(whole, ceiling := host.config.ceiling), whole if whole.actions else None
+    if around:
+        limits = lowered_to(policy, ceiling)
     if params is None:
         return limits, Grant(host.workspace, [], sensitive, host.options.workspace)
     repository = None
@@ -87,7 +94,7 @@ def bounds_of(policy: Policy, params: dict[str, Any] | None, sensitive: Sensitiv
 
         repository = repository_of(host.workspace, may_lie_outside=not host.options.scope)
     return limits, work_out_grant(
-        policy, ceiling, params, host.workspace, sensitive, host.options.workspace, repository
+        policy, ceiling, params, host.workspace, sensitive, host.options.workspace, repository, around
     )
 
 
@@ -99,7 +106,8 @@ def _plan(
     if not command or skill.policy.installs:
         skill = skill.for_action(WITHOUT_HEADERS if command else action.name)
     sensitive = host.sensitive(skill, request.skill, request.extras.policy)
-    limits, grant = bounds_of(skill.policy, {} if command else params, sensitive, host)
+    whole, skill = skill.policy, skill._replace(policy=skill.policy_of(action.name))
+    limits, grant = bounds_of(skill.policy, {} if command else params, sensitive, host, whole)
     host.approvals.require(found, uses_own_policy=not request.extras.policy)
     access = access_for(skill, config, request.dry_run)
     engine, loan = host.engines.for_skill(skill, host.outside._replace(is_for_commands=bool(command)))

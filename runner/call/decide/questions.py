@@ -4,14 +4,14 @@ import os
 from typing import Any, NamedTuple
 
 from runner.base.failure import Failure
-from runner.base.words import clipped
+from runner.base.words import clipped, listed
 from runner.call.decide.planning import bounds_of
 from runner.call.host import Host
 from runner.gateway.rules import rules_for
 from runner.policy.hostnames import LOOPBACK_REMEDY, normalise_host
 from runner.policy.model import Policy
 from runner.policy.sensitive import Sensitive
-from runner.policy.sentences import in_words
+from runner.policy.sentences import holder_in_words, in_words
 from runner.skill.model import Skill
 
 
@@ -39,15 +39,28 @@ def parse_question(text: str) -> Question:
     return Question(verb, host, int(port))
 
 
-def answer(question: Question, skill: Skill, host: Host) -> Answer:
+def answer(question: Question, skill: Skill, host: Host, action: str | None = None) -> Answer:
+    """For that action, or else for whichever can do it."""
+    holders = {action: skill.policy_of(action)} if action else skill.holders or {"": Policy()}
+    answers = {name: _answer(question, skill, policy, host) for name, policy in holders.items()}
+    able = [name for name, each in answers.items() if each.is_allowed]
+    given = answers[able[0]] if able else next(iter(answers.values()))
+    if able and len(able) < len(answers):
+        return given._replace(reason=f"{given.reason} That is for {listed(list(map(holder_in_words, able)), 20)}.")
+    if not able and skill.policy.actions and _answer(question, skill, skill.policy, host).is_allowed:
+        return Answer(False, "The policy allows it, and a section under `actions` takes that away.")
+    return given
+
+
+def _answer(question: Question, skill: Skill, policy: Policy, host: Host) -> Answer:
     sensitive = host.sensitive(skill, skill.source)
     try:
-        bounds_of(skill.policy, {}, sensitive, host)
+        bounds_of(policy, {}, sensitive, host, skill.policy)
     except Failure as failure:
         return Answer(False, f"The skill cannot run here at all. {failure.error}")
     if question.verb == "connect":
-        return _can_connect(question, skill.policy)
-    return _can_touch(question, skill, sensitive, host)
+        return _can_connect(question, policy)
+    return _can_touch(question, skill, policy, sensitive, host)
 
 
 def _can_connect(question: Question, policy: Policy) -> Answer:
@@ -64,8 +77,7 @@ def _can_connect(question: Question, policy: Policy) -> Answer:
     return Answer(is_allowed, f"It can {in_words('domains', widest)}.", "domains", widest)
 
 
-def _can_touch(question: Question, skill: Skill, sensitive: Sensitive, host: Host) -> Answer:
-    policy = skill.policy
+def _can_touch(question: Question, skill: Skill, policy: Policy, sensitive: Sensitive, host: Host) -> Answer:
     path = os.path.realpath(os.path.join(host.workspace, os.path.expanduser(question.target)))
     if sensitive.hides(path):
         return Answer(False, "It is hidden from every skill, because it may hold credentials.")
@@ -75,8 +87,8 @@ def _can_touch(question: Question, skill: Skill, sensitive: Sensitive, host: Hos
     if question.verb == "read" and skill.plugin and skill.plugin.holds(path):
         return Answer(True, "It brings a read-only copy of its plugin, which holds that.")
 
-    def allows(tried: Policy, params: dict[str, str]) -> bool:
-        _, grant = bounds_of(tried, params, sensitive, host)
+    def allows(tried: Policy, whole: Policy, params: dict[str, str]) -> bool:
+        _, grant = bounds_of(tried, params, sensitive, host, whole)
         return grant.can_read(path) if question.verb == "read" else grant.can_write(path)
 
     rules = [(key, rule) for key in dict.fromkeys((question.verb, "write")) for rule in getattr(policy, key)]
@@ -84,16 +96,19 @@ def _can_touch(question: Question, skill: Skill, sensitive: Sensitive, host: Hos
     refusal = Answer(False, f"No rule under `{question.verb}` covers it." + _absent(question, path))
     for key, rule in sorted(rules, key=lambda pair: pair[0] != "git" and bool(pair[1].param)):
         is_named = key != "git" and rule.param
-        for params in [{rule.param: named} for named in _ways_to_name(path, rule.folder)] if is_named else [{}]:
+        for params in (
+            [{rule.param: named} for named in _ways_to_name(path, rule.folder or rule.creates)] if is_named else [{}]
+        ):
             try:
-                if allows(Policy.of_one(key, rule), params) and allows(policy, params):
+                if allows(alone := Policy.of_one(key, rule), alone, params) and allows(policy, skill.policy, params):
                     return Answer(True, f"It can {in_words(key, rule)}.", key, rule)
             except Failure as failure:
-                refusal = refusal if refusal.rule else Answer(False, failure.error, key, rule)
+                if not (refusal.rule or (is_named and rule.creates)):
+                    refusal = Answer(False, failure.error, key, rule)
     return refusal
 
 
-def _ways_to_name(path: str, may_be_folder: bool) -> list[str]:
+def _ways_to_name(path: str, may_be_folder: object) -> list[str]:
     names = [path]
     while may_be_folder and (parent := os.path.dirname(names[-1])) != names[-1]:
         names.append(parent)

@@ -6,16 +6,19 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from runner.base.failure import Failure
+from runner.base.words import listed
 from runner.call.decide.granting import Asked, hosts_for_a_secret, rules_asked, to_be_granted
 from runner.call.host import Host
 from runner.call.plan import Decision
 from runner.catalog.releases import WORKING
 from runner.policy.ceiling import lowered_to
 from runner.policy.model import limit_text
+from runner.policy.sections import sections_for
 from runner.review.grants import rules_in
 from runner.skill.model import Skill
 
 MOST_RULES = 8
+_KEYS = {"domain": "domains", "secret": "secrets", "limit": "limits"}
 
 Words = list[tuple[str, str]]
 """Options, each with its value."""
@@ -25,15 +28,36 @@ def with_remedy(failure: Failure, decision: Decision, host: Host) -> Failure:
     request, skill = decision.request, decision.skill
     if not skill or request.parent or request.extras.policy or host.config.is_always_restricted:
         return failure  # a grant would not hold, or could not be given
+    failure = _without_what_a_section_decides(failure, skill, decision.action or "")
     ways = (
         filter(lambda each: _works(each, skill, host), _ways(*want, skill, host)) for want in failure.wants[:MOST_RULES]
     )
     found = list(filter(None, (next(each, []) for each in ways)))
     # All the secrets of one command share its hosts.
     options = list(dict.fromkeys(option for words in found if words[1:] == found[0][1:] for option in words))
-    failure = failure.copy()
     failure.suggestion = " ".join(filter(None, [failure.suggestion, _offer(options, failure, decision, skill, host)]))
     failure.wants = []
+    return failure
+
+
+def _without_what_a_section_decides(failure: Failure, skill: Skill, action: str) -> Failure:
+    """A grant adds to the policy around the sections, so it would not lift that. Returns a copy."""
+    failure, own = failure.copy(), skill.policy_of(action)
+    sections = sections_for(skill.policy, skill.section_of(action))
+    stated = {key for each in sections for key in each.keys}
+    lowered = {key for each in sections for key, _ in each.policy.limits}
+
+    def is_decided(kind: str, value: str) -> bool:
+        if kind == "secret" and value in own.secrets:  # it is only not bound
+            return False
+        return value in lowered if kind == "limit" else _KEYS.get(kind, kind) in stated
+
+    if decided := [want for want in failure.wants if is_decided(*want)]:
+        failure.wants = [want for want in failure.wants if want not in decided]
+        keys = listed(list(dict.fromkeys(f"`{_KEYS.get(kind, kind)}`" for kind, _ in decided)))
+        where = listed([f"`actions.{each.action}`" for each in sections])
+        advice = f"This call has its {keys} from {where} in the policy, so a change is needed there too."
+        failure.suggestion = f"{failure.suggestion} {advice}".strip()
     return failure
 
 

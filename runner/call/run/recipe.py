@@ -24,10 +24,12 @@ class Recipe(NamedTuple):
     blueprint: Blueprint
     limits: Limits
     family: str
-    """Recipes of one family that differ in their snapshot or their limits are old and new versions of one skill."""
+    """Recipes of one family with another snapshot, or other limits for an action, are versions of one skill."""
     is_reusable: bool
     is_enforced: bool
     name: str
+    action: str
+    """Actions may differ in their rights and limits, and share no sandbox."""
     kind: str
     target: str
     interpreter: tuple[str, ...]
@@ -52,7 +54,7 @@ def recipe_for(plan: Plan, view: View) -> Recipe:
     stated, certificates, posing_as = given_by_policy(plan)
     env = _usual_env(limits, engine.name) | _own_folders(skill) | _borrowed_env(plan) | stated
     family = skill.source + f"@{skill.version}" * skill.is_release
-    what_runs = (skill.name, action.kind, action.target, action.interpreter, tuple(env.items()))
+    what_runs = (skill.name, action.name, action.kind, action.target, action.interpreter, tuple(env.items()))
     staged, is_enforced = tuple(view.places.values()), "watched" not in plan.enforcement.values()
     given = (certificates, posing_as, plan.zone.rules if env.get("TZ") == plan.zone.variable else b"")
     return Recipe(engine, blueprint, limits, family, reuse, is_enforced, *what_runs, staged, *given)

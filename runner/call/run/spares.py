@@ -159,7 +159,8 @@ class Spares:
         if (line := self._lines.get(recipe)) is None:
             line, blueprint = _Line(self._lock), recipe.blueprint
             for other in [each for each in self._lines if each.family == recipe.family]:
-                if (other.blueprint.snapshot, other.limits) != (blueprint.snapshot, recipe.limits):
+                has_other_limits = other.action == recipe.action and other.limits != recipe.limits
+                if other.blueprint.snapshot != blueprint.snapshot or has_other_limits:
                     line.stays |= self._lines[other].stays
                     self._drop(other)
             self._lines[recipe] = line

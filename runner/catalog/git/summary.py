@@ -2,7 +2,7 @@
 
 from runner.base.failure import Failure
 from runner.packages.requirements import declared, for_uv, read_files
-from runner.policy.sentences import in_words, rules_of
+from runner.policy.sentences import in_words, rules_of, sections_in_words
 from runner.skill.model import Skill
 
 
@@ -12,6 +12,7 @@ def summary_of(skill: Skill) -> list[str]:
         *(f"has the action {name} ({action.effect})" for name, action in skill.actions.items()),
         *(f"can {in_words(key, rule)}" for key, rule in rules_of(skill.policy)),
         *(f"can {in_words('limits', limit)}" for limit in skill.policy.limits),
+        *(f"u{words[1:-1]}" for _, _, words in sections_in_words(skill.policy)),
         *(line for each in skill.builds for line in _packages(each)),
         *(f"needs the program {name}" for each in skill.builds for name in each.programs),
         *(f"installs the Debian package {name} in its image" for name in skill.apt),

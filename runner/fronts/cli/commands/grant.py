@@ -13,7 +13,7 @@ from runner.config.model import Granted
 from runner.fronts.cli.arguments import add_skill
 from runner.fronts.cli.output import agrees, print_json, say, show_outcome, text
 from runner.fronts.cli.selection import opened_host
-from runner.policy.sentences import in_words
+from runner.policy.sentences import holder_in_words, in_words
 from runner.review.grants import Rule, only, rules_in, together, with_grant
 from runner.review.risks import KINDS, rating_of, risks_of
 from runner.skill.model import Skill
@@ -80,6 +80,10 @@ def _change(skill: Skill, more: Granted, host: Host) -> dict[str, Any]:
         for own in skill.policy.domains
         if own.has_request_rules and any(rule.covers(own) for rule in more.policy.domains)
     ]
+    for section in skill.policy.actions:
+        has = wider.policy_of(section.action)
+        if kept := [in_words(*rule) for rule in rules_in(more.policy) if rule[1] not in getattr(has, rule[0])]:
+            notes.append(f"By its own section, {holder_in_words(section.action)} still cannot {listed(kept)}.")
     if host.config.approval != "never" and host.approvals.standing(skill).state in ("needed", "changed"):
         notes.append(f"A grant approves nothing else, and {skill.name} still needs `runner approve`.")
     if any(more.policy) and host.approvals.would_be_needed(wider):

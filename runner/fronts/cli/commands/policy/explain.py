@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from runner.base.words import listed
+from runner.call.decide.commands import require_a_shell
 from runner.call.decide.questions import Question, answer, parse_question
 from runner.call.host import Host
 from runner.catalog.callees import callees_of
@@ -15,11 +16,14 @@ from runner.fronts.cli.output import print_json, say, text
 from runner.fronts.cli.selection import opened_host
 from runner.policy.ceiling import lowered_to
 from runner.policy.model import Limits, limit_text
-from runner.policy.sentences import in_words, rules_of
+from runner.policy.sections import COMMANDS
+from runner.policy.sentences import in_words, rules_of, sections_in_words
 from runner.review.findings import judge
 from runner.review.origins import GRANTED, Origins
 from runner.skill.model import Skill
 from runner.surroundings.fonts import Fonts, font_folders
+
+_BY_SECTIONS = "the sections under `actions`"
 
 
 def define_explain(parser: ArgumentParser) -> None:
@@ -27,21 +31,26 @@ def define_explain(parser: ArgumentParser) -> None:
     add_ceiling(parser)
     forms = "read:PATH|write:PATH|connect:HOST:PORT"
     parser.add_argument("--can", metavar=forms, type=checked_by(parse_question), help="exit 1 for no")
+    parser.add_argument("--action", metavar="NAME", help="for that action alone, or with `shell` for a command")
 
 
 def run_explain(arguments: Namespace) -> int:
     with opened_host(arguments) as host:
         skill = host.grants.added_to(host.catalog.find(arguments.skill))
+        if arguments.action not in (None, COMMANDS):
+            skill.action(arguments.action)
+        elif arguments.action and COMMANDS not in skill.actions:
+            require_a_shell(skill)
         if arguments.can:
-            return _answer(arguments.can, skill, host, arguments.json)
-        explained = explain(skill, host)
+            return _answer(arguments.can, skill, arguments.action, host, arguments.json)
+        explained = explain(skill, host, arguments.action)
     print_json(explained) if arguments.json else show(explained)
     return 0
 
 
-def _answer(question: Question, skill: Skill, host: Host, wants_json: bool) -> int:
-    reached = (skill, *callees_of(skill, host.catalog.callee).values())
-    answers = [(each, answer(question, each, host)) for each in reached]
+def _answer(question: Question, skill: Skill, action: str | None, host: Host, wants_json: bool) -> int:
+    answers = [(skill, answer(question, skill, host, action))]
+    answers += [(each, answer(question, each, host)) for each in _callees(skill, action, host)]
     holder, given = next((pair for pair in answers if pair[1].is_allowed), answers[0])
     reason = given.reason if holder is skill else f"It can call {holder.name}. {given.reason}"
     origin = given.key and Origins(holder, host.catalog.overrides_of(holder.source)).of(given.key, given.rule)
@@ -53,13 +62,28 @@ def _answer(question: Question, skill: Skill, host: Host, wants_json: bool) -> i
     return int(not given.is_allowed)
 
 
-def explain(skill: Skill, host: Host) -> dict[str, Any]:
+def _callees(skill: Skill, action: str | None, host: Host) -> list[Skill]:
+    policy = skill.policy_of(action) if action else skill.policy
+    return list(callees_of(skill._replace(policy=policy), host.catalog.callee).values())
+
+
+def explain(skill: Skill, host: Host, action: str | None = None) -> dict[str, Any]:
+    """With an action, the rules are what it has. The findings are always the whole skill's."""
     skill = host.grants.added_to(skill)
     origins, policy = Origins(skill, host.catalog.overrides_of(skill.source)), skill.policy
-    rules = [(key, f"It can {in_words(key, rule)}.", str(origins.of(key, rule))) for key, rule in rules_of(policy)]
+    if action:
+        policy = skill.policy_of(action) if action == COMMANDS else skill.policy_of(action).for_actions
+    rules = [
+        (key, f"It can {in_words(key, rule)}.", str(origins.of(key, rule) or _BY_SECTIONS))
+        for key, rule in rules_of(policy)
+    ]
+    rules += [
+        ("actions", words, str(origins.of("actions", (name, key)) or _BY_SECTIONS))
+        for name, key, words in sections_in_words(policy)
+    ]
     rules += [
         (key, f"Through {callee.name} it can {in_words(key, rule)}.", f"the policy of {callee.source}")
-        for callee in callees_of(skill, host.catalog.callee).values()
+        for callee in _callees(skill, action, host)
         for key, rule in rules_of(callee.policy.for_actions)
         if key != "env"
     ]
@@ -84,6 +108,8 @@ def explain(skill: Skill, host: Host) -> dict[str, Any]:
     defaults = lowered_to(asked, host.config.ceiling._replace(limits=Limits(*[2**62] * len(Limits._fields))))
     for key, value in lowered_to(policy, host.config.ceiling)._asdict().items():
         origin = "the ceiling" if value < getattr(defaults, key) else origins.of("limits", key) or "the default"
+        if value < getattr(lowered_to(skill.policy, host.config.ceiling), key):
+            origin = origins.of("actions", (action, "limits")) or _BY_SECTIONS
         rules.append(
             ("limits", f"Its limit on {key.replace('cpu_time', 'CPU time')} is {limit_text(key, value)}.", str(origin))
         )
