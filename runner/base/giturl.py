@@ -12,6 +12,10 @@ MAX_LENGTH = 2000
 _HOST = r"[a-z0-9_][a-z0-9_.-]*|\[[0-9a-f:.]+\]"
 _WITH_SCHEME = r"(?P<scheme>[a-z][a-z0-9+.-]*)://(?:(?P<user>[^/#]*)@)?(?P<host>[^/#@]*)(?P<rest>.*)"
 _SCP_STYLE = r"(?:(?P<user>[^/\\#:]*)@)?(?P<host>\[[^/\]]*\]|[^/\\#:@]{2,}):(?P<rest>.*)"  # one letter is a drive
+_ON_GITHUB = r"[A-Za-z0-9][A-Za-z0-9-]*/(?!\.+(?:[#@/]|$))[A-Za-z0-9_.-]+/?(?:[#@].*)?"
+_GITHUB_PAGE = (
+    r"/(?P<name>[^/#@?]+/[^/#@?]+)/(?P<kind>tree|blob)/(?:refs/(?:heads|tags)/)?(?P<ref>[^/#?]+)(?P<path>[^#?]*).*"
+)
 
 
 class GitUrl(NamedTuple):
@@ -22,6 +26,11 @@ class GitUrl(NamedTuple):
 
     def __str__(self) -> str:
         return self.repository + (f"#{self.path}" if self.path else "") + (f"@{self.ref}" if self.ref else "")
+
+    @property
+    def spelt(self) -> str:
+        """So that it is read back as it is."""
+        return str(self._replace(path=re.sub("(?<=[^/])@|^@", "%40", self.path.replace("%", "%25"))))
 
     def repository_folder(self, installed: Path) -> Path:
         """What the operator binds to a folder is bound to this URL, so the hash is too long to aim at."""
@@ -47,11 +56,20 @@ def is_git_url(text: str) -> bool:
     return _split(text) is not None
 
 
+def is_short_for_github(text: str) -> bool:
+    """`OWNER/REPO[#PATH][@REF]`, which is also how a folder may be spelt."""
+    return not is_git_url(text) and re.fullmatch(_ON_GITHUB, text) is not None
+
+
+def is_github_page(text: str) -> bool:
+    return bool((found := _split(text)) and _page(found))
+
+
 def parse_git_url(text: str) -> tuple[GitUrl, Login | None]:
     """Raises ValueError, which never quotes `text`, since that may hold a password."""
     if len(text) > MAX_LENGTH or not (text.isprintable() and unquote(text).isprintable()):
         raise ValueError(f"it holds a control character, or more than {MAX_LENGTH:,} characters")
-    if not (found := _split(text)):
+    if not (found := _split(f"https://github.com/{text}" if is_short_for_github(text) else text)):
         raise ValueError("it is not a Git URL")
     scheme = found.groupdict().get("scheme", "").lower()
     if scheme not in ("", *SCHEMES) or found["rest"].startswith(":"):
@@ -60,7 +78,10 @@ def parse_git_url(text: str) -> tuple[GitUrl, Login | None]:
     if not re.fullmatch("" if scheme == "file" else rf"({_HOST})(:[0-9]{{1,5}})?", host):
         raise ValueError("a file URL starts with file:///" if scheme == "file" else "its host or port is not valid")
 
-    location, _, path = found["rest"].partition("#")
+    rest = found["rest"]
+    if page := _page(found):
+        host, rest = "github.com", _spelt_for_git(page)
+    location, _, path = rest.partition("#")
     (location, early_ref), (path, late_ref) = _cut_ref(location), _cut_ref(path)
     if early_ref and late_ref:
         raise ValueError("it names two refs")
@@ -79,6 +100,18 @@ def parse_git_url(text: str) -> tuple[GitUrl, Login | None]:
 
 def _split(text: str) -> re.Match[str] | None:
     return re.fullmatch(_WITH_SCHEME, text, re.IGNORECASE) or re.fullmatch(_SCP_STYLE, text)
+
+
+def _page(url: re.Match[str]) -> re.Match[str] | None:
+    is_on_the_web = url.groupdict().get("scheme", "").lower() in ("http", "https")
+    is_github = is_on_the_web and url["host"].lower() in ("github.com", "www.github.com")
+    return re.fullmatch(_GITHUB_PAGE, url["rest"]) if is_github else None
+
+
+def _spelt_for_git(page: re.Match[str]) -> str:
+    if page["kind"] == "blob" and not page["path"].endswith("/SKILL.md"):
+        raise ValueError("it is the page of a file, and not of a folder or a SKILL.md")
+    return f"/{page['name']}@{unquote(page['ref'])}#{page['path'].removesuffix('/SKILL.md').replace('@', '%40')}"
 
 
 def _cut_ref(text: str) -> tuple[str, str | None]:

@@ -32,6 +32,13 @@ def append(name: str, text: str, keys: Location, item: Any) -> str:
     return _checked(name, text, keys, items, lambda draft: draft.append(keys, items))
 
 
+def append_block(name: str, text: str, key: str, item: dict[str, Any]) -> str:
+    """To the list under a top-level key, with a line for each of the item's keys unless the list is in brackets."""
+    old = value_at(read_yaml(name, text).value, (key,))
+    items = [*(old if isinstance(old, list) else [] if old is None else [old]), item]
+    return _checked(name, text, (key,), items, lambda draft: draft.append_block(key, items))
+
+
 def remove(name: str, text: str, keys: Location) -> str:
     """Removes a key or, by its index, an item of a list. One that is absent is no error."""
     holder = value_at(read_yaml(name, text).value, keys[:-1])
@@ -139,6 +146,24 @@ class _Draft:
         if len(trail) == len(keys) and (node := trail[-1].value).kind is yaml.SequenceStartEvent:
             return self._added(node, _spelt(items[-1]))
         return self.set(keys, items)
+
+    def append_block(self, key: str, items: list[Any]) -> str:
+        lines = [f"{_spelt(name)}: {_spelt(value)}" for name, value in items[-1].items()]
+        entry = next(iter(self._trail((key,))), None)
+        if (
+            not entry
+            or self.root.is_flow
+            or (entry.value.entries and (entry.value.is_flow or isinstance(entry.value.entries[0].key, str)))
+        ):
+            return self.append((key,), items)
+        node = entry.value
+        head = self._head(node.entries[-1]) if node.entries else entry.start + 2
+        indent = " " * (head - self._line_start(head if node.entries else entry.start))
+        block = f"{indent}- " + f"{self.newline}{indent}  ".join(lines)
+        if node.entries:
+            return self._with_line(self._line_end(node.end), block)
+        bare = _Draft(self._spliced(entry.key_end, node.end, ":") if node.end > node.start else self.text)
+        return bare._with_line(bare._line_end(entry.key_end), block)
 
     def remove(self, keys: Location) -> str:
         trail = self._trail(keys)

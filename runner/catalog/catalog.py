@@ -239,6 +239,10 @@ class Catalog:
         """They mirror the skill's own path, so that no other skill can claim them by a name."""
         return self._overrides and os.path.join(self._overrides, source.replace(":", "").lstrip(os.sep))
 
+    def overridden_in(self, source: str) -> list[str]:
+        folder = self.overrides_of(source)
+        return [name for name in OVERRIDABLE if folder and os.path.isfile(os.path.join(folder, name))]
+
     def callee(self, caller: Skill, name: str, conversation: str | None = None) -> Skill:
         """A skill under `calls`: on the search path, or else beside the caller. Never in the current folder.
 

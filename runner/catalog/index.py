@@ -11,12 +11,13 @@ from typing import NamedTuple
 from runner.base.home import Home
 from runner.base.nofollow import open_regular
 from runner.base.store import keep, recall
-from runner.catalog.plugins import COPIES
+from runner.catalog.plugins import COPIES, SYNCED
 from runner.catalog.snapshot import SETTLE_NS
 from runner.skill.folder import LEFT_OUT, MAX_PARSED_BYTES
 
 MAX_DEPTH = 8
 MAX_FOLDERS = 50_000
+_NOT_SEARCHED = frozenset({COPIES, SYNCED, *LEFT_OUT})
 _A_SKILLS_OWN = frozenset({"scripts", "references", "assets", "examples", "templates", "tests", "test", "fixtures"})
 """A SKILL.md in one of these is its skill's data."""
 
@@ -66,7 +67,7 @@ def _search(root: str, known: Index, name_of: Callable[[str], str | None]) -> In
             is_as_known = folder in known.names and known.changed[file] == changed[file]
             names[folder] = known.names[folder] if is_as_known else name_of(folder) or _name_of(folder)
         for entry in _subfolders(folder) if depth < MAX_DEPTH and len(queue) < MAX_FOLDERS else ():
-            if entry.name in (COPIES, *LEFT_OUT) or (found and (entry.name in _A_SKILLS_OWN or entry.is_symlink())):
+            if entry.name in _NOT_SEARCHED or (found and (entry.name in _A_SKILLS_OWN or entry.is_symlink())):
                 continue
             if entry.is_symlink():
                 # A link at the top is the operator's. One further down is a stranger's, and may only name a skill.

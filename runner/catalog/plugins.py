@@ -20,6 +20,8 @@ MAX_BYTES = 100 * MB
 """Lower than a skill's own limits, since every call of each of its skills looks at them all."""
 COPIES = ".installed-plugins"
 """In a repository's folder. Each install has a copy of its skills' plugins there, from its own commit."""
+SYNCED = ".installed-teams"
+"""Beside that. It has what `runner sync` knows of each install that it made."""
 
 
 class Found(NamedTuple):

@@ -47,14 +47,19 @@ def has_settled(folder: Folder) -> bool:
     return all(file.changed_ns < long_ago for file in folder.files.values())
 
 
-def take_snapshot(folder: Folder, home: Home) -> Path:
-    """The copy's folder, whose name is the skill's digest."""
+def digest_of(folder: Folder, home: Home) -> str:
     looks = ("digest", sorted(folder.files.items()), sorted(folder.links.items()))
     settled = has_settled(folder)
     if not (digest := recall(home, looks)):
         digest = _digest(folder)
         if settled:
             keep(home, looks, digest)
+    return str(digest)
+
+
+def take_snapshot(folder: Folder, home: Home) -> Path:
+    """The copy's folder, whose name is the skill's digest."""
+    digest = digest_of(folder, home)
 
     def fill(draft: Path) -> None:
         if _digest(folder, copy_to=draft) != digest:

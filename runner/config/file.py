@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from runner.base.giturl import is_git_url, parse_git_url
+from runner.base.giturl import is_git_url, is_github_page, parse_git_url
 from runner.base.home import Home
 from runner.base.paths import within
 from runner.base.units import MB, parse_size
@@ -265,7 +265,7 @@ def parse_config(path: str, content: bytes) -> Config:
             url, _ = parse_git_url(text)
         except ValueError as error:
             raise BadFile(f"{path}: a skill's Git URL cannot be used, because {error}.") from None
-        if url.ref:
+        if url.ref and not is_github_page(text):  # whose address always has one
             raise BadFile(f"{path}: leave @{url.ref} out of {url}. What is bound to a URL holds for every commit.")
         return str(url.folder(Home.locate().installed))
 

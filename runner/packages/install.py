@@ -16,8 +16,7 @@ from runner.packages.npm_scripts import built_folder, scripted_in
 def install(needs: Needs, target: Target, home: Home, monitor: Monitor, run_in_sandbox: RunInSandbox) -> Path | None:
     """The folder to mount as the sandbox's packages, or None if the skill needs none."""
     announce(home, monitor.check)
-    has_python = needs.files or needs.packages or needs.extra or needs.listed or needs.faults
-    if not (has_python or needs.has_npm or needs.uv or needs.browsers):
+    if not asks_for_any(needs):
         return None
     if not is_intact(folder := folder_for(identity(needs), target, home)):
         from runner.packages.installer import Installer
@@ -32,6 +31,11 @@ def install(needs: Needs, target: Target, home: Home, monitor: Monitor, run_in_s
 
         folder = sealed(built_folder(unbuilt, target, home), build, monitor.check)
     return unless_empty(folder)
+
+
+def asks_for_any(needs: Needs) -> bool:
+    has_python = needs.files or needs.packages or needs.extra or needs.listed or needs.faults
+    return bool(has_python or needs.has_npm or needs.uv or needs.browsers)
 
 
 def identity(needs: Needs) -> object:

@@ -5,6 +5,8 @@ import os
 import re
 import shutil
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -45,18 +47,35 @@ _OUTAGE = re.compile(r"E5\d\d|E408|E429|ECONN\w+|E\w*TIME\w*OUT|ENOTFOUND|EAI_\w
 
 def add_node_modules(root: Path, project: NpmProject, target: Target, home: Home, monitor: Monitor) -> None:
     monitor.progress(f"Installing {listed(project.names)} with npm")
+    with _installed(project, root, _platform(target), home, monitor) as folder:
+        if (folder / "node_modules").is_dir():
+            open_to_all((folder / "node_modules").rename(root / "node_modules"))
+            link_programs(root)
+
+
+def npm_lock(project: NpmProject, home: Home, monitor: Monitor) -> bytes:
+    """For every platform. It keeps the versions that the project's own lock has, where they still fit."""
+    monitor.progress(f"Resolving {listed(project.names)} with npm")
+    with _installed(project, home.cache_folder("locking"), {"package-lock-only": "true"}, home, monitor) as folder:
+        lock = json.loads((folder / "package-lock.json").read_bytes())
+    packages = lock["packages"] | {"": project.package}  # npm names it after the folder
+    return json.dumps({"lockfileVersion": 3, "packages": packages}, indent=2).encode() + b"\n"
+
+
+@contextmanager
+def _installed(
+    project: NpmProject, parent: Path, settings: dict[str, str], home: Home, monitor: Monitor
+) -> Iterator[Path]:
     try:
-        with temporary_folder(dir=root, ignore_cleanup_errors=True) as scratch:
+        with temporary_folder(dir=parent, ignore_cleanup_errors=True) as scratch:
             folder = Path(scratch)
             (folder / "package.json").write_text(json.dumps(project.package))
             if project.lock:
                 (folder / "package-lock.json").write_text(json.dumps(project.lock))
             npm = _safe_npm(folder, home, monitor)
             sources = {"git": "git"} if project.allow_urls else _ONLY_THE_REGISTRY
-            _require_success(_run([*npm, "install"], folder, monitor, sources | _platform(target)), project.where)
-            if (folder / "node_modules").is_dir():
-                open_to_all((folder / "node_modules").rename(root / "node_modules"))
-                link_programs(root)
+            _require_success(_run([*npm, "install"], folder, monitor, sources | settings), project.where)
+            yield folder
     except OSError as error:
         raise fault_of_home(error) or host_problem(str(error), "npm's") from None
 

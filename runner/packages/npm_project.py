@@ -53,6 +53,13 @@ def project_of(needs: Needs) -> NpmProject | None:
     return project if project.names else None
 
 
+def with_dependencies(package_json: bytes, more: list[str]) -> bytes:
+    """Each is `NAME[@VERSIONS]`, in the registry."""
+    package = _parsed("package.json", package_json)
+    specs = _object("package.json", package.get("dependencies")) | _specs("packages", dict(map(_split, more)), False)
+    return json.dumps(package | {"dependencies": specs}, indent=2).encode() + b"\n"
+
+
 def in_the_registry(name: str, versions: str) -> str:
     """As one word of a command line, which npm cannot take for an option, a path, a URL or a repository."""
     is_a_name = re.fullmatch(_NAME, name, _FLAGS) and re.fullmatch(

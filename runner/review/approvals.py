@@ -13,6 +13,7 @@ import hashlib
 import json
 import os
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -21,11 +22,12 @@ from runner.base.home import Home
 from runner.base.home_faults import fault_of_home
 from runner.base.locks import locked
 from runner.base.nofollow import replace_file
-from runner.base.paths import within
+from runner.base.paths import real_path, within
 from runner.base.store import remembered
 from runner.base.words import listed
 from runner.catalog.callees import callees_of
 from runner.catalog.catalog import Catalog
+from runner.catalog.git.synced import all_team_approvals, team_approvals
 from runner.config.model import Config
 from runner.policy.model import Policy
 from runner.policy.stored import as_stored, restored
@@ -67,10 +69,11 @@ class Approvals:
                 raise Failure("not_approved", f"{skill.name} is not approved. {standing.reason}", advice)
 
     def standing(self, skill: Skill, uses_own_policy: bool = True) -> Standing:
-        records, skill = self._records(), skill.ungranted
-        if records and (record := records.get(self._key_of(skill))):
-            if self.digest(skill) in (record.get("digest"), record.get("alone")):
+        if records := self._records_of(skill := skill.ungranted):
+            digest = self.digest(skill)
+            if record := next((each for each in records if digest in (each.get("digest"), each.get("alone"))), None):
                 return Standing("approved", record=record)
+            record = max(records, key=lambda each: str(each.get("at")))
             return Standing("changed", self._what_changed(skill, record), record)
         if self._config.approval == "always":
             return Standing("needed", "The host config requires an approval for every skill.")
@@ -86,10 +89,18 @@ class Approvals:
     def allows_plugin(self, skill: Skill) -> bool:
         """Under an approval of the skill alone, it runs alone."""
         try:
-            record = self._records().get(self._key_of(skill))
+            records = self._records_of(skill)
         except Failure:  # no call passes `require` then
             return False
-        return not record or "alone" in record
+        return not records or any("alone" in record for record in records)
+
+    def of_teams(self, source: str) -> list[tuple[str, dict[str, Any]]]:
+        """Those that `runner sync` brought, each with its team file."""
+        return team_approvals(source, real_path(str(self._home.installed)))
+
+    def _records_of(self, skill: Skill) -> list[dict[str, Any]]:
+        own = records.get(self._key_of(skill)) if (records := self._records()) else None
+        return [*filter(None, [own]), *(record for _, record in self.of_teams(skill.source) if not skill.is_release)]
 
     def _high_risks(self, skill: Skill) -> list[str]:
         def rate() -> list[str]:
@@ -109,6 +120,10 @@ class Approvals:
         return f"sha256:{hashlib.sha256(covered.encode()).hexdigest()}"
 
     def approve(self, skill: Skill, by: str, reviewed: str | None = None) -> dict[str, Any]:
+        self._change(self._key_of(skill), record := self.record_for(skill, by, reviewed))
+        return record
+
+    def record_for(self, skill: Skill, by: str, reviewed: str | None = None) -> dict[str, Any]:
         """`reviewed` is the digest that was shown. The skill is a snapshot, but its callees may have changed since."""
         from runner.review.text_diff import version_of
         from runner.review.widening import profile_of
@@ -129,7 +144,6 @@ class Approvals:
             raise Failure("conflict", f"{skill.name} is no longer what was reviewed.", "Review it again.")
         if skill.digest != skill.alone.digest:
             record["alone"] = self.digest(skill.alone)
-        self._change(self._key_of(skill), record)
         self.texts.keep(record["digest"], version_of(skill))
         return record
 
@@ -146,18 +160,20 @@ class Approvals:
             self._change(key, None)
         return bool(keys)
 
+    def forget_old_texts(self) -> None:
+        records = (*self._records().values(), *all_team_approvals(self._home.installed))
+        self.texts.keep_only(each.get("digest") for each in records)
+
     def _key_of(self, skill: Skill) -> str:
         return self._key(skill.source) + (f"{_RELEASE}{skill.version}" if skill.is_release else "")
 
     def _change(self, key: str, record: dict[str, Any] | None) -> None:
         try:
             with locked(self._home.state_folder("locks") / "approvals"):
-                skills = {name: each for name, each in (self._records() | {key: record}).items() if each}
                 target = self.path.resolve()
                 target.parent.mkdir(parents=True, exist_ok=True)
-                stored = json.dumps({"format": FORMAT, "skills": skills}, indent=1, sort_keys=True)
-                replace_file(target, f"{stored}\n".encode())
-                self.texts.keep_only(each.get("digest") for each in skills.values())
+                replace_file(target, approvals_text(self._records() | {key: record}))
+                self.forget_old_texts()
         except OSError as error:
             problem = f"{self.path} cannot be written: {error.strerror}."
             raise fault_of_home(error) or Failure("not_permitted", problem, "Check its folder.") from None
@@ -206,7 +222,17 @@ def since(record: dict[str, Any]) -> str:
 
 @functools.lru_cache(4)
 def _read(path: Path, *_as_it_was: int) -> dict[str, dict[str, Any]]:
-    stored = json.loads(path.read_bytes())
+    return parse_approvals(path.read_bytes())
+
+
+def approvals_text(records: Mapping[str, dict[str, Any] | None]) -> bytes:
+    skills = {key: record for key, record in records.items() if record}
+    return json.dumps({"format": FORMAT, "skills": skills}, indent=1, sort_keys=True).encode() + b"\n"
+
+
+def parse_approvals(content: bytes) -> dict[str, dict[str, Any]]:
+    """Raises ValueError."""
+    stored = json.loads(content)
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:
         raise ValueError(f"it is not of format {FORMAT}, so perhaps a newer runner wrote it")
     skills = stored.get("skills")

@@ -114,7 +114,7 @@ class _Reader(NamedTuple):
         url = GitUrl(Path(top).as_uri(), Path(path).as_posix() if path != "." else "", commit)
         place = Path(tempfile.mkdtemp(dir=self.scratch))
         repository = Repository(place / "git", url, None)
-        entries = {entry.path: entry for entry in repository.entries()}
+        entries = {entry.path: entry for entry in repository.entries}
         presets = None
         if within(own := str(bundled("policies").resolve()), top):  # this repository is where the presets come from
             prefix, presets = Path(own).relative_to(top).as_posix() + "/", place / "presets"

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from runner.base.failure import Failure
-from runner.base.giturl import GitUrl, Login, is_git_url, parse_git_url
+from runner.base.giturl import GitUrl, Login, is_git_url, is_short_for_github, parse_git_url
 from runner.base.words import clipped, did_you_mean, listed
 from runner.catalog.git.installed import Install, InstalledSkills
 from runner.catalog.git.tree import is_below
@@ -21,7 +21,7 @@ def read_url(text: str) -> tuple[GitUrl, Login | None]:
     try:
         return parse_git_url(text)
     except ValueError as error:
-        advice = "Give https://HOST/REPO, USER@HOST:REPO or file:///FOLDER, and then #PATH and @REF if you like."
+        advice = "Give OWNER/REPO, https://HOST/REPO, USER@HOST:REPO or file:///FOLDER, then any #PATH and @REF."
         raise Failure("invalid_params", f"The source cannot be used, because {error}.", advice) from None
 
 
@@ -29,8 +29,19 @@ def choose(installed: InstalledSkills, names: list[str]) -> list[Choice]:
     """With no names, every install."""
     if not names:
         return [Choice(install) for install in installed.installs()]
-    choices = (each for name in names for each in (_by_url if is_git_url(name) else _by_skill)(installed, name))
+    choices = (each for name in names for each in _meant_by(installed, name))
     return list({choice.install: choice for choice in choices}.values())
+
+
+def _meant_by(installed: InstalledSkills, text: str) -> list[Choice]:
+    """`A/B` is a repository on GitHub only if it is no installed skill's `SOURCE/NAME`."""
+    try:
+        return (_by_url if is_git_url(text) else _by_skill)(installed, text)
+    except Failure as failure:
+        is_a_repository = is_short_for_github(text) and installed.installs_from(read_url(text)[0])
+        if failure.code == "unknown_skill" and is_a_repository:
+            return _by_url(installed, text)
+        raise
 
 
 def _by_url(installed: InstalledSkills, text: str) -> list[Choice]:

@@ -17,7 +17,7 @@ from runner.skill.folder import MAX_PARSED_BYTES
 
 def write_plugins(repository: Repository, url: GitUrl, skills: dict[str, str], draft: Path) -> list[str]:
     """`skills` has each one's folder by its path in the repository. Returns notes."""
-    everything = repository.entries()
+    everything = repository.entries
     around = {folder for path in skills for folder in folders_around(path)}
     places = {
         posixpath.join(folder, MANIFESTS, name) for folder in around for name in ("plugin.json", "marketplace.json")
@@ -27,7 +27,7 @@ def write_plugins(repository: Repository, url: GitUrl, skills: dict[str, str], d
 
     members: dict[str, list[str]] = defaultdict(list)
     for path, folder in skills.items():
-        if (root := plugin_root(path, contents.get, partial(names_the_variable, folder))) is not None:
+        if (root := plugin_root(path, contents.get, partial(_asks_for_it, folder))) is not None:
             members[root].append(path)
 
     markets = [entry for entry in manifests.values() if entry.path.endswith("marketplace.json")]
@@ -48,6 +48,13 @@ def write_plugins(repository: Repository, url: GitUrl, skills: dict[str, str], d
         write_files(repository, [*wanted], copy, lambda name: next((r for r in brought if is_below(name, r)), name))
         notes.append(f"A skill in a plugin can read and run its files: {listed([root or '.' for root in brought])}.")
     return notes
+
+
+def _asks_for_it(folder: str) -> bool:
+    try:
+        return names_the_variable(folder)
+    except Failure:  # it is too large to load
+        return False
 
 
 def _is_readable(entry: Entry) -> bool:

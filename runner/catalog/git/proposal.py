@@ -15,8 +15,9 @@ from runner.base.words import listed
 from runner.catalog.catalog import Listed
 from runner.catalog.git.installed import Install, InstalledSkills
 from runner.catalog.git.plugin_copy import write_plugins
-from runner.catalog.git.repository import Repository, unfit
+from runner.catalog.git.repository import unfit
 from runner.catalog.git.summary import summary_of
+from runner.catalog.git.synced import read_synced
 from runner.catalog.git.tree import is_below, write_skills
 from runner.catalog.plugin_root import names_the_variable
 from runner.catalog.plugins import find_plugin
@@ -41,20 +42,28 @@ class SkillChange(NamedTuple):
     """For a changed skill, whether each file that differs is `created`, `modified` or `deleted`."""
 
 
+class Fetched(NamedTuple):
+    install: Install
+    files: InstalledSkills
+    """A draft that has nothing else."""
+    notes: list[str]
+
+
 class Proposal(NamedTuple):
     install: Install
     replaces: list[Install]
     skills: list[SkillChange]
     notes: list[str]
-    draft: Path
+    files: InstalledSkills
 
     @property
     def changes_nothing(self) -> bool:
         return self.replaces == [self.install] and all(skill.change == "unchanged" for skill in self.skills)
 
-    def accept(self, installed: InstalledSkills) -> None:
-        kept = [each for each in installed.installs_from(self.install.url) if each not in self.replaces]
-        installed.replace(self.install.url, self.draft, kept, [self.install])
+    def put_into(self, draft: InstalledSkills) -> None:
+        for each in self.replaces:
+            draft.drop(each)
+        draft.add(self.install, self.files)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -67,27 +76,59 @@ class Proposal(NamedTuple):
 
 def propose(installed: InstalledSkills, url: GitUrl, login: Login | None, on_path: list[Listed]) -> Proposal:
     """`on_path` is every skill on the search path now."""
-    replaces = _replaced_by(url, installed.installs_from(url))
-    repository, draft = Repository(installed.new_folder() / "git", url, login), installed.new_folder().resolve()
-    top, final_top = (url._replace(path="").folder(root) for root in (draft, installed.root.resolve()))
-    folders, notes = write_skills(repository, url, top)
-    before, after = installed.skills(url), installed.skills(url, draft)
-    if not any(isinstance(each.skill, Skill) for each in after.values()):
-        errors = (each.skill.error for each in after.values() if isinstance(each.skill, Failure))
-        cause = next(errors, "They lie too deep, or in folders that are not searched.")
-        raise unfit(url, f"None of its skills loads. {cause.replace(str(top), '.')}")
-    loading = {at: each.folder for at, each in after.items() if isinstance(each.skill, Skill)}
-    notes += write_plugins(repository, url, loading, draft)
-    files_of = partial(_with_its_plugin, (installed.root.resolve(), draft), cache(_fingerprints))
-    skills = [_compared(str(final_top / at), before.get(at), after.get(at), files_of) for at in sorted(before | after)]
-    if unfound := sorted(folders - after.keys()):
+    replaces = replaced_by(url, installed.installs_from(url))
+    for each in replaces:
+        if synced := read_synced(each.url, installed.root):
+            error = f"{each.url._replace(ref=None)} comes from the team file {synced.claims[0].file}."
+            raise Failure("conflict", error, "Change it there, with --into and that file.", retryable=False)
+    install, files, notes = fetch(installed, url, login)
+    require_a_skill(url, files)
+    skills = changes_between(installed, files, [url])
+    return Proposal(install, replaces, skills, notes + notes_on(skills, installed, on_path), files)
+
+
+def fetch(installed: InstalledSkills, url: GitUrl, login: Login | None) -> Fetched:
+    repository, files = installed.repository(url, login), installed.empty_draft()
+    folders, notes = write_skills(repository, url, url._replace(path="").folder(files.root))
+    found = {at: each.folder for at, each in files.skills(url).items()}
+    notes += write_plugins(repository, url, found, files.root)
+    if unfound := sorted(folders - found.keys()):
         notes.append(f"These have a SKILL.md, but lie where no skill is looked for: {listed(unfound)}.")
     if url.repository.startswith(("http://", "git://")):
         notes.append("This transport is not encrypted, so anybody on the way could have sent this commit.")
-    return Proposal(Install(url, repository.commit), replaces, skills, notes + _clashes(skills, on_path), draft)
+    return Fetched(Install(url, repository.commit), files, notes)
 
 
-def _replaced_by(url: GitUrl, installs: list[Install]) -> list[Install]:
+def require_a_skill(url: GitUrl, files: InstalledSkills) -> None:
+    errors = [each.skill.error for each in files.skills(url).values() if isinstance(each.skill, Failure)]
+    if len(errors) == len(files.skills(url)):
+        cause = next(iter(errors), "They lie too deep, or in folders that are not searched.")
+        top = url._replace(path="").folder(files.root)
+        raise unfit(url, f"None of its skills loads. {cause.replace(str(top), '.')}")
+
+
+def changes_between(installed: InstalledSkills, draft: InstalledSkills, urls: list[GitUrl]) -> list[SkillChange]:
+    files_of = partial(_with_its_plugin, (installed.root, draft.root), cache(_fingerprints))
+    changes = {}
+    for url in urls:
+        before, after = installed.skills(url), draft.skills(url)
+        for at in sorted(before | after):
+            source = str(url._replace(path=at).folder(installed.root))
+            changes[source] = _compared(source, before.get(at), after.get(at), files_of)
+    return list(changes.values())
+
+
+def notes_on(skills: list[SkillChange], installed: InstalledSkills, on_path: list[Listed]) -> list[str]:
+    catalog = installed.catalog()
+    overridden = [
+        f"{skill.name} is shown with your overrides, which stay in force: {listed(names)}."
+        for skill in skills
+        if skill.change in ("added", "changed") and (names := catalog.overridden_in(skill.source))
+    ]
+    return overridden + _clashes(skills, on_path)
+
+
+def replaced_by(url: GitUrl, installs: list[Install]) -> list[Install]:
     """A folder has one commit, so a wider install takes the place of those inside it."""
     replaced = [each for each in installs if is_below(each.url.path, url.path)]
     for other in (each.url for each in installs if each not in replaced):

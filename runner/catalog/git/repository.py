@@ -6,6 +6,7 @@ import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,6 +65,7 @@ class Repository:
         self._git("fetch", *shallow, "--", url.repository, url.ref or "HEAD")
         self.commit = self._git("rev-parse", "--verify", "FETCH_HEAD^{commit}").read_text().strip()
 
+    @cached_property
     def entries(self) -> list[Entry]:
         """Every file, link and submodule of the commit, under names that are not checked yet."""
         listing = self._git("ls-tree", "-r", "-l", "-z", self.commit, most=MAX_LISTING).read_bytes()

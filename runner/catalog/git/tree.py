@@ -25,7 +25,7 @@ _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 def write_skills(repository: Repository, url: GitUrl, top: Path) -> tuple[set[str], list[str]]:
     """`top` stands for the repository's root. Returns the skills' folders, and notes on what is left out."""
-    everything = repository.entries()
+    everything = repository.entries
     entries = [entry for entry in everything if is_below(entry.path, url.path)]
     _check_lengths(url, entries)
     if not (skills := _skill_folders(entries)):

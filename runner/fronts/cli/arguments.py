@@ -99,6 +99,10 @@ def add_several(parser: ArgumentParser) -> None:
     add_where(parser)
 
 
+def add_into(parser: ArgumentParser) -> None:
+    parser.add_argument("--into", metavar="FILE", help="make the change in this team file, and here too")
+
+
 def add_ceiling(parser: ArgumentParser) -> None:
     parser.add_argument("--ceiling", metavar="FILE", help="hold skills to this ceiling instead of the host config's")
 
@@ -144,6 +148,7 @@ _COMMANDS = {
     "install": ("installs", "Install skills from a Git repository, pinned to a commit."),
     "update": ("installs", "Move installed skills to a newer commit."),
     "remove": ("installs", "Remove installed skills."),
+    "sync": ("sync", "Give this machine the skills, policies, packages and approvals of a team file."),
     "policy": ("policy", "Review what skills may do."),
     "approve": ("approvals", "Accept skills as they are now."),
     "revoke": ("approvals", "Take back a skill's approval."),

@@ -14,7 +14,7 @@ from runner.base.words import clipped, counted, did_you_mean, listed
 from runner.call.host import Host
 from runner.catalog.catalog import chosen_folders
 from runner.catalog.index import index_of
-from runner.fronts.cli.arguments import add_where
+from runner.fronts.cli.arguments import add_into, add_where
 from runner.fronts.cli.output import RISK_STYLES, answer_to, say, table, text, with_whole_words
 from runner.policy.model import SEVERITIES
 from runner.review.findings import Verdict
@@ -62,6 +62,7 @@ def add_one_or_several(parser: ArgumentParser) -> None:
     parser.add_argument("--except", dest="left_out", help="leave this one out", **repeated)
     parser.add_argument("--detail", help=f"show this one in full, or `{_EVERY}`", **repeated)
     add_where(parser)
+    add_into(parser)
 
 
 def is_single(arguments: Namespace, host: Host) -> bool:
@@ -73,7 +74,7 @@ def entries_for(arguments: Namespace, host: Host, look_at: Callable[[str], Entry
     """The riskiest first, and last those that do not load. `look_at` takes a reference, and may raise Failure."""
     references = [each for name in arguments.names for each in _skills_below(name, host) or [name]]
     found: dict[tuple[str, str | None], Entry] = {}
-    for reference in references or _all(host):
+    for reference in references or (arguments.team.sources() if arguments.team else _all(host)):
         source, version = key = host.catalog.split(reference)  # a mistyped name stops them all
         if key not in found:
             try:

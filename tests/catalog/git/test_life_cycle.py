@@ -198,11 +198,14 @@ KILLED = """
 import os, signal, sys
 from runner.fronts.cli import main
 
+from runner.staging import moves
+
 left = int(sys.argv[1])
+moves._renameat = lambda: None  # as on a file system that cannot exchange two names
 
 def count(event, arguments):
     global left
-    if event == "os.rename" and "install" in os.path.relpath(arguments[0], os.environ["RUNNER_HOME"]):
+    if event == "os.rename" and "spare" in os.path.basename(arguments[0]) + os.path.basename(arguments[1]):
         if (left := left - 1) < 0:
             os.kill(os.getpid(), signal.SIGKILL)
 
@@ -211,7 +214,7 @@ main(["update", "--all", "--yes"])
 """
 
 
-@pytest.mark.parametrize(("renames", "right_after", "in_the_end"), [(0, 1, 1), (1, None, 1), (2, 2, 2)])
+@pytest.mark.parametrize(("renames", "right_after", "in_the_end"), [(0, 1, 1), (2, 1, 1), (3, None, 1), (4, 2, 2)])
 def test_a_killed_update_is_whole_or_absent_and_then_mended(operator, origin, renames, right_after, in_the_end):
     origin.commit(skill("kit", {"n": "1"}))
     operator.install(origin.url)

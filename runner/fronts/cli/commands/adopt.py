@@ -18,8 +18,10 @@ from runner.fronts.cli import several
 from runner.fronts.cli.commands.policy.check import show_findings
 from runner.fronts.cli.output import agrees, print_json, say, show_outcome, text
 from runner.fronts.cli.selection import opened_host
+from runner.fronts.cli.team import editing, save
 from runner.review.findings import judge
 from runner.skill.model import Skill
+from runner.team.editing import Editor
 
 _ADDS = "Adds"
 _HINTS = {
@@ -50,21 +52,28 @@ class Proposed(NamedTuple):
 
 
 def run_adopt(arguments: Namespace) -> int:
-    with opened_host(arguments, unless_restricted="adopting a skill") as host:
+    with opened_host(arguments, unless_restricted="adopting a skill") as host, editing(arguments, host):
         return _adopt_one(arguments, host) if several.is_single(arguments, host) else _adopt_many(arguments, host)
 
 
 def _propose(reference: str, arguments: Namespace, host: Host) -> Proposed:
     skill = with_packages(host.catalog.find(reference), host.config)
     folder = destination(skill, host.catalog.overrides_of(skill.source), host.home, arguments.overrides)
+    if team := arguments.team:
+        folder = team.folder_of(team.entry_as_the_team_has_it(skill.source))
     draft = draft_for(skill)
     require_loadable(skill, draft.files)
     return Proposed(skill, draft.files, folder, {"skill": skill.name, **_report(draft, folder)})
 
 
-def _write(proposed: Proposed) -> None:
+def _write(proposed: Proposed, team: Editor | None) -> None:
     """All that is written, once the person has decided."""
-    write_files(proposed.files, proposed.folder)
+    if team:
+        entry = team.entry_of(proposed.skill.source)
+        team.put(entry, {name: content.encode() for name, content in proposed.files.items()})
+        team.to_lock.add(entry.url[:2])
+    else:
+        write_files(proposed.files, proposed.folder)
 
 
 def _adopt_one(arguments: Namespace, host: Host) -> int:
@@ -74,14 +83,16 @@ def _adopt_one(arguments: Namespace, host: Host) -> int:
         _show(report, to_stderr=arguments.json)
     if is_written := bool(files) and not arguments.dry_run:
         _require_consent(report, arguments)
-        _write(proposed)
+        _write(proposed, arguments.team)
+        save(arguments.team)
     needs_approval = is_written and _needs_approval(skill.source, host)
     if arguments.json:
         print_json(report | {"written": is_written, "needs_approval": needs_approval})
     elif is_written:
         say(text("adopted", "green"), text(f"{skill.name}: wrote {listed(list(files))} in {folder}"))
         if needs_approval:
-            say(text(f"It needs an approval before it runs: runner approve {shlex.quote(skill.source)}", "yellow"))
+            command = shlex.join(["runner", "approve", skill.source, *_into(arguments)])
+            say(text(f"It needs an approval before it runs: {command}", "yellow"))
     elif not files:
         say(text(f"There is nothing to add to {skill.name}."))
     return 0
@@ -90,7 +101,8 @@ def _adopt_one(arguments: Namespace, host: Host) -> int:
 def _adopt_many(arguments: Namespace, host: Host) -> int:
     entries = _decided(several.entries_for(arguments, host, partial(_entry, arguments, host)), arguments)
     if not arguments.dry_run:
-        entries = several.write_each(entries, _write)
+        entries = several.write_each(entries, partial(_write, team=arguments.team))
+        save(arguments.team)
     written = [each.source for each in entries if each.source and each.is_taken and not arguments.dry_run]
     waiting = [source for source in written if _needs_approval(source, host)]
     rows = _rows(entries, "proposed" if arguments.dry_run else "adopted")
@@ -99,9 +111,13 @@ def _adopt_many(arguments: Namespace, host: Host) -> int:
     show_outcome({"skills": skills}, said + several.tally(entries), arguments.json)
     if waiting and not arguments.json:
         where = [word for folder in arguments.skills for word in ("--skills", folder)]
-        command = shlex.join(["runner", "approve", *(arguments.names or ["--all"]), *where])
+        command = shlex.join(["runner", "approve", *(arguments.names or ["--all"]), *where, *_into(arguments)])
         say(text(f"{len(waiting)} of them cannot run without an approval: {command}", "yellow"))
     return int(any(each.has_failed for each in entries))
+
+
+def _into(arguments: Namespace) -> list[str]:
+    return ["--into", arguments.into] if arguments.team else []
 
 
 def _entry(arguments: Namespace, host: Host, reference: str) -> several.Entry:

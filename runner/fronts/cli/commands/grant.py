@@ -1,5 +1,6 @@
 """runner grant"""
 
+import getpass
 import os
 from argparse import ArgumentParser, Namespace
 from typing import Any
@@ -10,14 +11,21 @@ from runner.base.words import listed
 from runner.call.decide.granting import Asked, rules_asked, to_be_granted
 from runner.call.host import Host
 from runner.config.model import Granted
-from runner.fronts.cli.arguments import add_skill
+from runner.fronts.cli.arguments import add_into, add_skill
 from runner.fronts.cli.output import agrees, print_json, say, show_outcome, text
 from runner.fronts.cli.selection import opened_host
+from runner.fronts.cli.team import editing, save
+from runner.policy.model import Policy
 from runner.policy.sentences import holder_in_words, in_words
 from runner.review.grants import Rule, only, rules_in, together, with_grant
 from runner.review.risks import KINDS, rating_of, risks_of
 from runner.skill.model import Skill
+from runner.team.editing import Editor
+from runner.team.file import POLICY, malformed
+from runner.team.granting import for_every_machine, policy_with
+from runner.team.readiness import skill_in
 
+_LAPSES = "The grant lapses when the skill's files change."
 _LISTS = {
     "--domain": ("HOST", "let it connect to this host"),
     "--read": ("PATH", "let it read this file or folder"),
@@ -36,13 +44,16 @@ def define_grant(parser: ArgumentParser) -> None:
     parser.add_argument("--shell", action="store_true", help="let its callers run commands in its sandbox")
     parser.add_argument("--remove", action="store_true", help="take back what is named, or else all its grants")
     parser.add_argument("--yes", action="store_true", help="do not ask")
+    add_into(parser)
     parser.epilog = "With nothing to grant, it lists the skill's grants."
 
 
 def run_grant(arguments: Namespace) -> int:
     asked = Asked._make(getattr(arguments, field) for field in Asked._fields)
-    with opened_host(arguments, unless_restricted="granting") as host:
-        if arguments.remove:
+    with opened_host(arguments, unless_restricted="granting") as host, editing(arguments, host) as team:
+        if team:
+            _grant_into(team, asked, host, arguments)
+        elif arguments.remove:
             _remove(arguments.skill, asked, host, arguments.json)
         elif any(asked):
             _grant(host.catalog.serving(arguments.skill), asked, host, arguments)
@@ -57,13 +68,56 @@ def _grant(skill: Skill, asked: Asked, host: Host, arguments: Namespace) -> None
     if not change["granted"]:
         show_outcome(change, " ".join([f"{skill.name} has that already.", *change["notes"]]), arguments.json)
         return
-    if not (arguments.json and arguments.yes):
-        _show(change)
-    if not (arguments.yes or agrees(f"Grant this to {skill.name}?")):
-        advice = "Answer yes at a terminal, or pass --yes."
-        raise Failure("confirmation_required", f"Nothing was granted to {skill.name}.", advice, fix_by="operator")
+    _require_consent(change, arguments)
     host.grants.add(skill, more)  # for the snapshot that was shown, whatever its folder holds by now
     show_outcome(change, f"Granted to {skill.name}. The same command with --remove takes it back.", arguments.json)
+
+
+def _grant_into(team: Editor, asked: Asked, host: Host, arguments: Namespace) -> None:
+    """It becomes part of the policy. Only what a secret is bound to stays on this machine."""
+    if arguments.remove or not any(asked):
+        raise Failure(
+            "invalid_params", "--into only adds to a policy.", "To take a rule out, edit the policy and sync."
+        )
+    skill = host.catalog.working(host.catalog.split(arguments.skill)[0])
+    entry, granted = team.entry_as_the_team_has_it(skill.source), to_be_granted(asked, skill, host)
+    more = for_every_machine(granted.policy, host.workspace)
+    more = more._replace(secrets=tuple(name for name in more.secrets if name not in skill.policy.secrets))
+    is_approved = host.approvals.digest(skill) == (entry.approval or {}).get("digest")
+    notes = [f"The policy gets the path as {each.path}" for each in more.read + more.write]
+    if skill.default_policy:
+        notes.append(f"The policy starts from this machine's default_policy, {skill.default_policy}.")
+    if is_approved and any(more):
+        notes.append("The team's approval is renewed in your name.")
+    notes += [f"Each machine binds {name} for itself, with `runner grant --secret`." for name in granted.secrets]
+    change = _change(skill, granted, host)
+    if _LAPSES in change["notes"] and not is_approved:
+        notes.append("With that in its policy, it is refused until you run `runner approve` with --into.")
+    change["notes"] = [each for each in change["notes"] if each != _LAPSES] + notes
+    if not change["granted"]:
+        show_outcome(change, f"{skill.name} has that already.", arguments.json)
+        return
+    _require_consent(change, arguments)
+    if any(more):
+        with malformed():
+            team.put(entry, {POLICY: policy_with(more, skill)})
+        if is_approved:
+            wider = skill_in(team.plan().draft, entry, host)
+            team.set_approval(entry, host.approvals.record_for(wider, getpass.getuser()))
+        save(team)
+    if granted.secrets:
+        host.grants.add(
+            host.catalog.working(skill.source), Granted(Policy(secrets=(*granted.secrets,)), granted.secrets)
+        )
+    show_outcome(change, f"Granted to {skill.name}, here and in {team.team.given}.", arguments.json)
+
+
+def _require_consent(change: dict[str, Any], arguments: Namespace) -> None:
+    if not (arguments.json and arguments.yes):
+        _show(change)
+    if not (arguments.yes or agrees(f"Grant this to {change['name']}?")):
+        advice = "Answer yes at a terminal, or pass --yes."
+        raise Failure("confirmation_required", f"Nothing was granted to {change['name']}.", advice, fix_by="operator")
 
 
 def _change(skill: Skill, more: Granted, host: Host) -> dict[str, Any]:
@@ -87,7 +141,7 @@ def _change(skill: Skill, more: Granted, host: Host) -> dict[str, Any]:
     if host.config.approval != "never" and host.approvals.standing(skill).state in ("needed", "changed"):
         notes.append(f"A grant approves nothing else, and {skill.name} still needs `runner approve`.")
     if any(more.policy) and host.approvals.would_be_needed(wider):
-        notes.append("The grant lapses when the skill's files change.")
+        notes.append(_LAPSES)
     return {
         "name": skill.name,
         "source": skill.source,

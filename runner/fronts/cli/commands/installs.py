@@ -1,45 +1,47 @@
 """runner install, update and remove. Each shows its change, and asks before it is made."""
 
-import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 from runner.base.failure import Failure
-from runner.base.progress_monitor import Monitor
-from runner.base.words import clipped, counted, listed
-from runner.catalog.catalog import Listed
+from runner.base.words import counted, listed
+from runner.call.host import Host
 from runner.catalog.git.choose import Choice, choose, read_url
-from runner.catalog.git.installed import InstalledSkills, open_installed
-from runner.catalog.git.proposal import Proposal, SkillChange, propose
-from runner.fronts.cli.diffs import show_update
-from runner.fronts.cli.output import agrees, print_json, say, show_outcome, text
+from runner.catalog.git.installed import InstalledSkills
+from runner.catalog.git.proposal import Proposal, propose
+from runner.catalog.git.synced import read_synced
+from runner.fronts.cli.arguments import add_into
+from runner.fronts.cli.commands.team_installs import install_into, remove_into, update_into
+from runner.fronts.cli.output import print_json, show_outcome
+from runner.fronts.cli.proposals import confirm, line, opened, show_skills, will_be_read
 from runner.fronts.cli.selection import opened_host
-
-_COLOURS = {"added": "green", "changed": "yellow", "removed": "red"}
+from runner.fronts.cli.team import editing
+from runner.team.editing import Editor
 
 
 def define_install(parser: ArgumentParser) -> None:
-    parser.add_argument("url", metavar="GIT_URL[#PATH][@REF]", help="REF is a branch, a tag or a full commit hash")
+    parser.add_argument("url", metavar="GIT_URL[#PATH][@REF]", help="or OWNER/REPO, or the URL of a folder on GitHub")
     parser.add_argument("--yes", action="store_true", help="do not ask")
+    add_into(parser)
 
 
 def run_install(arguments: Namespace) -> int:
-    with _opened(arguments, fetches=True) as (installed, on_path):
+    if arguments.into is not None:
+        return _in_a_team_file(install_into, arguments)
+    with opened(arguments, fetches=True) as (installed, on_path):
         proposal = propose(installed, *read_url(arguments.url), on_path)
         names = [skill.name for skill in proposal.skills if skill.change != "removed" and not skill.error]
         if not proposal.changes_nothing:
-            if _will_be_read(arguments):
-                _show(proposal)
-                show_update(proposal, arguments)
-            _confirm(arguments, f"Install {counted(len(names), 'skill')}?", proposal.to_dict())
-            proposal.accept(installed)
+            if will_be_read(arguments):
+                _show(proposal, arguments)
+            confirm(arguments, f"Install {counted(len(names), 'skill')}?", proposal.to_dict())
+            _accept([proposal], installed)
     if arguments.json:
         print_json(proposal.to_dict() | {"changed": not proposal.changes_nothing})
     else:
         verb = "Already installed" if proposal.changes_nothing else "Installed"
-        _line(f"{verb} at commit {proposal.install.commit[:12]}: {listed(names)}.")
+        line(f"{verb} at commit {proposal.install.commit[:12]}: {listed(names)}.")
     return 0
 
 
@@ -48,20 +50,27 @@ def define_update(parser: ArgumentParser) -> None:
     parser.add_argument("names", metavar="SKILL|GIT_URL", nargs="*", help=what)
     parser.add_argument("--all", action="store_true", help="everything that is installed")
     parser.add_argument("--yes", action="store_true", help="do not ask")
+    add_into(parser)
 
 
 def run_update(arguments: Namespace) -> int:
+    if arguments.into is not None:
+        return _in_a_team_file(update_into, arguments)
     proposals: list[Proposal] = []
     failed: list[dict[str, Any]] = []
-    with _opened(arguments, fetches=True) as (installed, on_path):
+    teams: dict[str, None] = {}
+    with opened(arguments, fetches=True) as (installed, on_path):
         for install, ref, login, _ in choose(installed, arguments.names):
+            if arguments.all and (synced := read_synced(install.url, installed.root)):
+                teams[synced.claims[0].file] = None
+                continue
             try:
                 proposals.append(propose(installed, install.url._replace(ref=ref or install.url.ref), login, on_path))
             except Failure as failure:  # one repository that is gone does not hold up the others
                 failed.append(install.to_dict() | failure.to_dict())
                 if not arguments.json:
-                    _line(failure.error, "red", to_stderr=True)
-                    _line(failure.suggestion, to_stderr=True)
+                    line(failure.error, "red", to_stderr=True)
+                    line(failure.suggestion, to_stderr=True)
         changing = [proposal for proposal in proposals if not proposal.changes_nothing]
         report = {
             "updates": [proposal.to_dict() for proposal in changing],
@@ -69,20 +78,20 @@ def run_update(arguments: Namespace) -> int:
             "failed": failed,
         }
         if changing:
-            for proposal in changing if _will_be_read(arguments) else ():
-                _show(proposal)
-                show_update(proposal, arguments)
-            _confirm(arguments, f"Update {counted(len(changing), 'install')}?", report)
-            for proposal in changing:
-                proposal.accept(installed)
+            for proposal in changing if will_be_read(arguments) else ():
+                _show(proposal, arguments)
+            confirm(arguments, f"Update {counted(len(changing), 'install')}?", report)
+            _accept(changing, installed)
+    for file in teams:
+        line(f"The skills of {file} are left as they are. --into and that file updates them.", to_stderr=True)
     if arguments.json:
         print_json(report)
-    elif not (proposals or failed):
-        _line("Nothing is installed.")
+    elif not (proposals or failed or teams):
+        line("Nothing is installed.")
     else:
         for proposal in proposals:
             verb = "is still at" if proposal.changes_nothing else "is now at"
-            _line(f"{proposal.install.url} {verb} commit {proposal.install.commit[:12]}.")
+            line(f"{proposal.install.url} {verb} commit {proposal.install.commit[:12]}.")
     return 1 if failed else 0
 
 
@@ -90,22 +99,39 @@ def define_remove(parser: ArgumentParser) -> None:
     parser.add_argument("names", metavar="SKILL|GIT_URL", nargs="*", help="an installed skill or GIT_URL[#PATH]")
     parser.add_argument("--all", action="store_true", help="everything that is installed")
     parser.add_argument("--yes", action="store_true", help="do not ask")
+    add_into(parser)
 
 
 def run_remove(arguments: Namespace) -> int:
-    with _opened(arguments, fetches=False) as (installed, _):
+    if arguments.into is not None:
+        return _in_a_team_file(remove_into, arguments)
+    with opened(arguments, fetches=False) as (installed, _):
         choices = choose(installed, arguments.names)
         removed = [_described(installed, choice) for choice in choices]
         skills = counted(sum(len(each["skills"]) for each in removed), "skill")
         if choices:
-            for choice, each in zip(choices, removed, strict=True) if _will_be_read(arguments) else ():
-                _line(f"{choice.install.url}: {listed(each['skills'], 30)}", to_stderr=True)
-            _confirm(arguments, f"Remove {skills}?", {"removed": removed})
-        for install in (choice.install for choice in choices):
-            kept = [other for other in installed.installs_from(install.url) if other != install]
-            installed.replace(install.url, installed.new_folder(), kept, [])
+            for choice, each in zip(choices, removed, strict=True) if will_be_read(arguments) else ():
+                line(f"{choice.install.url}: {listed(each['skills'], 30)}", to_stderr=True)
+            confirm(arguments, f"Remove {skills}?", {"removed": removed})
+            draft = installed.draft()
+            for choice in choices:
+                draft.drop(choice.install)
+            installed.become(draft)
     show_outcome({"removed": removed}, f"Removed {skills}.", arguments.json)
     return 0
+
+
+def _in_a_team_file(change: Callable[[Editor, Namespace, Host], int], arguments: Namespace) -> int:
+    with opened_host(arguments) as host, editing(arguments, host) as editor:
+        assert editor
+        return change(editor, arguments, host)
+
+
+def _accept(proposals: list[Proposal], installed: InstalledSkills) -> None:
+    draft = installed.draft()
+    for proposal in proposals:
+        proposal.put_into(draft)
+    installed.become(draft)
 
 
 def _described(installed: InstalledSkills, choice: Choice) -> dict[str, Any]:
@@ -117,65 +143,8 @@ def _described(installed: InstalledSkills, choice: Choice) -> dict[str, Any]:
     return choice.install.to_dict() | {"skills": names}
 
 
-@contextmanager
-def _opened(arguments: Namespace, *, fetches: bool) -> Iterator[tuple[InstalledSkills, list[Listed]]]:
-    """The installed skills, and all that are on the search path."""
-    monitor = Monitor(lambda message: _line(message, to_stderr=True))
-    with (
-        opened_host(arguments, unless_restricted=f"`runner {arguments.command}`" if fetches else "") as host,
-        open_installed(host.config, host.home, monitor) as installed,
-    ):
-        yield installed, host.catalog.listing() if fetches else []
-
-
-def _line(words: str, style: str = "", indent: int = 0, to_stderr: bool = False) -> None:
-    """Always one line, so that a stranger's text cannot pose as ours or scroll it away."""
-    say(text(" " * indent + " ".join(words.split()), style), to_stderr=to_stderr)
-
-
-def _confirm(arguments: Namespace, question: str, details: dict[str, Any]) -> None:
-    if arguments.yes or agrees(question):
-        return
-    error = f"Nothing was changed: `runner {arguments.command}` needs a yes."
-    raise Failure("confirmation_required", error, "Read what it would do, and run it with --yes.", details=details)
-
-
-def _will_be_read(arguments: Namespace) -> bool:
-    """Whether a person sees the proposal: always, unless JSON is wanted and nobody is asked."""
-    return not arguments.json or (sys.stdin.isatty() and not arguments.yes)
-
-
-def _show(proposal: Proposal) -> None:
-    """On stderr, with the question."""
-    _line(f"{proposal.install.url} at commit {proposal.install.commit}", "bold", to_stderr=True)
+def _show(proposal: Proposal, arguments: Namespace) -> None:
+    line(f"{proposal.install.url} at commit {proposal.install.commit}", "bold", to_stderr=True)
     for old in proposal.replaces:
-        _line(f"in place of {old.url} at commit {old.commit}", to_stderr=True)
-    for skill in proposal.skills:
-        if skill.change != "unchanged":
-            say(text(""), to_stderr=True)
-            _line(f"{skill.name} ({skill.change})", f"bold {_COLOURS[skill.change]}", to_stderr=True)
-            for words, style in _about(skill):
-                _line(words, style, indent=2, to_stderr=True)
-    say(text(""), to_stderr=True)
-    if unchanged := [skill.name for skill in proposal.skills if skill.change == "unchanged"]:
-        _line(f"Unchanged: {listed(unchanged)}.", to_stderr=True)
-    for note in proposal.notes:
-        _line(note, "yellow", to_stderr=True)
-
-
-def _about(skill: SkillChange) -> list[tuple[str, str]]:
-    if skill.change == "removed":
-        return []
-    broken = [(skill.error, "red")] if skill.error else []
-    if skill.change == "added":
-        asks = [f"+ {ask}" for ask in skill.asks] or ["It is instructions only, and asks for nothing."]
-        return broken or [(f'"{clipped(skill.description, 150)}"', "dim"), *((ask, "") for ask in asks)]
-    same = [] if skill.newly_asks or skill.no_longer_asks else [("It asks for the same as before.", "")]
-    kinds = sorted(set(skill.files.values()))
-    files = {kind: [name for name, change in skill.files.items() if change == kind] for kind in kinds}
-    return [
-        *(broken or same),
-        *((f"+ {ask}", "yellow") for ask in skill.newly_asks),
-        *((f"- {ask}", "") for ask in skill.no_longer_asks),
-        *((f"Files {kind}: {listed(names, 12)}.", "dim") for kind, names in files.items()),
-    ]
+        line(f"in place of {old.url} at commit {old.commit}", to_stderr=True)
+    show_skills(proposal.skills, proposal.notes, proposal.files, arguments)

@@ -1,0 +1,88 @@
+"""Gets a team's skills ready to run here, and says what still stands in the way."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from runner.base.failure import Failure
+from runner.base.progress_monitor import Monitor
+from runner.base.words import listed
+from runner.call.decide.operator_options import with_packages
+from runner.call.host import Host
+from runner.call.prepare import run_builder
+from runner.catalog.git.installed import InstalledSkills
+from runner.engine.protocol import Engine
+from runner.packages.install import asks_for_any
+from runner.policy.ceiling import beyond
+from runner.review.packages import unlocked
+from runner.skill.model import WITHOUT_HEADERS, Skill
+from runner.team.file import Entry, TeamFile
+
+
+class Standing(NamedTuple):
+    needs_approval: list[str]
+    notes: list[str]
+
+
+def skill_in(draft: InstalledSkills, entry: Entry, host: Host, with_overrides: bool = True) -> Skill:
+    """As it will be once the draft is in place."""
+    skill = draft.catalog(with_overrides).working(str(entry.url.folder(draft.root)))
+    return with_packages(skill._replace(source=str(entry.url.folder(host.home.installed.resolve()))), host.config)
+
+
+def install_ahead(
+    team: TeamFile, draft: InstalledSkills, host: Host, monitor_for: Callable[[str], Monitor]
+) -> list[str]:
+    """Into the cache, so nothing changes yet. Returns notes."""
+    notes = []
+    for entry in team.entries:
+        try:
+            skill = skill_in(draft, entry, host)
+            if not beyond(skill.policy, host.config.ceiling):  # nothing is downloaded for what cannot run
+                _install(skill, host, monitor_for(skill.name))
+        except Failure as failure:
+            if failure.code != "engine_unavailable":
+                raise entry.failing(failure) from None
+            notes.append(f"The packages of {entry.url._replace(ref=None)} wait for its first call. {failure.error}")
+    return notes
+
+
+def _install(skill: Skill, host: Host, monitor: Monitor) -> None:
+    used = [skill.for_action(name) for name in skill.actions]
+    used += [skill.for_action(WITHOUT_HEADERS) if skill.policy.installs else skill] * (
+        bool(skill.policy.shell) or not used
+    )
+    for each in {each.needs: each for each in used if asks_for_any(each.needs)}.values():
+        engine = _engine_for(each, host)
+        engine.prepare(each, monitor, partial(run_builder, engine, host, monitor))
+
+
+def _engine_for(skill: Skill, host: Host) -> Engine:
+    try:
+        return host.engines.for_skill(skill, host.outside)[0]
+    except Failure:
+        if (host.options.engine or host.config.engine) not in ("auto", "native"):
+            raise
+        return host.engines.named("native")  # no sandbox starts while an image is built, and wheels need none
+
+
+def standing_of(team: TeamFile, host: Host) -> Standing:
+    """Once the file is in effect."""
+    waiting, loose, notes, root = [], [], [], host.home.installed.resolve()
+    for entry in team.entries:
+        try:
+            skill = host.catalog.working(str(entry.url.folder(root)))
+        except Failure as failure:
+            notes.append(failure.error)
+            continue
+        if host.config.approval != "never" and host.approvals.standing(skill).state in ("needed", "changed"):
+            waiting.append(skill.name)
+        if any(unlocked(skill)):
+            loose.append(skill.name)
+        if excess := beyond(skill.policy, host.config.ceiling):
+            notes.append(f"{skill.name} is refused here, since it asks for more than the ceiling: {listed(excess)}.")
+        if own := host.catalog.overridden_in(skill.source):
+            notes.append(f"{skill.name} is not as the team has it, since your overrides come first: {listed(own)}.")
+    if loose:
+        notes.append(f"Packages of {listed(loose)} are not locked, so their versions can differ between machines.")
+    return Standing(waiting, notes)
