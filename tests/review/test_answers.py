@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.lab import write
+
 
 def test_explaining(desk):
     name = desk.function(
@@ -36,3 +38,14 @@ def test_can(desk, question, is_allowed, words):
     policy = "read: [data/]\nwrite: [{param: o, match: '*.html'}]\ndomains: ['*.cdn.example.test']\ncalls: [callee]"
     done = desk.cli("policy", "explain", desk.function("pass", policy), "--can", question)
     assert (done.returncode, done.stdout.startswith("yes")) == (not is_allowed, is_allowed) and words in done.stdout
+
+
+@pytest.mark.parametrize("policy", ["read: [data/]", "extends: workspace"])
+def test_an_override_is_named_by_its_whole_path(desk, policy):
+    desk.configure("overrides: overrides")
+    name = desk.skill({"policy.yaml": policy})
+    assert "(policy.yaml, line 1)" in desk.cli("policy", "explain", name).stdout.replace(
+        "the preset workspace, through ", ""
+    )
+    file = write(desk.folder / "overrides" / desk.skills.relative_to("/") / name / "policy.yaml", policy)
+    assert f"{file}, line 1)" in desk.cli("policy", "explain", name).stdout

@@ -1,5 +1,6 @@
 """runner policy explain"""
 
+import re
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -155,7 +156,8 @@ def _borrowed(skill: Skill, host: Host) -> Iterator[tuple[str, str, str]]:
 def show(explained: dict[str, Any], to_stderr: bool = False) -> None:
     heading = f"{explained['risk']} risk; approval: {explained['approval']}"
     say(text(explained["name"], "bold"), text(heading), text(explained["source"], "dim"), to_stderr=to_stderr)
+    its_folder = rf"(^|(?<=through )){re.escape(explained['source'])}/"  # an override's path holds it further on
     for rule in explained["rules"]:
-        origin = rule["from"].replace(f"{explained['source']}/", "")
+        origin = re.sub(its_folder, "", rule["from"])
         say(text(f"  {rule['text']}"), text(f"({origin})", "dim"), to_stderr=to_stderr)
     show_findings(explained["findings"], to_stderr)
