@@ -102,6 +102,7 @@ class Catalog:
     def _served(self, reference: str, conversation: str | None) -> Skill:
         source, version = self.split(reference)
         releases = Releases(source, self._home)
+        releases.require_offered(version)
         return self._at(releases, version or releases.serving(conversation))
 
     def split(self, reference: str) -> tuple[str, str | None]:

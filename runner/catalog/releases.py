@@ -3,10 +3,10 @@
 Each skill has a folder under `releases` in the runner's home, with a copy of each version and `index.json`:
 
     {"format": 1, "source": …, "versions": {VERSION: {"digest", "policy", "by", "at"}},
-     "live": [VERSION, …], "canary": {"version", "percent"} or null}
+     "live": [VERSION, …], "canary": {"version", "percent"} or null, "rolled_back": [VERSION, …]}
 
 A version that brings a plugin also has `"plugin": {"source", "inner"}`, and its copy is of the whole plugin.
-The last of `live` serves, and those before it are what a rollback returns to.
+The last of `live` serves, and those before it are what a rollback returns to. An older index has no `rolled_back`.
 """
 
 import json
@@ -48,8 +48,9 @@ class Releases:
             self.versions: dict[str, dict[str, Any]] = index["versions"]
             self.live: list[str] = index["live"]
             self.canary: dict[str, Any] | None = index["canary"]
+            self.rolled_back: list[str] = index.get("rolled_back", [])
         except (FileNotFoundError, NotADirectoryError):
-            self.versions, self.live, self.canary = {}, [], None
+            self.versions, self.live, self.canary, self.rolled_back = {}, [], None, []
         except (OSError, ValueError, LookupError, TypeError) as error:
             problem = f"The releases of {self.source} cannot be read: {error}."
             raise Failure("not_permitted", problem, f"Ask the operator to restore {path}.") from None
@@ -104,6 +105,7 @@ class Releases:
     def roll_back(self, version: str | None) -> None:
         """To `version`, if given. Else it ends the canary if there is one, or returns to what served before."""
         with self._changing():
+            before, tried = self.live, [self.canary["version"]] if self.canary else []
             if version:
                 kept = self.live[: self.live.index(version)] if self._chosen(version) in self.live else []
                 self.live = [*kept, version]
@@ -111,7 +113,15 @@ class Releases:
                 if len(self.live) < 2:
                     raise _refusal("There is no canary, and no version served before this one.", "Promote another.")
                 self.live = self.live[:-1]
-            self.canary = None
+            undone = [each for each in before if each not in self.live] + before[-1:]
+            self.canary, self.rolled_back = None, list(dict.fromkeys(self.rolled_back + undone + tried))
+
+    def require_offered(self, version: str | None) -> None:
+        """What was rolled back is out of service, also for a caller who asks for it by name."""
+        if version in self.rolled_back:
+            error = f"Version {version} of {os.path.basename(self.source)} was rolled back."
+            advice = "Call the skill without a version. The operator can bring it back with `runner promote`."
+            raise Failure("unknown_skill", error, advice)
 
     def _chosen(self, version: str | None) -> str:
         """By default the canary, or else the latest release."""
@@ -129,7 +139,9 @@ class Releases:
         with locked(folder / "lock"):
             self._read()
             yield
-            index = {"versions": self.versions, "live": self.live, "canary": self.canary}
+            serving = [*self.live[-1:], self.canary and self.canary["version"]]
+            self.rolled_back = [each for each in self.rolled_back if each not in serving]
+            index = {key: getattr(self, key) for key in ("versions", "live", "canary", "rolled_back")}
             replace_file(folder / "index.json", json.dumps({"format": FORMAT, "source": self.source, **index}).encode())
 
 

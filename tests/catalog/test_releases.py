@@ -35,6 +35,22 @@ def test_release_canary_promote_and_rollback(desk):
     assert desk.runner.list()[0]["version"] == "1.0" and code(desk.runner.run("tool@3.0")) == "invalid_skill"
 
 
+def test_what_was_rolled_back_cannot_be_pinned_until_it_serves_again(desk):
+    def after(*words):
+        assert desk.cli(*words).returncode == 0
+        results = [desk.runner.run(f"tool@{number}.0") for number in (1, 2, 3)]
+        assert {code(each) for each in results if each.status == "error"} <= {"unknown_skill"}
+        return [each.data for each in results if each.status == "success"]
+
+    for number in (1, 2, 3):
+        desk.cli("release", version(desk, number), "--promote")
+    assert after("rollback", "tool") == [1, 2] and "rolled back" in desk.cli("release", "tool", "--list").stdout
+    assert after("canary", "tool@3.0", "10%") == [1, 2, 3]
+    assert after("rollback", "tool") == [1, 2]
+    assert after("promote", "tool@3.0") == [1, 2, 3]
+    assert after("rollback", "tool@1.0") == [1]
+
+
 def test_each_release_keeps_its_own_approval(desk):
     desk.configure("approvals: approved.json")
     for number in (1, 2):

@@ -4,6 +4,7 @@ import getpass
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from runner.base.failure import Failure
 from runner.call.host import Host
@@ -70,6 +71,10 @@ def _percent(given: str) -> float:
     raise ArgumentTypeError(f"{given!r} is not a share from 0% to 100%; write it as in 10%")
 
 
+def _serves(row: dict[str, Any]) -> str:
+    return "rolled back" if row["rolled_back"] else f"{row['percent']:g}%"
+
+
 def _change(arguments: Namespace, how: Callable[[Host, Releases, str | None], object] | None) -> int:
     """Then shows which versions serve."""
     with opened_host(arguments) as host:
@@ -81,14 +86,15 @@ def _change(arguments: Namespace, how: Callable[[Host, Releases, str | None], ob
             how(host, releases, version)
     canary = {releases.canary["version"]: releases.canary["percent"]} if releases.canary else {}
     shares = {version: 100 - sum(canary.values()) for version in releases.live[-1:]} | canary
-    rows = [
+    rows: list[dict[str, Any]] = [
         {"version": version, "percent": shares.get(version, 0), **{key: each[key] for key in ("digest", "by", "at")}}
+        | {"rolled_back": version in releases.rolled_back}
         for version, each in releases.versions.items()
     ]
     if arguments.json:
         print_json({"source": source, "live": next(iter(shares), None), "canary": releases.canary, "versions": rows})
     else:
-        cells = ((row["version"], f"{row['percent']:g}%", row["at"], row["by"], row["digest"][:12]) for row in rows)
+        cells = ((row["version"], _serves(row), row["at"], row["by"], row["digest"][:12]) for row in rows)
         headings = ("Version", "Serves", "Released", "By", "Digest")
         say(table(headings, (map(text, row) for row in cells)) if rows else text("It has no release."))
         if rows:
