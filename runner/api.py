@@ -25,6 +25,7 @@ from runner.call.steps import in_this_context
 from runner.call.trace import Trace
 from runner.catalog.describe import in_brief, in_full
 from runner.review.risks import rating_of
+from runner.review.withheld import for_models
 from runner.skill.bundle import read_bundled
 
 if TYPE_CHECKING:
@@ -238,7 +239,7 @@ class Runner:
     def list(self) -> builtins.list[dict[str, Any]]:
         """Every skill on the search path, as `runner list --json` gives them. Raises Failure."""
         with self._using() as host:
-            return [in_brief(listed) for listed in host.catalog.listing(with_agents=True)]
+            return [in_brief(listed) for listed in host.listing_for_models(with_agents=True)]
 
     def search(
         self,
@@ -254,21 +255,23 @@ class Runner:
         Each has all of `tags`. `effect` and `risk` are the most that is wanted.
         """
         from runner.catalog.search.finder import Finder, Wanted
+        from runner.catalog.search.index import Vetting
 
         with self._using() as host:
             rate = partial(rating_of, find=host.catalog.callee, exposed=host.config.exposed_secrets)
-            self._finder = self._finder or Finder(host.catalog, host.config, host.home, rate)
+            vetting = Vetting(partial(for_models, catalog=host.catalog, approvals=host.approvals), host.approvals.path)
+            self._finder = self._finder or Finder(host.catalog, host.config, host.home, rate, vetting)
             return self._finder.search(query, Wanted(_several(tags), effect, risk, limit))
 
     def describe(self, skill: PathLike) -> dict[str, Any]:
         """One skill's instructions, actions and policy, as `runner show --json` gives them. Raises Failure."""
         with self._using() as host:
-            return in_full(host.catalog.serving(os.fspath(skill)))
+            return in_full(host.readable(os.fspath(skill)))
 
     def read(self, skill: PathLike, file: str) -> bytes:
         """One of the `files` that `describe` lists. Raises Failure."""
         with self._using() as host:
-            return read_bundled(host.catalog.serving(os.fspath(skill)), file)
+            return read_bundled(host.readable(os.fspath(skill)), file)
 
     def tools(
         self, format: str, *, caller: Caller | Mapping[str, Any] | None = None, max_tools: int | None = None

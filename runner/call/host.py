@@ -11,7 +11,7 @@ from runner.base.failure import Failure
 from runner.base.home import PACKAGE, Home, bundled
 from runner.base.paths import real_path, with_links_on_the_way, within
 from runner.call.services import Services
-from runner.catalog.catalog import Catalog, search_path
+from runner.catalog.catalog import Catalog, Listed, search_path
 from runner.catalog.places import AgentPlaces
 from runner.catalog.plugin_root import MANIFESTS, folders_around
 from runner.config.grants import grants_file
@@ -20,9 +20,13 @@ from runner.config.model import Config
 from runner.policy.sensitive import Sensitive
 from runner.review.approvals import Approvals
 from runner.review.grants import Grants
+from runner.review.withheld import for_models
 from runner.skill.model import Skill
 from runner.staging.quota import Quota
 from runner.surroundings.model import Environment, Outside
+
+REMOTE_SCOPE = "remote"
+"""The `scope` of calls over HTTP."""
 
 
 class Options(NamedTuple):
@@ -108,6 +112,13 @@ class Host:
             if self.options.keeps_last_good:
                 return self
             raise
+
+    def listing_for_models(self, with_agents: bool = False) -> list[Listed]:
+        return for_models(self.catalog.listing(with_agents), self.catalog, self.approvals)
+
+    def readable(self, reference: str) -> Skill:
+        """What a call would get, if its text may be served. Raises Failure."""
+        return self.approvals.require_for_reading(self.catalog.serving(reference))
 
     def why_stale(self, skill: Skill) -> str | None:
         may_be_stale = self.options.keeps_last_good and not skill.is_release

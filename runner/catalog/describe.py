@@ -45,6 +45,7 @@ def _heading(skill: Skill) -> dict[str, Any]:
         "tags": [*skill.tags],
         "warnings": [*skill.warnings],
         **({"default_policy": skill.default_policy} if skill.default_policy else {}),
+        **({"not_approved": True} if skill.is_withheld else {}),
         **({} if skill.is_for_models else {"disable_model_invocation": True}),
     }
 

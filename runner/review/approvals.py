@@ -24,7 +24,7 @@ from runner.base.locks import locked
 from runner.base.nofollow import replace_file
 from runner.base.paths import real_path, within
 from runner.base.store import remembered
-from runner.base.words import listed
+from runner.base.words import clipped, listed
 from runner.catalog.callees import callees_of
 from runner.catalog.catalog import Catalog
 from runner.catalog.git.synced import all_team_approvals, team_approvals
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from runner.review.widening import Difference
 
 FORMAT = 1
+_FOR_EVERY_SKILL = "The host config requires an approval for every skill."
 _RELEASE = "//@"  # which no folder's path holds
 
 
@@ -49,9 +50,13 @@ class Standing(NamedTuple):
     record: dict[str, Any] | None = None
 
 
+def approvals_file(config: Config, home: Home) -> Path:
+    return Path(config.approvals) if config.approvals else home.state / "approvals.json"
+
+
 class Approvals:
     def __init__(self, config: Config, catalog: Catalog, home: Home) -> None:
-        self.path = Path(config.approvals) if config.approvals else home.state / "approvals.json"
+        self.path = approvals_file(config, home)
         self._config, self._catalog, self._home = config, catalog, home
 
     @property
@@ -68,6 +73,29 @@ class Approvals:
                 advice = f"Ask the operator to review it, and to run `runner approve {skill.source}`."
                 raise Failure("not_approved", f"{skill.name} is not approved. {standing.reason}", advice)
 
+    def require_for_reading(self, skill: Skill) -> Skill:
+        """Before any of its text is served. A risky policy alone is no reason to withhold that."""
+        if self.withholds(skill):
+            why = "It has changed since its approval." if self.record_of(skill) else _FOR_EVERY_SKILL
+            advice = "Ask the operator to review it with `runner show --unapproved`, and to run `runner approve`."
+            raise Failure("not_approved", f"{skill.name} is not approved. {why}", advice)
+        return skill
+
+    def withholds(self, skill: Skill) -> bool:
+        if record := self.record_of(skill):
+            return self.digest(skill) not in (record.get("digest"), record.get("alone"))
+        return self._config.approval == "always"
+
+    def record_of(self, skill: Skill) -> dict[str, Any] | None:
+        """The approval that binds it, if any does."""
+        records = self._records() if self._config.approval != "never" else {}
+        return records.get(self._key_of(skill)) if records else None
+
+    def pins(self, source: str) -> bool:
+        """Whether that folder may be used only as it was approved."""
+        mode = self._config.approval
+        return mode == "always" or (mode != "never" and self._key(source) in self._records())
+
     def standing(self, skill: Skill, uses_own_policy: bool = True) -> Standing:
         if records := self._records_of(skill := skill.ungranted):
             digest = self.digest(skill)
@@ -76,7 +104,7 @@ class Approvals:
             record = max(records, key=lambda each: str(each.get("at")))
             return Standing("changed", self._what_changed(skill, record), record)
         if self._config.approval == "always":
-            return Standing("needed", "The host config requires an approval for every skill.")
+            return Standing("needed", _FOR_EVERY_SKILL)
         is_rated = self._config.approval == "high-risk" and uses_own_policy and not skill.default_policy
         if is_rated and (reasons := self._high_risks(skill)):
             return Standing("needed", " ".join(["Its policy is rated high-risk.", *reasons[:3]]))
@@ -212,7 +240,9 @@ class Approvals:
 
     def _what_changed(self, skill: Skill, record: dict[str, Any]) -> str:
         differences, edited = self.changes_since(skill, record)
-        changes = [f"it {each.text}" for each in differences[:6]] + [f"{listed(edited, 5)} changed"] * bool(edited)
+        changes = [f"it {clipped(each.text)}" for each in differences[:6]] + [f"{listed(edited, 5)} changed"] * bool(
+            edited
+        )
         return f"{since(record)}, {'; '.join(changes) or 'it has changed'}."
 
 

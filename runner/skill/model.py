@@ -112,6 +112,8 @@ class Skill(NamedTuple):
     granted: Granted = Granted()
     """The part of `policy` that `runner grant` has added."""
     before_grants: Policy | None = None
+    is_withheld: bool = False
+    """It stands in a listing for a skill that is not approved, and has none of that one's words."""
 
     @property
     def ungranted(self) -> "Skill":

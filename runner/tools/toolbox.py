@@ -54,7 +54,7 @@ class Toolbox:
         with self._looking, self._using() as host:
             skills = [
                 (each.full_name if each.shadowed_by else each.name, each.skill)
-                for each in host.catalog.listing()
+                for each in host.listing_for_models()
                 if isinstance(each.skill, Skill) and each.skill.is_for_models
             ]
             if not self.latest or (self.latest.skills, self.latest.config) != (skills, host.config):
@@ -92,7 +92,7 @@ class Toolbox:
         menu = self.latest if self.latest and self.latest.offer(name) else self.menu()
         offer = menu.shown_offer(name, caller)
         with self._using() as host:
-            skill = host.catalog.serving(offer.skill.source)
+            skill = host.readable(offer.skill.source)
         is_as_listed = offer.skill in (skill, skill.alone._replace(digest="", snapshot="", plugin_note=""))
         return offer if is_as_listed else self.menu().shown_offer(name, caller), skill
 

@@ -158,7 +158,10 @@ def lock_and_images():
 @question
 def names_and_fingerprints():
     (run,) = command("policy", "check", "--sarif", exit_code=1)["runs"]
-    with runner.Runner() as library:
+    # This asks how tools are named. Most of these skills have no approval, and so would now be withheld.
+    lenient = place.HOME / "lenient.yaml"
+    lenient.write_text((place.HOME / "config.yaml").read_text().replace("approval: always", "approval: never"))
+    with runner.Runner(config=lenient) as library:
         tools = library.tools("anthropic")
         actions = {skill["name"]: growing(skill["actions"]) for skill in library.list()}
     return {

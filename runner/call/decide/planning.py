@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from runner.base.failure import Failure
 from runner.call.decide.callees import find_callee, may_wait
 from runner.call.decide.commands import SHELL, folder_for, links_for, params_of, require_a_shell
 from runner.call.decide.operator_options import may_reuse, settings_for, with_extras
@@ -29,7 +30,7 @@ from runner.surroundings.zone import zone_for
 
 
 def decide(request: Request, host: Host) -> Decision:
-    known, config = Decision(request), host.config
+    known, config, found = Decision(request), host.config, None
     try:
         host.engines.wake()
         conversation = request.caller.conversation or request.trace.trace_id  # for a canary
@@ -55,7 +56,17 @@ def decide(request: Request, host: Host) -> Decision:
         recover_if_needed(host.home)  # before the grant looks at any file
         return known._replace(verdict=_plan(known.request, found, skill, action, params, host))
     except Exception as error:
-        return known._replace(verdict=error)
+        return known._replace(verdict=_without_unapproved_words(error, found, host))
+
+
+def _without_unapproved_words(error: Exception, skill: Skill | None, host: Host) -> Exception:
+    """A refusal may quote the skill's actions, schemas or policy. One of the caller goes first, and quotes none."""
+    if skill and isinstance(error, Failure) and error.code not in ("not_permitted", "not_approved"):
+        try:
+            host.approvals.require_for_reading(skill)
+        except Failure as unapproved:
+            return unapproved
+    return error
 
 
 def standing_request(plan: Plan) -> Request:

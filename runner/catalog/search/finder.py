@@ -12,7 +12,7 @@ from runner.base.failure import Failure
 from runner.base.home import Home
 from runner.base.words import clipped, printable
 from runner.catalog.catalog import Catalog
-from runner.catalog.search.index import Entry, Rate, SearchIndex, current_index
+from runner.catalog.search.index import Entry, Rate, SearchIndex, Vetting, current_index
 from runner.catalog.search.meaning import Meaning
 from runner.config.model import Config
 from runner.policy.model import SEVERITIES
@@ -53,7 +53,8 @@ class Wanted(NamedTuple):
 class Finder:
     """Safe to use from many threads."""
 
-    def __init__(self, catalog: Catalog, config: Config, home: Home, rate: Rate) -> None:
+    def __init__(self, catalog: Catalog, config: Config, home: Home, rate: Rate, vetting: Vetting) -> None:
+        self._vetting = vetting
         self._catalog, self._config, self._home, self._rate = catalog, config, home, rate
         self._model = os.path.expanduser(os.environ.get("RUNNER_SEARCH_MODEL", ""))
         self._index: SearchIndex | None = None
@@ -67,7 +68,9 @@ class Finder:
         wanted.check()
         with self._lock:
             if not (index := self._index) or time.monotonic() >= self._next_look:
-                self._index = index = current_index(index, self._catalog, self._config, self._home, self._rate)
+                self._index = index = current_index(
+                    index, self._catalog, self._config, self._home, self._rate, self._vetting
+                )
                 self._next_look = time.monotonic() + LOOK_SECONDS * (len(index.stamps) > FEW_PATHS)
             scores = self._scores(printable(query[:MOST_QUERY_CHARACTERS]).strip(), index)
         entries = index.entries

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from runner.base.home import Home
@@ -17,6 +18,12 @@ from runner.skill.model import Skill
 MOST_SUMMARY_CHARACTERS = 2000
 Rate = Callable[[Skill], str]
 """Gives a skill's risk."""
+
+
+class Vetting(NamedTuple):
+    apply: Callable[[list[Listed]], list[Listed]]
+    """Takes the words out of the skills that are not approved."""
+    approvals: Path
 
 
 class Entry(NamedTuple):
@@ -35,18 +42,24 @@ class SearchIndex(NamedTuple):
     stamps: Stamps
 
 
-def current_index(known: SearchIndex | None, catalog: Catalog, config: Config, home: Home, rate: Rate) -> SearchIndex:
+def current_index(
+    known: SearchIndex | None, catalog: Catalog, config: Config, home: Home, rate: Rate, vetting: Vetting
+) -> SearchIndex:
     # A full name must not also be a path from the current folder.
     added = (config.overrides, config.python_action, config.default_policy, sorted(config.exposed_secrets))
     places = catalog.agent_places and catalog.agent_places.deciding()
-    key = ("search", catalog.roots, places, added, config.grants, os.getcwd())
+    key = ("search", catalog.roots, places, added, config.grants, config.approval, str(vetting.approvals), os.getcwd())
     if (known := known or recall(home, key)) and are_current(known.stamps):
         return known
-    started, listing = time.time_ns(), catalog.listing(with_agents=True)
+    started, listing = time.time_ns(), vetting.apply(catalog.listing(with_agents=True))
     skills = [(each, each.skill) for each in listing if isinstance(each.skill, Skill) and each.skill.is_for_models]
     entries = [_entry(listed, skill, rate(skill)) for listed, skill in skills]
     lexicon = Lexicon.of([_counts(skill, home) for _, skill in skills])
-    keep(home, key, index := SearchIndex(entries, lexicon, stamps_of(listing, catalog, home, started)))
+    keep(
+        home,
+        key,
+        index := SearchIndex(entries, lexicon, stamps_of(listing, catalog, home, started, str(vetting.approvals))),
+    )
     return index
 
 

@@ -16,10 +16,10 @@ from runner.skill.model import Skill
 Stamps = dict[str, int]
 
 
-def stamps_of(listing: Iterable[Listed], catalog: Catalog, home: Home, listed_at: int) -> Stamps:
+def stamps_of(listing: Iterable[Listed], catalog: Catalog, home: Home, listed_at: int, approvals: str) -> Stamps:
     """A path that changed about when it was read could change again unseen, so its stamp never matches."""
     roots = [*catalog.roots, *(root.path for root in catalog.agents_roots())]
-    paths = [path for root in roots for path in (root, *index_of(root, home).changed)]
+    paths = [approvals, *(path for root in roots for path in (root, *index_of(root, home).changed))]
     paths += catalog.agent_places.deciding() if catalog.agent_places else []
     for listed in listing:
         paths += _behind(listed.folder, listed.skill, catalog)
@@ -37,7 +37,7 @@ def _behind(source: str, skill: Skill | Failure, catalog: Catalog) -> Iterator[s
     """A file that is not there needs no stamp: its folder's changes when it comes."""
     names = ["SKILL.md", *OVERRIDABLE, "main.py", "scripts", CODEX_METADATA]
     with suppress(OSError, Failure):
-        if isinstance(skill, Failure):
+        if isinstance(skill, Failure) or skill.is_withheld:  # any file may be the cause
             names += Folder(source).files
         else:
             for action in skill.actions.values():

@@ -13,7 +13,9 @@ class Rules:
     route = "conversation"
     excepted: "list[str]" = []
     has_sessions = False
-    """These three hold while the config is broken. The runner then refuses each routed command, and says why."""
+    approval = "never"
+    approvals = ""
+    """These hold while the config is broken. The runner then refuses each routed command, and says why."""
 
     def __init__(self, project: str) -> None:
         self.reach = Reach(project)
@@ -38,6 +40,11 @@ class Rules:
         tops = (top for each in firm for top in (os.path.realpath(each), without_links_before(each)))
         return any(f"{way}/".startswith(f"{top.rstrip('/')}/") for top in tops for way in ways)
 
+    @property
+    def may_withhold(self) -> bool:
+        """To find out whether a skill is approved takes long, so that is done only if this holds."""
+        return self.approval == "always" or (self.approval != "never" and os.path.lexists(self.approvals))
+
     def holder(self, conversation: Conversation) -> str:
         """The skill that gets the commands which name none, or nothing."""
         is_held = self.route == "conversation" or (self.route == "active" and conversation.is_active)
@@ -53,11 +60,13 @@ def _read_and_keep(made_from: str) -> "dict[str, object]":
     from runner.base.failure import Failure
     from runner.base.home import Home
     from runner.config.load import load_config
+    from runner.review.approvals import approvals_file
 
     try:
         config = load_config(Home.locate())
     except Failure:
         return {}
     rules = {"route": config.agents.route, "excepted": config.agents.except_, "has_sessions": config.daemon != "off"}
+    rules |= {"approval": config.approval, "approvals": str(approvals_file(config, Home.locate()))}
     stored.write(stored.place("rules"), kept := {**rules, "made_from": made_from})
     return kept

@@ -80,7 +80,7 @@ def _print_rows(headings: tuple[str, ...], rows: list[list[str]], if_none: str) 
 
 def _row(skill: dict[str, Any], *middle: str) -> list[str]:
     ways = (clipped(", ".join(skill["actions"]), 60), "(shell)" * ("shell" in skill))
-    actions = " ".join(filter(None, ways)) or "(instructions)"
+    actions = " ".join(filter(None, ways)) or "(instructions)" * ("not_approved" not in skill)
     description = clipped(" ".join(skill["description"].split()), 160)
     name = skill["full_name" if skill["shadowed_by"] else "name"]
     return [name, *middle, actions, description]

@@ -9,11 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from runner.api import Runner, ServingRunner
-from runner.call.host import Host
+from runner.call.host import REMOTE_SCOPE, Host
 from runner.config.model import ServerSettings
 from runner.staging.quota import Amount, Quota
-
-REMOTE_SCOPE = "remote"
 
 
 class Service:

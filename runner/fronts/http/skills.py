@@ -86,7 +86,7 @@ def routes(service: Service) -> list[Route]:
         skill = host.catalog.serving(as_asked(request, name, host))
         if (actions := _actions(skill, request.state.caller, host)) is None:
             raise unknown(name)
-        described = in_full(skill)
+        described = in_full(host.approvals.require_for_reading(skill))
         described["actions"] = {action: described["actions"][action] for action in actions}
         return as_json(_for(request, described, host))
 
@@ -96,7 +96,7 @@ def routes(service: Service) -> list[Route]:
 def _visible(request: Request, host: Host) -> dict[str, dict[str, Any]]:
     """By source, and fit to be put before a model. Only an operator sees the broken ones."""
     shown = {}
-    for each in host.catalog.listing():
+    for each in host.listing_for_models():
         if isinstance(each.skill, Failure):
             actions: list[str] | None = [] if request.state.sees_all else None
         else:

@@ -1,10 +1,11 @@
 """How the hook learns which skill is at work, and what it stops from loading."""
 
 import json
+import subprocess
 
 import pytest
 
-from tests.support.hooked import denial_in
+from tests.support.hooked import RUNNER, denial_in
 from tests.support.lab import write
 
 HOOK = "{PreToolUse: [{hooks: [{type: command, command: id}]}]}"
@@ -143,3 +144,20 @@ def test_a_skill_with_inline_commands_loads_only_while_they_are_off(claude, text
     assert "were not run" in claude.activate("pdf")["hookSpecificOutput"]["additionalContext"]
     write(claude.workspace / ".claude/settings.json", '{"disableSkillShellExecution": false}')
     assert "inline commands" in denial_in(claude.activate("pdf"))
+
+
+@pytest.mark.parametrize("mode", ["always", "high-risk"])
+def test_a_skill_that_lacks_its_approval_does_not_load(any_agent, mode):
+    def refusal():
+        return str(any_agent.prompt("Use $pdf.") if any_agent.name == "codex" else any_agent.activate("pdf"))
+
+    any_agent.configure(f"approval: {mode}")
+    skill = any_agent.skill("pdf")
+    assert ("not approved" in refusal()) == (mode == "always")
+    subprocess.run([RUNNER, "approve", skill, "--yes"], cwd=any_agent.workspace, check=True, capture_output=True)
+    assert "holds the skill pdf" in refusal()
+    for name, content in (("notes.md", "New."), ("policy.yaml", "broken: [")):
+        write(skill / name, content)
+        assert "not approved" in refusal() and "holds the skill" not in refusal()
+    any_agent.configure(f"approval: {mode}\nagents: {{except: [{skill}]}}")
+    assert "not approved" not in refusal()

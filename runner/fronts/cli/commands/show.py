@@ -6,23 +6,27 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from runner.api import OneShotRunner
 from runner.base.words import listed
+from runner.catalog.describe import in_full
 from runner.fronts.cli.arguments import add_skill
 from runner.fronts.cli.output import print_json, say, table, text
+from runner.fronts.cli.selection import opened_host
+from runner.skill.bundle import read_bundled
 
 
 def define_show(parser: ArgumentParser) -> None:
     add_skill(parser)
     parser.add_argument("file", metavar="FILE", nargs="?", help="print this file of the skill instead")
+    parser.add_argument("--unapproved", action="store_true", help="also if it is not approved, in order to review it")
 
 
 def run_show(arguments: Namespace) -> int:
-    with OneShotRunner(arguments.skills, arguments.workspace, config=arguments.config) as runner:
+    with opened_host(arguments, unless_restricted="--unapproved" * arguments.unapproved) as host:
+        found = (host.catalog.serving if arguments.unapproved else host.readable)(arguments.skill)
         if arguments.file:
-            _show_file(arguments.file, runner.read(arguments.skill, arguments.file), arguments.json)
+            _show_file(arguments.file, read_bundled(found, arguments.file), arguments.json)
             return 0
-        skill = runner.describe(arguments.skill)
+        skill = in_full(found)
     if arguments.json:
         print_json(skill)
         return 0
