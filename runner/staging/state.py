@@ -6,11 +6,13 @@ On the host they are `skill-state/1/WORKSPACE/SKILL-AND-USER/FOLDER`, by digests
 import os
 import posixpath
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from runner.base.failure import Failure
 from runner.base.home import Home
+from runner.base.locks import locked
 from runner.base.paths import outermost, within
 from runner.base.store import key_of, made_once
 from runner.guest import layout
@@ -30,16 +32,53 @@ class Kept(NamedTuple):
     view: View
 
 
+class Stored(NamedTuple):
+    """One folder of state, as it lies on the host."""
+
+    name: str | None
+    """As the policy has it, if that still does."""
+    path: str
+    files: int
+    bytes: int
+
+
 def of_workspace(workspace: str, home: Home) -> Path:
     return home.state_folder("skill-state") / "1" / key_of(workspace)
 
 
+def stored_state(names: tuple[str, ...], owner: object, workspace: str, home: Home) -> list[Stored]:
+    """`names` is the policy's `state`."""
+
+    def stored(folder: Path) -> Stored:
+        sizes = []
+        for path in (os.path.join(top, name) for top, _, files in os.walk(folder) for name in files):
+            with suppress(FileNotFoundError):  # a call has just deleted it
+                sizes.append(os.lstat(path).st_size)
+        return Stored(by_key.get(folder.name), str(folder), len(sizes), sum(sizes))
+
+    by_key = {key_of(_place_of(name)): name for name in names}
+    return [stored(each) for each in sorted((of_workspace(workspace, home) / key_of(owner)).glob("*")) if each.is_dir()]
+
+
+def clear_state(owner: object, workspace: str, home: Home) -> None:
+    """All at once, and not while a call's changes are being applied."""
+    import tempfile
+
+    folder = of_workspace(workspace, home) / key_of(owner)
+    try:
+        with locked(home.state_folder("journal") / "lock"), tempfile.TemporaryDirectory(dir=folder.parent) as away:
+            folder.rename(Path(away, "state"))
+    except OSError as error:
+        raise Failure("not_permitted", f"{folder} cannot be deleted: {error.strerror}.", "Check its owner.") from None
+
+
+def _place_of(name: str) -> str:
+    return posixpath.normpath(layout.HOME + name[1:] if name.startswith("~") else f"{layout.SKILL}/{name}")
+
+
 def places_for(names: tuple[str, ...], snapshot: str) -> tuple[str, ...]:
     """Where a policy's `state` is in the sandbox. Each folder of the skill's own gets a mount point in its snapshot."""
-    places = [
-        posixpath.normpath(layout.HOME + name[1:] if name.startswith("~") else f"{layout.SKILL}/{name}")
-        for name in names
-    ]
+    places = list(map(_place_of, names))
     for name, place in zip(names, places, strict=True):
         if within(place, layout.SKILL):
             folder = Path(snapshot, name)

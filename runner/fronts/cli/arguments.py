@@ -164,6 +164,7 @@ _COMMANDS = {
     "doctor": ("doctor", "Say what works on this machine, and how to mend what does not."),
     "log": ("records", "Show the latest calls, or one in full."),
     "stats": ("records", "Show counts, error rates and latencies for each skill."),
+    "state": ("state", "Show or clear what a skill keeps between calls."),
     "undo": ("undo", "Put back the files that a call or a command changed."),
     "confirm": ("confirm", "Let one destructive call go ahead."),
 }
