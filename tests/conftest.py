@@ -107,3 +107,17 @@ def npm_registry(own_npm, monkeypatch, tmp_path):
     with Registry() as made:
         made.use(monkeypatch, tmp_path)
         yield made
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from selenium import webdriver
+
+    driver = required("chromedriver")
+    options = webdriver.ChromeOptions()
+    only_loopback = ("--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+    for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--window-size=1400,900", *only_loopback):
+        options.add_argument(flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
+        yield browser

@@ -20,7 +20,7 @@ def test_the_report_loads_nothing_and_a_skills_text_stays_text(desk):
 
     assert [name for name, _ in tags if name in ("script", "style", "img", "link", "tbody")] == [
         "style",
-        *["tbody"] * 3,
+        *["tbody"] * 2,
         "script",
     ]
     assert all("src" not in each and each.get("href", "#")[0] == "#" for _, each in tags) and "<b>broken" not in page

@@ -170,8 +170,8 @@ _COMMANDS = {
 }
 _POLICY_COMMANDS = {
     "explain": ("policy.explain", "Say in plain words what a skill can do, or whether it can do one thing."),
-    "check": ("policy.check", "List what is risky in skills' policies."),
+    "check": ("policy.check", "List what is risky in skills' policies and files."),
     "diff": ("policy.diff", "Say what one version of a skill or policy allows that another did not."),
     "learn": ("policy.learn", "Draft the narrowest policy under which a skill's examples pass."),
-    "report": ("policy.check", "Write one HTML page on what every skill may do."),
+    "report": ("policy.report", "Write one HTML page on what every skill may do."),
 }

@@ -1,27 +1,13 @@
 """The call inspector: what it hands out, and the page in Chromium."""
 
 import pytest
-from selenium import webdriver
 
 from runner import Caller
 from runner.fronts.http import inspector
 from tests.support.lab import eventually, ok
-from tests.support.programs import required
 from tests.support.serving import TOKENS, in_flight
 
 MARKUP = "<img src=x onerror=\"document.title='ran'\"><b id=injected>"
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    driver = required("chromedriver")
-    options = webdriver.ChromeOptions()
-    only_loopback = ("--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-    for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--window-size=1400,900", *only_loopback):
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
-        yield browser
 
 
 @pytest.fixture

@@ -1,25 +1,18 @@
-"""runner policy check and report: the same verdicts, for a terminal or CI and as a page."""
+"""runner policy check"""
 
 import os
-import sys
-import time
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 from typing import Any
 
-from runner import __version__
 from runner.base.failure import Failure
 from runner.base.paths import shown
 from runner.call.host import Host
 from runner.catalog.index import index_of
 from runner.fronts.cli.arguments import add_skills
-from runner.fronts.cli.output import RISK_STYLES, print_json, say, show_outcome, text
+from runner.fronts.cli.output import RISK_STYLES, print_json, say, text
 from runner.fronts.cli.selection import opened_host, to_review
 from runner.policy.model import SEVERITIES
 from runner.review.findings import Verdict, judge
-from runner.review.page import as_page
-
-USUAL_REPORT = "policy-report.html"
 
 
 def define_check(parser: ArgumentParser) -> None:
@@ -33,7 +26,7 @@ def define_check(parser: ArgumentParser) -> None:
 
 def run_check(arguments: Namespace) -> int:
     with opened_host(arguments) as host:
-        verdicts = _judge_all(host, arguments.skill)
+        verdicts = judge_all(host, arguments.skill)
     failing = SEVERITIES[SEVERITIES.index(arguments.fail_on) :]
     count = sum(not each.waived and each.severity in failing for verdict in verdicts for each in verdict.findings)
     if arguments.format == "sarif":
@@ -50,7 +43,7 @@ def run_check(arguments: Namespace) -> int:
     return int(bool(count))
 
 
-def _judge_all(host: Host, names: list[str]) -> list[Verdict]:
+def judge_all(host: Host, names: list[str]) -> list[Verdict]:
     names = [each for name in names for each in _skills_in(name, host)]
     skills = to_review(host, names)
     for _, _, skill in skills:
@@ -87,29 +80,3 @@ def show_findings(findings: list[dict[str, Any]], to_stderr: bool = False) -> No
         say(label, text(each["id"], "bold"), text(place, "dim"), to_stderr=to_stderr)
         ending = f"Waived: {each['waived']}" if each["waived"] else each["fix"]
         say(text(f"    {' '.join(each['message'].split())}\n    {ending}"), to_stderr=to_stderr)
-
-
-def define_report(parser: ArgumentParser) -> None:
-    add_skills(parser)
-    purpose = f"default: stdout if that is a pipe, else {USUAL_REPORT}"
-    parser.add_argument("-o", "--output", metavar="FILE", help=purpose)
-
-
-def run_report(arguments: Namespace) -> int:
-    with opened_host(arguments) as host:
-        verdicts = _judge_all(host, arguments.skill)
-    made = (
-        f"Made on {time.strftime('%Y-%m-%d at %H:%M UTC', time.gmtime())} by Skill Runner {__version__}, "
-        f"under {arguments.ceiling or 'the ceiling of the host config'}, with approval: {host.config.approval}."
-    )
-    page = as_page(verdicts, host.config.ceiling, made).encode()
-    if not (arguments.output or arguments.json or sys.stdout.isatty()):
-        sys.stdout.buffer.write(page)
-        return 0
-    path = Path(arguments.output or USUAL_REPORT)
-    try:
-        path.write_bytes(page)
-    except OSError as error:
-        raise Failure("invalid_params", f"{path} cannot be written: {error.strerror}.", "Name another file.") from None
-    show_outcome({"path": str(path), "skills": len(verdicts)}, f"Wrote {path}.", arguments.json)
-    return 0

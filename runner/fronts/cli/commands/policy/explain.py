@@ -18,9 +18,10 @@ from runner.fronts.cli.selection import opened_host
 from runner.policy.ceiling import lowered_to
 from runner.policy.model import Limits, limit_text
 from runner.policy.sections import COMMANDS
-from runner.policy.sentences import in_words, rules_of, sections_in_words
+from runner.policy.sentences import in_words, sections_in_words
 from runner.review.findings import judge
 from runner.review.origins import GRANTED, Origins
+from runner.review.reach import fate_of, rights_of
 from runner.skill.model import Skill
 from runner.surroundings.fonts import Fonts, font_folders
 
@@ -71,33 +72,46 @@ def _callees(skill: Skill, action: str | None, host: Host) -> list[Skill]:
 def explain(skill: Skill, host: Host, action: str | None = None) -> dict[str, Any]:
     """With an action, the rules are what it has. The findings are always the whole skill's."""
     skill = host.grants.added_to(skill)
+    rules = sentences_about(skill, host, action)
+    verdict = judge(skill.name, skill.source, skill, host.catalog, host.config, host.approvals)
+    return {
+        "name": skill.name,
+        "source": skill.source,
+        "risk": verdict.risk,
+        "approval": verdict.approval,
+        "digest": host.approvals.digest(skill),
+        "rules": [dict(zip(("key", "text", "from"), rule, strict=True)) for rule in rules],
+        "findings": [finding._asdict() for finding in verdict.findings],
+    }
+
+
+def sentences_about(skill: Skill, host: Host, action: str | None = None) -> list[tuple[str, str, str]]:
+    """A key, a sentence, and where that comes from. The skill has its grants."""
     origins, policy = Origins(skill, host.catalog.overrides_of(skill.source)), skill.policy
     if action:
         policy = skill.policy_of(action) if action == COMMANDS else skill.policy_of(action).for_actions
+    rights = rights_of(skill, policy, host.catalog.callee)
     rules = [
         (key, f"It can {in_words(key, rule)}.", str(origins.of(key, rule) or _BY_SECTIONS))
-        for key, rule in rules_of(policy)
+        for key, rule, _, through in rights
+        if not through
     ]
     rules += [
         ("actions", words, str(origins.of("actions", (name, key)) or _BY_SECTIONS))
         for name, key, words in sections_in_words(policy)
     ]
     rules += [
-        (key, f"Through {callee.name} it can {in_words(key, rule)}.", f"the policy of {callee.source}")
-        for callee in _callees(skill, action, host)
-        for key, rule in rules_of(callee.policy.for_actions)
-        if key != "env"
+        (key, f"Through {through} it can {in_words(key, rule)}.", f"the policy of {callee.source}")
+        for key, rule, callee, through in rights
+        if through
     ]
     keys = {key for key, _, _ in rules} | set(policy.git)
     if policy.git:
         rules.append(("git", "It sees the name and address in your Git settings.", str(origins.of("git", *policy.git))))
-    for name in policy.secrets:
-        binding = skill.binding_of(name, host.config)
-        hosts = ", ".join(rule.host for rule in binding.hosts) if binding else ""
-        how = "is not bound to it" if not binding else "is given to it" if binding.expose else f"goes only to {hosts}"
-        rules.append(
-            ("secrets", f"The value of {name} {how}.", GRANTED if name in skill.granted.secrets else host.config.path)
-        )
+    for secret in (each for each in rights if each.key == "secrets"):
+        words = f"value of {secret.rule} {fate_of(secret, host.config)}."
+        words = f"For {secret.through}, the {words}" if secret.through else f"The {words}"
+        rules.append(("secrets", words, GRANTED if secret.rule in secret.holder.granted.secrets else host.config.path))
     rules += [("plugin", words, "its place in a plugin") for words in _of_its_plugin(skill)]
     absent = {"read": "It can read no file.", "write": "It can change no file.", "domains": "It has no network."}
     absent["shell"] = "It takes no shell commands."
@@ -114,16 +128,7 @@ def explain(skill: Skill, host: Host, action: str | None = None) -> dict[str, An
         rules.append(
             ("limits", f"Its limit on {key.replace('cpu_time', 'CPU time')} is {limit_text(key, value)}.", str(origin))
         )
-    verdict = judge(skill.name, skill.source, skill, host.catalog, host.config, host.approvals)
-    return {
-        "name": skill.name,
-        "source": skill.source,
-        "risk": verdict.risk,
-        "approval": verdict.approval,
-        "digest": host.approvals.digest(skill),
-        "rules": [dict(zip(("key", "text", "from"), rule, strict=True)) for rule in rules],
-        "findings": [finding._asdict() for finding in verdict.findings],
-    }
+    return rules
 
 
 def _of_its_plugin(skill: Skill) -> list[str]:
