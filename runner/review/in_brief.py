@@ -10,7 +10,8 @@ _MOST_LETTERS = 24
 
 def in_brief(policy: Policy) -> str:
     hosts = list(dict.fromkeys(map(str, policy.domains)))
-    written = set(map(_kind, policy.write))  # what it writes it can read too
+    write = [rule for rule in policy.write if not rule.creates]
+    written = set(map(_kind, write))  # what it writes it can read too
     read = [rule for rule in policy.read if _kind(rule) not in written and not ("workspace" in written and rule.param)]
     parts = [
         policy.shell and "shell",
@@ -18,7 +19,8 @@ def in_brief(policy: Policy) -> str:
         policy.ports and "ports",
         hosts and f"reaches {_named(hosts, 'host')}",
         policy.secrets and f"uses {_named(policy.secrets, 'secret')}",
-        policy.write and f"writes {_paths(policy.write)}",
+        write and f"writes {_paths(write)}",
+        len(write) < len(policy.write) and "workspace" not in written and "creates files",
         read and f"reads {_paths(read)}",
         policy.git and f"{policy.git[0]}s Git",
         policy.host_facts and "sees host facts",

@@ -7,6 +7,8 @@ import subprocess
 
 import pytest
 
+from runner.policy.file import parse_policy
+from runner.review.in_brief import in_brief
 from tests.review.checking import LEAKS, findings
 from tests.support.lab import write
 
@@ -53,6 +55,18 @@ def test_what_is_found_in_a_skills_text_counts_in_the_table(three):
         ran = three.cli(command, "--all")
         [row] = [line.split() for line in (ran.stdout + ran.stderr).splitlines() if " calm " in line]
         assert row[2] == "high" and finding in row
+
+
+@pytest.mark.parametrize(
+    ("policy", "words"),
+    [
+        ("read: [{param: a}]\nwrite: [{beside: a}]", "creates files, reads given paths"),
+        ("extends: workspace\nshell: true", "shell, writes workspace"),
+        ("read: [a/, b/]\ndomains: [a.example.test, b.example.test]", "reaches 2 hosts, reads 2 paths"),
+    ],
+)
+def test_a_policy_in_a_few_words(policy, words):
+    assert in_brief(parse_policy("policy.yaml", policy.encode())) == words
 
 
 def test_the_question_gives_detail_and_leaves_out(three):
