@@ -141,7 +141,7 @@ def work_out_grant(
 def _by_paths(policy: Policy, params: dict[str, Any], judges: "list[_Judge]") -> tuple[list[Access], list[Opening]]:
     accesses: list[Access] = []
     changing = [rule for rule in policy.write if not rule.creates]
-    written = {rule.param for rule in changing}
+    written = {rule.param for rule in policy.write if rule.creates != "beside"}
     for rules, judge in zip((policy.read, changing), judges, strict=True):
         accesses += [access for rule in rules if not rule.param and (access := judge.fixed(rule))]
         for param in dict.fromkeys(rule.param for rule in rules if rule.param):
@@ -265,9 +265,10 @@ class _Judge(NamedTuple):
             misfit = self._misfit(rule._replace(match=(), folder=True), folder, found)
             if misfit or found == "file":
                 misfits.append(f"{clipped(shown(folder, self.workspace))}, which {misfit or 'is not a folder'}")
-            elif param != "args" or os.path.lexists(spelled):  # or any word would open a folder
+            elif param != "args" or _is_a_path(spelled, rule):
                 openings.append(Opening(folder, rule, named_as))
-        if not openings and param != "args":
+        # An input may lie where nothing can be written, and the call may not mean to write there.
+        if not openings and param != "args" and all(rule.creates == "inside" for rule in rules):
             error = f"'{param}' names {clipped(text)}, so new files would go in {misfits[0]}."
             remedy = self._what_would_do(rules[0]._replace(match=(), folder=True))
             raise Failure("path_denied", error, remedy, denied_paths=[clipped(text, 4096)])
@@ -313,6 +314,11 @@ class _Judge(NamedTuple):
         hint = did_you_mean(text, [os.path.join(os.path.dirname(text), name) for name in beside])
         error = f"'{rule.param}' names {clipped(text)}, which does not exist."
         return Failure("not_found", error, f"Check the path; a relative one starts at the workspace.{hint}")
+
+
+def _is_a_path(word: str, rule: PathRule) -> bool:
+    """A command line holds more than paths. A folder that is yet to be made is told from a file by having no dot."""
+    return os.path.lexists(word) or (rule.creates == "inside" and "." not in os.path.basename(word))
 
 
 def _matches(rule: PathRule, path: str, workspace: str) -> bool:

@@ -49,6 +49,12 @@ def test_the_narrowest_rules_for_a_skill_with_no_policy(desk, body, params, rule
     assert learned(desk, body, "", params)["rules"] == rules
 
 
+def test_sections_are_kept_and_the_policy_around_them_is_narrowed(desk):
+    policy = "read: [data/, conf/]\nactions: {run: {read: [data/], write: []}}"
+    rules = learned(desk, "return open('data/a.csv').read()", policy)["rules"]
+    assert rules == {"read": ["data/a.csv"], "actions": {"run": {"read": ["data/"], "write": []}}}
+
+
 def test_what_was_never_used_and_that_the_draft_has_no_effect_until_it_is_saved(desk):
     policy = "read: [data/, conf/]\nwrite: [out/]\ndomains: [api.example.test]\nsecrets: [TOKEN]\nenv: {TZ: UTC}"
     name = skill_with(desk, "return open(params['f']).read()", policy, {"f": "data/a.csv"}, {"data": "a"})

@@ -101,6 +101,21 @@ def test_new_files_stay_within_the_ceiling_and_off_protected_paths(lab):
     assert [each["path"] for each in run(INPUT | {"name": "new"}).files] == ["docs/new"]
 
 
+def test_an_input_where_nothing_may_be_written_is_still_read(lab):
+    lab.write("docs/a.txt", "input"), lab.configure("ceiling: {read: [.], write: [out]}")
+    assert ok(lab.run("return Path(params['file']).read_text()", BESIDE, INPUT)) == "input"
+
+
+@pytest.mark.parametrize("journal", ["delete", "wal"])
+def test_a_new_database_is_made_once(lab, reads, journal):
+    script = f"PRAGMA journal_mode={journal}; DROP TABLE IF EXISTS t; CREATE TABLE t(a)"
+    body = f"db = sqlite3.connect('docs/a.db'); db.executescript('{script}')"
+    run = lab.callable(body + "; db.close()", reads + "write: [{beside: file}]", "import sqlite3")
+    assert [each["path"] for each in run(INPUT).files] == ["docs/a.db"]
+    before = tree(lab.workspace)
+    assert code(run(INPUT)) == "path_denied" and tree(lab.workspace) == before
+
+
 def test_an_input_in_a_linked_folder(lab):
     lab.write("docs/a.txt", "input")
     (lab.workspace / "way").symlink_to("docs")

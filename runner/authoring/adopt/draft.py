@@ -66,7 +66,7 @@ def draft_for(found: Skill) -> Draft:
         if action.kind == "script" and not sections[name].get("params"):
             scripts[name] = script
             script.interface.settle_names()
-            grants.add(script.interface, script.uses)
+            grants.add(name, script.interface, script.uses, script.is_typed)
         else:
             reserved |= action.params.get("properties", {}).keys()
     grants.settle_names(reserved)
@@ -97,8 +97,7 @@ def draft_for(found: Skill) -> Draft:
         notes.append(f"With a policy of its own, it no longer has the default_policy {found.default_policy}.")
     if actions and not found.policy.shell and (told.imports or told.programs):
         notes.append("Its instructions also show code or programs that no action runs. Those need `shell: true`.")
-    if grants.not_granted:
-        notes.append(f"Named in the source, and not granted: {listed(sorted(set(grants.not_granted)), 20)}.")
+    notes += grants.notes()
     if skill.needs.lock is not None and needed:
         notes.append("Its lock lacks the new packages. Run `runner lock` afterwards.")
     typed = {name: list(dict.fromkeys(p.name for p in each.interface.parameters())) for name, each in scripts.items()}

@@ -4,6 +4,7 @@ Names are traced back through assignments and calls, without regard to order. Th
 """
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -41,6 +42,10 @@ _ON_SECOND: dict[str, tuple[Verb, Relation]] = {
     **dict.fromkeys(("copy", "copy2", "copyfile", "move", "urlretrieve"), ("write", "same")),
     "copytree": ("write", "below"),
 }
+_CHANGERS = ("unlink", "rmtree", "move")
+_LOADERS = r"""(?x)(.*\.)?( [A-Z]\w*Reader | Document | Presentation | ExcelFile | load_workbook | \w*from_(path|file)
+    | (np|numpy|torch|joblib|librosa|nib|nibabel)\.load | (ET|etree|ElementTree|minidom|SeqIO)\.parse )"""
+_PATH_KEYWORDS = ("file", "filename", "path", "fname", "filepath", "fp", "io", "stream", "path_or_buf")
 _OPENERS = ("open", "ZipFile", "TarFile", "GzipFile", "File")
 _CONVERTERS = ("Path", "str", "fspath", "sorted", "list")
 _NORMALISERS = ("abspath", "realpath", "normpath", "expanduser", "resolve", "absolute")
@@ -57,6 +62,8 @@ class Use(NamedTuple):
     verb: Verb
     origins: frozenset[Origin]
     """The path is any one of these."""
+    needs_the_old: bool = False
+    """It changes or removes what is there, so that creating a file would not do."""
 
 
 class _Place(NamedTuple):
@@ -74,24 +81,32 @@ def uses_in(sources: Sources) -> list[Use]:
             origins = tracer.origins(_Place(path, within), {})
             if last_name(call.func) in ("mkdir", "makedirs"):  # the folders above a granted path come with it
                 origins = {origin for origin in origins if origin.relation != "parent"}
-            uses.append(Use(verb, frozenset(_moved(origins, relation))))
+            uses.append(Use(verb, frozenset(_moved(origins, relation)), verb == "write" and _changes(call)))
     return uses
+
+
+def _changes(call: ast.Call) -> bool:
+    name, mode = last_name(call.func), _mode_of(call)
+    return name in _CHANGERS or (name in _OPENERS and ("a" in mode or {"r", "+"} <= mode))
+
+
+def _mode_of(call: ast.Call) -> set[str]:
+    texts = [*call.args[:2], *(keyword.value for keyword in call.keywords if keyword.arg == "mode")]
+    return {letter for node in filter(_is_mode, texts) for letter in str(getattr(node, "value", "")).partition(":")[0]}
 
 
 def _paths_of(call: ast.Call) -> Iterator[tuple[ast.expr, Verb, Relation]]:
     name, owner = last_name(call.func), getattr(call.func, "value", None)
+    given = call.args or [keyword.value for keyword in call.keywords if keyword.arg in _PATH_KEYWORDS][:1]
     if name in _OPENERS:
-        texts = [*call.args[:2], *(keyword.value for keyword in call.keywords if keyword.arg == "mode")]
-        modes = [node for node in texts if _is_mode(node)]
-        is_written = any(set(str(getattr(mode, "value", "")).partition(":")[0]) & set("wax+") for mode in modes)
-        if path := (call.args[0] if call.args and call.args[0] not in modes else owner):
-            yield path, "write" if is_written else "read", "same"
+        if path := (given[0] if given and not _is_mode(given[0]) else owner):
+            yield path, "write" if _mode_of(call) & set("wax+") else "read", "same"
     elif owner and name in _ON_OWNER and ast.unparse(owner) not in ("os", "os.path", "glob"):
         yield owner, *_ON_OWNER[name]
-    elif call.args and name.startswith("read_"):
-        yield call.args[0], "read", "same"
+    elif given and (name.startswith("read_") or re.fullmatch(_LOADERS, f"{last_name(owner or call.func)}.{name}")):
+        yield given[0], "read", "same"
     else:
-        tables = zip(call.args, (_ON_FIRST, _ON_SECOND), strict=False)
+        tables = zip(given, (_ON_FIRST, _ON_SECOND), strict=False)
         yield from ((path, *table[name]) for path, table in tables if name in table)
 
 

@@ -21,6 +21,9 @@ COPY = """
 """
 
 
+RUNS = {"a.py": "/usr/bin/env python3", "a.sh": "/bin/sh", "a.js": "/usr/bin/env node"}
+
+
 def tool(arguments, body=""):
     start = "import argparse, os, sys\nfrom pathlib import Path\np = argparse.ArgumentParser()"
     return f"{start}\np.add_argument({arguments})\na = p.parse_args()\n{body}\n"
@@ -28,7 +31,9 @@ def tool(arguments, body=""):
 
 def grants(draft):
     policy = yaml.safe_load(draft.files["policy.yaml"])
-    return [[r for r in policy.get(key, []) if isinstance(r, str) or r["param"] != "args"] for key in ("read", "write")]
+    return [
+        [r for r in policy.get(key, []) if isinstance(r, str) or "args" not in r.values()] for key in ("read", "write")
+    ]
 
 
 @pytest.mark.parametrize(
@@ -38,15 +43,25 @@ def grants(draft):
         ("'x', type=argparse.FileType('wb')", "", [], [{"param": "x"}]),
         ("'x', type=Path", "list(a.x.rglob('*'))", [{"param": "x", "kind": "folder"}], []),
         ("'--in', dest='x'", "open(a.x)", [{"param": "in"}], []),
-        ("'x'", "open(os.path.join(a.x, 'a'), 'w')", [], [{"param": "x", "kind": "folder"}]),
+        ("'x'", "open(os.path.join(a.x, 'a'), 'w')", [], [{"inside": "x"}]),
+        ("'x'", "open(os.path.join(a.x, 'a'), 'a')", [], [{"param": "x", "kind": "folder"}]),
+        ("'x'", "shutil.rmtree(a.x); os.makedirs(a.x)", [], [{"param": "x", "kind": "folder"}]),
+        ("'x'", "os.listdir(a.x); open(a.x + '/a', 'w')", [{"param": "x", "kind": "folder"}], [{"inside": "x"}]),
+        ("'x'", "pypdf.PdfReader(a.x)", [{"param": "x"}], []),
+        ("'x'", "load_workbook(filename=a.x)", [{"param": "x"}], []),
+        ("'x'", "ET.parse(a.x)", [{"param": "x"}], []),
+        ("'x'", "spacy.load(a.x); json.loads(a.x); dateutil.parse(a.x)", [], []),
+        ("'input_json'", "library(a.input_json)", [{"param": "input_json"}], []),
+        ("'--json'", "library(a.json)", [], []),
+        ("'x'", "open(f'{a.x}.txt', 'w')", [], [{"inside": "writes_in"}]),
         ("'x'", "Path(a.x).parent.mkdir(); open(a.x, mode='a')", [], [{"param": "x"}]),
-        ("'--out-dir'", "library(a.out_dir)", [], [{"param": "out_dir", "kind": "folder"}]),
+        ("'--out-dir'", "library(a.out_dir)", [], [{"inside": "out_dir"}]),
         ("'--output-format'", "print(a.output_format)", [], []),
         ("'x', help='A file or a URL'", "open(a.x)", [], []),
         ("'--x', default='settings.json'", "open(a.x)", [{"param": "x"}, "settings.json"], []),
         ("'--x', default='/etc/x.conf'", "open(a.x, 'w'); open('.env')", [], [{"param": "x"}]),
         ("'x', type=int", "open('log.txt', 'w'); open(Path(__file__).parent / 'own.txt')", [], ["log.txt"]),
-        ("'x'", "open(a.x); Path(a.x).with_suffix('.out').touch()", [{"param": "x"}], [{"param": "writes_in", "kind": "folder"}]),
+        ("'x'", "open(a.x); Path(a.x).with_suffix('.out').touch()", [{"param": "x"}], [{"beside": "x"}]),
         ("'x'", "def full(p): return Path(p).resolve()\nopen(full(a.x)); open(full('o.txt'), 'w')", [{"param": "x"}], ["o.txt"]),
     ],
 )  # fmt: skip
@@ -81,7 +96,7 @@ def test_an_adopted_script_runs_typed_and_with_args(desk, adopt, params, written
     assert tree(desk.workspace) == {"-a.txt": b"text", written: b"text"}
 
 
-def test_a_fallback_to_the_working_folder_is_granted_only_when_it_is_used(desk, adopt):
+def test_a_fallback_to_the_working_folder_is_for_new_files_alone(desk, adopt):
     source = """
         import os, sys, pathlib
         target = sys.argv[1] if len(sys.argv) > 1 else None
@@ -90,8 +105,74 @@ def test_a_fallback_to_the_working_folder_is_granted_only_when_it_is_used(desk, 
         print(os.path.exists("private"))
     """
     name, _ = adopt({"scripts/tool.py": source})[0].name, desk.write("private")
-    assert [ok(desk.runner.run(name, params))["stdout"] for params in ({"target": "out"}, {})] == ["False\n", "True\n"]
+    assert [ok(desk.runner.run(name, params))["stdout"] for params in ({"target": "out"}, {})] == ["False\n", "False\n"]
     assert tree(desk.workspace).keys() == {"private", "made", "out/made"}
+
+
+@pytest.mark.parametrize("use", ["library(input_pdf, output_pdf)", "PdfReader(input_pdf).write(output_pdf)"])
+def test_a_word_that_goes_to_a_library_is_granted(adopt, use):
+    source = f"import sys\ninput_pdf = sys.argv[1]\noutput_pdf = sys.argv[2]\n{use}"
+    assert grants(adopt({"scripts/tool.py": source})[1]) == [[{"param": "input_pdf"}], [{"param": "output_pdf"}]]
+
+
+@pytest.mark.parametrize("here", [".", "./"])
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("open(a.x + '/a', 'w')", "create files anywhere"),
+        ("os.listdir(a.x)", "read every file"),
+        ("Path(a.x, 'a').unlink()", "read, replace and delete every file"),
+    ],
+)
+def test_a_default_that_is_the_workspace_is_said(adopt, here, body, words):
+    _, draft = adopt({"scripts/tool.py": tool(f"'--x', default='{here}'", body)})
+    assert f"tool can {words} in the workspace when 'x' is left out." in draft.notes
+    assert not any("left out" in note for note in adopt({"scripts/a.py": tool("'--x', default='out'", body)})[1].notes)
+
+
+@pytest.mark.parametrize("typed", [True, False])
+def test_each_action_gets_its_own_rights_and_no_approval_is_needed(desk, adopt, typed):
+    bodies = {
+        "look": "print(open(a.x).read()); exec('Path(a.x + chr(33)).touch()')",
+        "convert": "Path(a.x).with_suffix('.out').write_text(open(a.x).read())",
+        "fill": "os.makedirs(a.x, exist_ok=True); open(a.x + '/made', 'w')",
+    }
+    skill, _ = adopt({f"scripts/{name}.py": tool("'x'", body) for name, body in bodies.items()})
+    desk.write("docs/a.txt", "text"), desk.configure("approval: high-risk")
+
+    def run(action, value):
+        name = next(iter(skill.actions[action].params["properties"]))
+        return desk.runner.run(skill.name, {name: value} if typed else {"args": [value]}, action=action)
+
+    assert [skill.actions[name].effect for name in bodies] == ["read", "write", "write"]
+    assert code(run("look", "docs/a.txt")) == "path_denied"
+    ok(run("convert", "docs/a.txt")), ok(run("fill", "new"))
+    assert tree(desk.workspace) == {"docs/a.txt": b"text", "docs/a.out": b"text", "new/made": b""}
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("a.py", "W = 'http://schemas.office.test/word/2006/main'"),
+        ("a.py", "NS = {'a': 'http://names.test/a'}"),
+        ("a.py", "ATOM_NS: str = 'http://names.test/a'"),
+        ("a.py", "ET.register_namespace('a', 'http://names.test/a')"),
+        ("a.py", "root.set('xmlns:a', 'http://names.test/a')"),
+        ("a.py", "root.find('a:b', namespaces={'a': 'http://names.test/a'})"),
+        ("a.py", "document.getElementsByTagNameNS('http://names.test/a', 'b')"),
+        ("a.py", "print({'$schema': 'https://names.test/a', 'HTTP-Referer': 'https://names.test'})"),
+        ("a.sh", """echo '<a xmlns:b="http://names.test/a"/> {"$schema": "https://names.test/a"}'"""),
+        ("a.js", "document.createElementNS('http://names.test/a', 'b')"),
+    ],
+)
+def test_a_url_that_only_names_something_is_no_host(adopt, name, line):
+    _, draft = adopt(
+        {
+            f"scripts/{name}": f"#!{RUNS[name]}\n{line}",
+            "scripts/b.py": tool("'x'", "ns = get('https://api.example.test/ns')"),
+        }
+    )
+    assert draft.hints.hosts == ["api.example.test"]
 
 
 def test_imports_become_requirements_and_the_rest_suggestions(adopt):
@@ -203,7 +284,7 @@ def test_an_installed_skill_is_adopted_into_overrides(desk, monkeypatch):
 
 
 def test_accepting_a_draft_approves_nothing(desk):
-    name = desk.skill({"scripts/tool.py": tool("'x'", "os.makedirs(a.x)")})
+    name = desk.skill({"scripts/tool.py": tool("'x'", "import shutil; shutil.rmtree(a.x)")})
     desk.configure("approval: high-risk")
     assert "runner approve" in desk.cli("adopt", name, "--yes").stdout
     assert code(desk.runner.run(name, {"x": "made"})) == "not_approved"
