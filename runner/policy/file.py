@@ -33,6 +33,8 @@ def _path(text: str) -> str:
             f"{text!r} would be taken as it stands. Variables are not expanded, quotes must be straight, and "
             "{param: NAME} takes none. If it is a file's name, put ./ before it"
         )
+    if text.startswith(("param:", "beside:", "inside:")):
+        raise ValueError(f"{text!r} needs a plain space after its colon. If it is a file's name, put ./ before it")
     return text.replace("\\", "/")
 
 

@@ -35,6 +35,13 @@ def test_a_section_cannot_pass_the_policy_around_it(lab):
     assert code(inspect({"out": 1})) == code(convert()) == "path_denied"
 
 
+def test_a_section_that_drops_a_rule_for_a_parameter_admits_no_more_values(lab):
+    policy = "read: [{param: out, match: '*.txt'}]\nwrite: [{param: out}]\nactions: {inspect: {read: []}}"
+    inspect, _ = both(lab, "Path(params['out']).touch()", policy)
+    assert code(inspect({"out": "a.py"})) == "path_denied"
+    assert [each["path"] for each in inspect({"out": "a.txt"}).files] == ["a.txt"]
+
+
 @pytest.mark.starts("cold")
 def test_a_command_is_no_way_around_a_section(lab):
     lab.write("a.txt", "input")

@@ -75,6 +75,7 @@ def test_an_action_has_what_both_allow(around, section, left):
         ("actions: {look: {shell: true}}", "unknown key 'shell'"),
         ("actions: {look: {limits: {concurrency: 1}}}", "the whole skill"),
         ("actions: [look]", "line 1: actions"),
+        ("write:\n- inside:\xa0out", "needs a plain space"),
         ("read: [{beside: f}]", "unknown key 'beside'"),
         ("write: [{param: f, beside: true}]", "{beside: NAME}"),
         ("write: [{beside: f, kind: folder}]", "{beside: NAME}"),
