@@ -120,7 +120,7 @@ class Mirror:
 
     def _of_copies(self, view: View, dropped: set[str]) -> tuple[list[tuple[str, bool]], list[Copy]]:
         wanted = {each.path: each for each in view.copies if each.kind != "file" or os.access(each.path, os.R_OK)}
-        gone = ({path for path, stamp in self.seen.items() if stamp} | dropped) - wanted.keys() - view.places.keys()
+        gone = (self.seen.keys() | dropped) - wanted.keys() - view.places.keys()
         copies = []
         for path, copy in wanted.items():
             old, now = self.seen.get(path), copy.stamp or stamp_of(look(path))

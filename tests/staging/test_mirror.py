@@ -8,6 +8,7 @@ from functools import partial
 
 import pytest
 
+from runner.staging import copies
 from runner.staging.view import SMALL_FILES
 from tests.support.lab import code, ok, printed, write
 from tests.support.running import Running
@@ -124,6 +125,20 @@ def test_a_write_that_the_kernel_does_not_tell_of_is_seen_and_kept(desk, is_larg
     assert printed(shell("echo more >> a; cat b")) == "linked\n" and mapped.read_text() == "new\nmore\n"
     desk.write(".runner-notes", "mine")
     assert printed(shell("cat .runner-notes")) == "mine"
+
+
+@pytest.mark.parametrize("is_large", [False, True], ids=["copied", "overlaid"])
+def test_a_folder_that_goes_while_it_is_sent_goes_in_the_sandbox_too(desk, is_large, monkeypatch):
+    def too_late(channel, copy, *rest, send=copies._send):
+        if copy.path == str(folder) and folder.exists():
+            folder.rmdir()
+        return send(channel, copy, *rest)
+
+    shell, folder = with_a_process_left(desk, is_large), desk.workspace / "d"
+    monkeypatch.setattr(copies, "_send", too_late)
+    folder.mkdir()
+    ok(shell("true"))
+    assert (folder.exists(), printed(shell("ls -d d || true"))) == (False, "")
 
 
 @pytest.mark.parametrize("is_large", [False, True], ids=["copied", "overlaid"])
