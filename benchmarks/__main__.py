@@ -21,6 +21,7 @@ NAMES = (
     "catalog",
     "search",
     "review",
+    "sync",
     "images",
     "docker_call",
     "network",

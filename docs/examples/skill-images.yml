@@ -1,5 +1,6 @@
 # Checks the skills' policies, and says on a pull request what it widens. Then builds the image of each changed skill,
-# and pushes it from the main branch. The team's ceiling, waivers and approvals file are named in skill-runner.yaml.
+# and pushes it from the main branch. The team's ceiling, waivers and approvals file are named in skill-runner.yaml,
+# which the machines that pull the images use too. Skills from other repositories are listed in team-skills.yaml.
 # Save it as .github/workflows/skill-images.yml in a repository that has its skills in skills/, and set the
 # repository variable SKILL_RUNNER to what pip should install: a pinned version, a wheel's URL or a Git URL.
 name: Skill images
@@ -70,6 +71,10 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
       - run: pipx install "${SKILL_RUNNER:?set the repository variable SKILL_RUNNER}"
+      - name: Get the team's skills
+        run: |
+          touch skill-runner.yaml
+          if [ -f team-skills.yaml ]; then runner sync team-skills.yaml --config skill-runner.yaml --yes; fi
       - id: list
         env:
           BEFORE: ${{ github.event.pull_request.base.sha || github.event.before }}
@@ -77,7 +82,7 @@ jobs:
           since=()
           # Every skill is built when there is no earlier commit to compare with, or when a workflow has changed.
           if git diff --quiet "$BEFORE" -- .github/workflows 2>/dev/null; then since=(--changed-since "$BEFORE"); fi
-          skills=$(runner build --all "${since[@]}" --list --json)
+          skills=$(runner build --all --config skill-runner.yaml "${since[@]}" --list --json)
           echo "skills=$skills" >>"$GITHUB_OUTPUT"
 
   build:
@@ -97,6 +102,10 @@ jobs:
         with:
           persist-credentials: false
       - run: pipx install "$SKILL_RUNNER"
+      - name: Get the team's skills
+        run: |
+          touch skill-runner.yaml
+          if [ -f team-skills.yaml ]; then runner sync team-skills.yaml --config skill-runner.yaml --yes; fi
       - env:
           FOLDER: ${{ matrix.folder }}
           TOKEN: ${{ github.token }}
@@ -107,7 +116,7 @@ jobs:
             push=(--push "ghcr.io/${GITHUB_REPOSITORY,,}")
           fi
           mkdir report
-          runner build "$FOLDER" --locked --sbom report "${push[@]}" --json >report/build.json
+          runner build "$FOLDER" --config skill-runner.yaml --locked --sbom report "${push[@]}" --json >report/build.json
       - uses: actions/upload-artifact@v4
         with:
           name: image-${{ strategy.job-index }}

@@ -86,4 +86,5 @@ class Manifest(Versioned):
     not_for: Several[Text] = []
     priority: Annotated[int, Field(ge=-10, le=10)] = 0
     needs: NeedsSection = NeedsSection.model_construct()
+    unlisted_scripts: bool = False
     actions: dict[Annotated[str, shaped(r"\w[\w.-]{0,63}", "is not a name for an action")], ActionSection] | None = None

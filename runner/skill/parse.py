@@ -46,7 +46,7 @@ def parse_skill(
     policy = default.policy if default else own
     front = parse_skill_md(skill_md, os.path.basename(source), takes_commands=bool(policy.shell))
     actions, scripts = {}, scripts_in(folder)
-    for name, section in (_implied_actions(folder, scripts) if manifest.actions is None else manifest.actions).items():
+    for name, section in _sections(manifest, folder, scripts).items():
         try:
             actions[name] = _action(name, section, folder, policy, front.description)
         except BadFile as error:
@@ -97,6 +97,16 @@ def _refuse_near_misses(folder: Folder) -> None:
     for right, slips in _SLIPS.items():
         if not folder.file(right) and (found := [name for name in folder.files if name.lower() in slips]):
             raise BadFile(f"Rename {found[0]} to {right}.")
+
+
+def _sections(manifest: Manifest, folder: Folder, scripts: Scripts) -> dict[str, ActionSection]:
+    if (listed := manifest.actions) is None:
+        return _implied_actions(folder, scripts)
+    if not manifest.unlisted_scripts:
+        return listed
+    taken = {posixpath.normpath(each.script.replace("\\", "/")) for each in listed.values() if each.script}
+    others = {name: path for name, path in programs_in_scripts(folder, scripts).items() if path not in taken}
+    return listed | {name: ActionSection(script=path) for name, path in others.items() if name not in listed}
 
 
 def _implied_actions(folder: Folder, scripts: Scripts) -> dict[str, ActionSection]:

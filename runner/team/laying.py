@@ -42,6 +42,12 @@ def lift(laid: list[str], install: GitUrl, root: Path) -> None:
             original.rename(file)
 
 
+def replaced_files(laid: list[str], install: GitUrl, root: Path) -> dict[str, bytes]:
+    """The repository's own, by their path there."""
+    originals = ((path, _original(number, install, root)) for number, path in enumerate(laid))
+    return {path: file.read_bytes() for path, file in originals if file.is_file() and not file.is_symlink()}
+
+
 def _original(number: int, install: GitUrl, root: Path) -> Path:
     return synced_folder(install, root) / f"original-{number}"
 

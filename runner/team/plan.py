@@ -10,7 +10,7 @@ from runner.catalog.git.proposal import SkillChange, changes_between, fetch, not
 from runner.catalog.git.synced import Claim, Synced, write_synced
 from runner.team.drift import Difference, approvals_of, digest_of_install, terms_of
 from runner.team.file import Entry, TeamFile
-from runner.team.laying import lay, lift
+from runner.team.laying import lay, lift, replaced_files
 
 
 class Plan(NamedTuple):
@@ -71,6 +71,10 @@ def _make(difference: Difference, team: TeamFile, installed: InstalledSkills, dr
             lay(entry, url, draft.root, laid)
     except Failure as failure:
         raise entry.failing(failure) from None
+    if synced and kind == "commit":  # no diff shows these
+        old, now = replaced_files(synced.laid, url, installed.root), replaced_files(laid, url, draft.root)
+        changed = (path for path in laid if path in synced.laid and old.get(path) != now.get(path))
+        notes += (f"The repository's {path} has changed, beneath the team's." for path in changed)
     write_synced(url, draft.root, Synced(terms_of(entries), digest_of_install(url, draft), laid, claims))
     return notes
 

@@ -225,3 +225,11 @@ def test_a_record_of_a_later_format_stops_the_skill(first, origin):
     [record] = first.installed.glob("*/.installed-teams/*/synced.json")
     record.write_text(json.dumps({"format": 2}))
     assert "newer runner" in first.refusal("exec", "kit")["error"]
+
+
+def test_a_change_beneath_one_of_the_teams_files_is_named(first, origin):
+    for policy in ("extends: offline", "extends: agent"):
+        first.list(f"{origin.url}@{origin.commit(skill('kit', {'policy.yaml': policy}))}\npolicy: offline")
+        outcome = first.sync()
+    assert outcome["notes"] == ["The repository's policy.yaml has changed, beneath the team's."]
+    assert outcome["skills"][0]["change"] == "unchanged"

@@ -50,9 +50,10 @@ def draft_for(found: Skill) -> Draft:
     skill = parse_skill(folder, found.source)  # without what the host config adds
     skill = skill._replace(actions={action.name: action for action in skill.meant_actions})
     before = _manifest(folder)
-    added = other_programs(folder, skill.actions) if before.get("actions") is None else {}
+    is_open = before.get("actions") is None or before.get("unlisted_scripts")
+    added = other_programs(folder, skill.actions) if is_open else {}
     actions = skill.actions | added
-    sections = before.get("actions") or {_usable(name): _section(action) for name, action in actions.items()}
+    sections = {_usable(name): _section(action) for name, action in actions.items()} | (before.get("actions") or {})
     notes = [f"The action '{name}' becomes '{_usable(name)}'." for name in skill.actions if name not in sections]
     notes += [f"{action.target} becomes the action '{_usable(name)}'." for name, action in added.items()]
     told = read_instructions(skill.instructions)
@@ -168,6 +169,7 @@ def _files(
 ) -> dict[str, str]:
     files, after = {}, dict(before)
     if any("argv" in section for section in sections.values()):
+        after |= {"unlisted_scripts": True} if before.get("actions") is None else {}
         after["actions"] = sections
     more = {"programs": programs, "apt": list(filter(None, map(DEBIAN_PACKAGES.get, programs)))}
     if folder.file("requirements.txt"):  # which is the author's, and stays as it is

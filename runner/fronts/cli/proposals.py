@@ -12,6 +12,7 @@ from runner.base.words import clipped, listed
 from runner.catalog.catalog import Listed
 from runner.catalog.git.installed import InstalledSkills, open_installed
 from runner.catalog.git.proposal import SkillChange
+from runner.catalog.git.summary import ACTION
 from runner.fronts.cli.diffs import show_update
 from runner.fronts.cli.output import agrees, say, text
 from runner.fronts.cli.selection import opened_host
@@ -68,7 +69,10 @@ def _about(skill: SkillChange) -> list[tuple[str, str]]:
         return []
     broken = [(skill.error, "red")] if skill.error else []
     if skill.change == "added":
-        asks = [f"+ {ask}" for ask in skill.asks] or ["It is instructions only, and asks for nothing."]
+        actions = [ask.removeprefix(ACTION) for ask in skill.asks if ask.startswith(ACTION)]
+        asks = [f"+ has the action{'s' * (len(actions) > 1)} {', '.join(actions)}"] * bool(actions)
+        asks += [f"+ {ask}" for ask in skill.asks if not ask.startswith(ACTION)]
+        asks = asks or ["It is instructions only, and asks for nothing."]
         return broken or [(f'"{clipped(skill.description, 150)}"', "dim"), *((ask, "") for ask in asks)]
     same = [] if skill.newly_asks or skill.no_longer_asks else [("It asks for the same as before.", "")]
     kinds = sorted(set(skill.files.values()))

@@ -228,3 +228,16 @@ def test_a_killed_update_is_whole_or_absent_and_then_mended(operator, origin, re
     states[2] = tree(operator.installed)
     assert found == [states[right_after], states[in_the_end]]
     assert tree(operator.home / "state/installing") == {}
+
+
+def test_an_update_is_shown_with_the_overrides_and_a_script_that_it_adds_can_be_reached(operator, origin):
+    script = "import argparse\np = argparse.ArgumentParser()\np.add_argument('--word')\nprint(p.parse_args().word)"
+    origin.commit(skill("kit", {"scripts": {"old.py": script}}))
+    operator.install(origin.url)
+    operator.json("adopt", "kit", "--yes")
+    origin.commit(skill("kit", {"scripts": {"old.py": script, "new.py": script}, "policy.yaml": "extends: agent"}))
+    [update] = operator.json("update", "kit", "--yes")["updates"]
+    assert update["skills"][0]["newly_asks"] == ["has the action new (read)"] and "overrides" in update["notes"][0]
+    assert operator.json("exec", "kit", "new", "--params", '{"args": ["--word=a"]}')["data"]["stdout"] == "a\n"
+    assert operator.json("adopt", "kit", "--yes", "--replace")["actions"] == {"new": ["word"]}
+    assert operator.json("exec", "kit", "new", "--params", '{"word": "b"}')["data"]["stdout"] == "b\n"
