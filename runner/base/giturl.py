@@ -1,5 +1,6 @@
 """`GIT_URL[#PATH][@REF]`, and the folder that it is installed in."""
 
+import functools
 import hashlib
 import re
 from pathlib import Path
@@ -34,16 +35,18 @@ class GitUrl(NamedTuple):
 
     def repository_folder(self, installed: Path) -> Path:
         """What the operator binds to a folder is bound to this URL, so the hash is too long to aim at."""
-        return installed / f"{'-'.join(self._names[-2:])}-{hashlib.sha256(self.repository.encode()).hexdigest()[:32]}"
+        return installed / _folder_names(self.repository)[0]
 
     def folder(self, installed: Path) -> Path:
         """It mirrors the repository, so a skill has one folder whichever PATH brought it."""
-        return self.repository_folder(installed) / self._names[-1] / self.path
+        return installed.joinpath(*_folder_names(self.repository), self.path)
 
-    @property
-    def _names(self) -> list[str]:
-        parts = (part.removesuffix(".git") for part in re.split("[/:@]", self.repository))
-        return [name for part in parts if (name := "-".join(re.findall("[A-Za-z0-9]+", part))[:64])] or ["repository"]
+
+@functools.lru_cache(256)
+def _folder_names(repository: str) -> tuple[str, str]:
+    parts = (part.removesuffix(".git") for part in re.split("[/:@]", repository))
+    names = [name for part in parts if (name := "-".join(re.findall("[A-Za-z0-9]+", part))[:64])] or ["repository"]
+    return f"{'-'.join(names[-2:])}-{hashlib.sha256(repository.encode()).hexdigest()[:32]}", names[-1]
 
 
 class Login(NamedTuple):

@@ -19,7 +19,6 @@ from runner.catalog.git.installed import InstalledSkills
 from runner.review.approvals import approvals_text
 from runner.team.drift import differences
 from runner.team.file import POLICY, Entry, TeamFile, approval_key, malformed
-from runner.team.locks import locks_for
 from runner.team.plan import Plan, plan_for
 from runner.team.readiness import skill_in
 
@@ -114,6 +113,8 @@ class Editor:
 
     def save(self, monitor_for: Callable[[str], Monitor], plan: Plan | None = None, upgrade: bool = False) -> list[str]:
         """Returns notes. A skill whose packages cannot be locked is still taken in, and the review names it."""
+        from runner.team.locks import locks_for
+
         if not (plan or self.to_lock or self.team.checkout.changed):
             return []
         plan, notes, is_outdated = plan or self.plan(), [], False

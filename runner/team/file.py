@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -14,6 +14,8 @@ from pydantic import BeforeValidator
 
 from runner.base.failure import Failure
 from runner.base.giturl import GitUrl, parse_git_url
+from runner.base.home import Home
+from runner.base.store import remembered
 from runner.base.words import did_you_mean, sentence
 from runner.base.yaml_edit import value_at
 from runner.base.yamlfile import BadFile, Document, Location, Section, Several, Versioned, decode, read_yaml, shaped
@@ -62,10 +64,11 @@ class Entry(NamedTuple):
 
 
 class TeamFile:
-    def __init__(self, given: str, may_be_new: bool = False) -> None:
+    def __init__(self, given: str, home: Home, may_be_new: bool = False) -> None:
         self.given, self.path = given, Path(os.path.realpath(os.path.expanduser(given)))
         self.checkout = Checkout(self.path.parent)
         self.approvals_name = f"{self.path.stem}.approvals.json"
+        self._home = home
         self.presets = preset_names()
         with malformed():
             self.is_new = self.checkout.read(self.path.name) is None
@@ -128,8 +131,11 @@ class TeamFile:
             return f"extends: {name}\n".encode()
         if (content := self.checkout.read(name)) is None:
             raise ValueError(f"'{name}' is no preset, and no file.{did_you_mean(name, self.presets)}")
-        _check_policy(name, content)
+        self._check_policy(name, content)
         return _with_plain_line_ends(content)
+
+    def _check_policy(self, name: str, content: bytes) -> None:
+        remembered(self._home, ("policy", content), partial(parse_policy, name, content))
 
     def _overrides(self, folder: str) -> dict[str, bytes]:
         names = self.checkout.names_in(folder)
@@ -137,7 +143,7 @@ class TeamFile:
         files = {name: self.checkout.read(posixpath.join(folder, name)) for name in wanted}
         if lost := [name for name, content in files.items() if content is None]:
             raise ValueError(f"{posixpath.join(folder, lost[0])} is a link that leads nowhere")
-        _check_policy(posixpath.join(folder, POLICY), files.get(POLICY) or b"")
+        self._check_policy(posixpath.join(folder, POLICY), files.get(POLICY) or b"")
         return {name: _with_plain_line_ends(content or b"") for name, content in files.items()}
 
 
@@ -184,9 +190,6 @@ def _check_package(text: str) -> None:
         raise ValueError(failure.error) from None
     if not text.isprintable():
         raise ValueError("a package is named on one line")
-
-
-_check_policy = lru_cache(1024)(parse_policy)
 
 
 def _with_plain_line_ends(content: bytes) -> bytes:

@@ -88,13 +88,11 @@ def _require_loadable(entry: Entry, draft: InstalledSkills) -> None:
 
 
 def _approvals(difference: Difference) -> Iterator[str]:
-    own = (each for each in (difference.synced.claims if difference.synced else ()) if each not in difference.others)
-    old, new = (
-        {path: record for each in own for path, record in each.approvals.items()},
-        approvals_of(difference.entries),
-    )
-    for path in sorted(old | new if difference.entries else ()):
-        name = difference.url._replace(path=path, ref=None)
+    claims = difference.synced.claims if difference.synced and difference.entries else []
+    old = {path: record for each in claims if each not in difference.others for path, record in each.approvals.items()}
+    new = approvals_of(difference.entries)
+    for path in sorted(old | new):
+        name = str(difference.url._replace(path=path, ref=None))
         if path not in new:
             yield f"{name} loses its approval."
         elif new[path] != old.get(path):

@@ -22,6 +22,7 @@ from runner.config.file import ConfigFile
 from runner.fronts.cli.arguments import parse
 from runner.policy.file import PolicyFile
 from runner.skill.manifest import ActionSection, Manifest
+from runner.team.file import TeamSection
 from tests.manual.pages import PAGES, README, TUTORIAL, blocks, commands
 from tests.support.lab import REPOSITORY, write
 
@@ -135,7 +136,7 @@ def test_the_yaml_is_a_file_that_the_runner_reads(page):
             is_part_of_an_action = yaml.safe_load(block).keys() & {"argv", "examples"}
             text = block.replace("DIGEST", "a" * 64) + REST_OF_AN_ACTION * bool(is_part_of_an_action)
             accepted = []
-            for model in (ConfigFile, PolicyFile, Manifest, ActionSection, Routes):
+            for model in (ConfigFile, PolicyFile, Manifest, ActionSection, Routes, TeamSection):
                 with suppress(BadFile):
                     accepted.append(read_yaml("a.yaml", text, {"version", "env"}).check(model))
             assert accepted, block

@@ -233,3 +233,11 @@ def test_a_change_beneath_one_of_the_teams_files_is_named(first, origin):
         outcome = first.sync()
     assert outcome["notes"] == ["The repository's policy.yaml has changed, beneath the team's."]
     assert outcome["skills"][0]["change"] == "unchanged"
+
+
+def test_packages_are_installed_ahead_where_the_skill_cannot_run_yet(first, origin, index):
+    index.add(wheel("tool"))
+    commit = origin.commit(answering("kit", IMPORTS_TOOL, {"skill.yaml": "needs: {programs: [not-on-this-host]}"}))
+    first.list(f"{origin.url}@{commit}\npackages: [tool]")
+    first.sync()
+    assert list((first.home / "cache/packages").rglob("tool.py"))

@@ -28,7 +28,9 @@ def editing(arguments: Namespace, host: Host) -> Iterator[Editor | None]:
         raise restricted("--into")
     announce(host.home)
     with open_installed(host.config, host.home, WAITING) as installed:
-        arguments.team = Editor(TeamFile(arguments.into, may_be_new=arguments.command == "install"), installed, host)
+        arguments.team = Editor(
+            TeamFile(arguments.into, host.home, may_be_new=arguments.command == "install"), installed, host
+        )
         yield arguments.team
 
 

@@ -13,7 +13,7 @@ from runner.fronts.cli.team import show_plan, show_standing
 from runner.team.drift import differences
 from runner.team.file import TeamFile
 from runner.team.plan import Plan, plan_for
-from runner.team.readiness import install_ahead, standing_of
+from runner.team.readiness import install_ahead, skills_of, standing_of
 
 
 def define_sync(parser: ArgumentParser) -> None:
@@ -25,23 +25,24 @@ def define_sync(parser: ArgumentParser) -> None:
 
 def run_sync(arguments: Namespace) -> int:
     with opened_host(arguments, unless_restricted="`runner sync`") as host:
-        team = TeamFile(arguments.file)
+        team = TeamFile(arguments.file, host.home)
         if arguments.check:
             return _check(team, InstalledSkills(host.config, host.home), arguments.json)
         announce(host.home)
         with open_installed(host.config, host.home, WAITING) as installed:
-            found = differences(team, installed)
-            plan = (
-                plan_for(team, found, installed, host.catalog.listing()) if found else Plan(installed, [], [], [], [])
-            )
+            plan = Plan(installed, [], [], [], [])
+            if found := differences(team, installed):
+                plan = plan_for(team, found, installed, host.catalog.listing())
             if plan.drift:
                 if will_be_read(arguments):
                     show_plan(plan, arguments)
                 confirm(arguments, f"Make this machine as {team.given} says?", plan.to_dict())
-            notes = install_ahead(team, plan.draft, host, monitor_for)
+            skills = skills_of(team, host, plan.draft if found else None)
+            notes = install_ahead(skills, host, monitor_for)
             if found:
                 installed.become(plan.draft)
-            waiting, more = standing_of(team, host)
+                skills = skills_of(team, host)
+            waiting, more = standing_of(skills, host)
     notes += more
     if arguments.json:
         outcome = {"changed": bool(plan.drift), "needs_approval": waiting, "notes": plan.notes + notes}

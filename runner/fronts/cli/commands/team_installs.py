@@ -13,7 +13,7 @@ from runner.fronts.cli.proposals import confirm, line, will_be_read
 from runner.fronts.cli.team import show_plan, show_standing
 from runner.team.editing import Editor
 from runner.team.file import Entry
-from runner.team.readiness import standing_of
+from runner.team.readiness import skills_of, standing_of
 
 
 def install_into(editor: Editor, arguments: Namespace, host: Host) -> int:
@@ -68,7 +68,7 @@ def _conclude(editor: Editor, arguments: Namespace, host: Host, verb: str, notes
             show_plan(plan, arguments)
         confirm(arguments, f"{verb} {counted(len(plan.skills), 'skill')}, here and in {team.given}?", plan.to_dict())
         notes = editor.save(monitor_for, plan)
-    waiting, more = standing_of(team, host)
+    waiting, more = standing_of(skills_of(team, host), host)
     if arguments.json:
         outcome = {"written": team.checkout.changed, "needs_approval": waiting, "notes": plan.notes + notes + more}
         print_json(plan.to_dict() | {"changed": bool(team.checkout.changed)} | outcome)
