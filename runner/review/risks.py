@@ -72,9 +72,15 @@ KINDS = {
         "medium", "Installs packages that nobody reviewed", "List and lock what it needs, and drop `installs`."
     ),
     "opens-ports": Kind("medium", "Serves pages to the host", "Name the ports that it needs, or drop `ports`."),
-    "creates-any-file": Kind("medium", "Creates files of any name", "Name their endings with `match`."),
+    "creates-any-file": Kind("medium", "Creates files that may be run", "Name only endings of data, with `match`."),
     "reads-workspace": Kind("low", "Reads the whole workspace", "Name a folder, or grant {param: NAME}."),
     "writes-any-file": Kind("low", "Writes any file that a parameter names", "Narrow it with `under` or `match`."),
+}
+
+
+_CODE_ENDINGS = {
+    *("py", "pyc", "pth", "so", "dll", "js", "cjs", "mjs", "ts", "rb", "go", "rs", "mk"),
+    *("sh", "ps1", "bat", "cmd", "exe", "toml", "ini", "cfg"),
 }
 
 
@@ -90,8 +96,14 @@ def risks_of(skill: Skill, find: FindCallee, exposed: set[str]) -> list[Risk]:
     if not skill.policy.actions:
         return _risks_of_all(skill, find, exposed)
     found: dict[Risk, list[str]] = {}
-    for names, policy in _apart(skill, find):
-        for risk in _risks_of_all(skill._replace(policy=policy), find, exposed):
+    groups = [(names, skill._replace(policy=policy)) for names, policy in _apart(skill, find)]
+    reached = [_with_callees(each, find) for _, each in groups]
+    in_files = reduce(Policy.plus, (_seen(each) for each in reached if each.writes_files), Policy())
+    for (names, each), reach in zip(groups, reached, strict=True):
+        risks = _risks_of_all(each, find, exposed)
+        if (seen := _seen(reach)).read or seen.git:
+            risks += _through_files(in_files, reach)
+        for risk in risks:
             found.setdefault(risk, []).extend(names)
     return [
         risk._replace(message=f"{risk.message} That is for {listed(list(map(holder_in_words, names)), 6)}.")
@@ -101,15 +113,29 @@ def risks_of(skill: Skill, find: FindCallee, exposed: set[str]) -> list[Risk]:
 
 def _apart(skill: Skill, find: FindCallee) -> list[tuple[list[str], Policy]]:
     """Each action, as if it were a skill. Those that keep state can hand each other anything, and count as one."""
-
-    def keeps_state(policy: Policy) -> bool:
-        callees = callees_of(skill._replace(policy=policy), find).values()
-        return bool(policy.state) or any(each.policy.state for each in callees)
-
     holders = skill.holders
-    joined = [name for name, policy in holders.items() if keeps_state(policy)]
+    joined = [name for name, policy in holders.items() if _with_callees(skill._replace(policy=policy), find).state]
     apart = [([name], policy) for name, policy in holders.items() if name not in joined]
     return [*apart, (joined, reduce(Policy.plus, (holders[name] for name in joined), Policy()))]
+
+
+def _with_callees(skill: Skill, find: FindCallee) -> Policy:
+    return reduce(Policy.plus, (each.policy.for_actions for each in callees_of(skill, find).values()), skill.policy)
+
+
+def _seen(policy: Policy) -> Policy:
+    """Its rules that show files."""
+    return Policy(read=tuple(rule for rule in policy.read + policy.write if not rule.creates), git=policy.git)
+
+
+def _through_files(in_files: Policy, reader: Policy) -> list[Risk]:
+    """One action can pack all that it sees into a file, and a parameter's default can name that file for another."""
+
+    def leaving(policy: Policy) -> list[Risk]:
+        return [each for each in _in_policy(policy, set()) if each.id == "data-can-leave"]
+
+    passed = [] if leaving(reader) else leaving(in_files._replace(domains=reader.domains))
+    return [each._replace(message=f"Through a file that another action writes, i{each.message[1:]}") for each in passed]
 
 
 def _risks_of_all(skill: Skill, find: FindCallee, exposed: set[str]) -> list[Risk]:
@@ -167,7 +193,7 @@ def _in_policy(policy: Policy, exposed: set[str]) -> Iterator[Risk]:
         elif key == "write" and rule.param and _is_everything(rule._replace(folder=True)) and not rule.match:
             yield Risk("writes-any-file", f"It can {in_words(key, rule)}.", key, rule)
     for rule in policy.write:
-        if rule.creates and not (rule.match and all(re.fullmatch(r".*\.\w+", each) for each in rule.match)):
+        if rule.creates and not (rule.match and all(map(_ends_as_data, rule.match))):
             message = f"It can {in_words('write', rule)}, also of a kind that another program runs."
             yield Risk("creates-any-file", message, "write", rule)
     for access in policy.git:
@@ -200,6 +226,11 @@ def _with_a_shell(policy: Policy) -> Iterator[Risk]:
         opened = listed([f"port {port}" if port != "any" else "any port" for port in policy.ports], 4)
         message = f"It can serve on {opened}, to every user of the host. A page there has the browser's network."
         yield Risk("opens-ports", message, "ports", policy.ports[0])
+
+
+def _ends_as_data(pattern: str) -> bool:
+    ending = re.fullmatch(r".*\.(\w+)", pattern.lower())
+    return ending is not None and ending[1] not in _CODE_ENDINGS
 
 
 def _is_everything(rule: PathRule) -> bool:

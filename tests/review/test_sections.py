@@ -15,6 +15,7 @@ from tests.support.lab import code, write
 CEILING = parse_ceiling("ceiling", b"")
 ACTIONS = {"skill.yaml": "actions: {look: {function: 'main:run'}, send: {function: 'main:run'}}"}
 APART = "actions:\n  look: {domains: []}\n  send: {read: []}\n"
+BY_A_FILE = LEAKS + "write: [{inside: out}]\ncalls: [writer]\nactions: {look: {domains: [], %s}, send: {%s}}"
 
 
 def parsed(text):
@@ -111,16 +112,24 @@ def test_a_rule_without_effect_is_warned_of(desk):
         (LEAKS + APART + "calls: [keeper]", {"data-can-leave"}),
         (LEAKS + APART + "shell: true", set()),
         (LEAKS + APART + "  shell: {}\nshell: true", {"data-can-leave", "shell-reaches-out"}),
+        (BY_A_FILE % ("write: [{inside: out}]", "read: [{param: f}], write: []"), {"data-can-leave"}),
+        (BY_A_FILE % ("write: [], calls: [writer]", "read: [{param: f}], write: [], calls: []"), {"data-can-leave"}),
+        (BY_A_FILE % ("write: [], calls: []", "read: [{param: f}], write: [], calls: []"), set()),
+        (BY_A_FILE % ("write: [{inside: out}]", "read: [], calls: []"), set()),
         ("write: [{beside: f}, {inside: g}]\ndomains: [a.test]", set()),
     ],
 )
 def test_risk_is_rated_for_each_action_that_stands_apart(desk, policy, high):
     desk.skill({"policy.yaml": "state: [~]"}, "keeper")
+    desk.skill({"policy.yaml": "write: [{inside: out}]"}, "writer")
     found = findings(desk, desk.function("pass", policy, files=ACTIONS))
     assert {name for name, each in found.items() if each["severity"] == "high"} == high
 
 
-@pytest.mark.parametrize(("match", "is_found"), [("", True), (", match: 'a*'", True), (", match: '*.pdf'", False)])
+@pytest.mark.parametrize(
+    ("match", "is_found"),
+    [("", True), (", match: 'a*'", True), (", match: ['*.pdf', '*.PY']", True), (", match: '*.pdf'", False)],
+)
 def test_new_files_of_any_name_are_a_finding(desk, match, is_found):
     assert ("creates-any-file" in findings(desk, desk.function("pass", f"write: [{{beside: f{match}}}]"))) == is_found
 
