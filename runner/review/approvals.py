@@ -76,25 +76,25 @@ class Approvals:
     def require_for_reading(self, skill: Skill) -> Skill:
         """Before any of its text is served. A risky policy alone is no reason to withhold that."""
         if self.withholds(skill):
-            why = "It has changed since its approval." if self.record_of(skill) else _FOR_EVERY_SKILL
+            why = "It has changed since its approval." if self.binding(skill) else _FOR_EVERY_SKILL
             advice = "Ask the operator to review it with `runner show --unapproved`, and to run `runner approve`."
             raise Failure("not_approved", f"{skill.name} is not approved. {why}", advice)
         return skill
 
     def withholds(self, skill: Skill) -> bool:
-        if record := self.record_of(skill):
-            return self.digest(skill) not in (record.get("digest"), record.get("alone"))
+        if records := self.binding(skill):
+            return self.digest(skill) not in [each.get(key) for each in records for key in ("digest", "alone")]
         return self._config.approval == "always"
 
-    def record_of(self, skill: Skill) -> dict[str, Any] | None:
-        """The approval that binds it, if any does."""
-        records = self._records() if self._config.approval != "never" else {}
-        return records.get(self._key_of(skill)) if records else None
+    def binding(self, skill: Skill) -> list[dict[str, Any]]:
+        """The approvals of which it must match one, if there are any."""
+        return self._records_of(skill) if self._config.approval != "never" else []
 
     def pins(self, source: str) -> bool:
         """Whether that folder may be used only as it was approved."""
-        mode = self._config.approval
-        return mode == "always" or (mode != "never" and self._key(source) in self._records())
+        if (mode := self._config.approval) in ("always", "never"):
+            return mode == "always"
+        return self._key(source) in self._records() or bool(self.of_teams(source))
 
     def standing(self, skill: Skill, uses_own_policy: bool = True) -> Standing:
         if records := self._records_of(skill := skill.ungranted):

@@ -23,11 +23,11 @@ def for_models(listing: list[Listed], catalog: Catalog, approvals: Approvals) ->
 def _vetted(skill: Skill, catalog: Catalog, approvals: Approvals) -> Skill:
     approved_actions: object = None
     with suppress(Failure):
-        if record := approvals.record_of(skill):
+        if records := approvals.binding(skill):
             served = catalog.serving(skill.source)  # what was listed has no digest, and may be other text by now
             if not approvals.withholds(served):
                 return served
-            approved_actions = record.get("effects")
+            approved_actions = records[0].get("effects")
         elif not approvals.withholds(skill):
             return skill
     return _without_its_words(skill, approved_actions if isinstance(approved_actions, dict) else {})

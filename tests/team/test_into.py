@@ -239,3 +239,22 @@ def test_each_command_takes_those_sources(first, origin, github):
     first.list(f"acme/kit#skills/a@{commit}", f"https://github.com/acme/kit/blob/{commit}/skills/b/SKILL.md")
     first.sync()
     assert first.names() == ["a", "b"]
+
+
+@pytest.mark.parametrize("mode", ["always", "high-risk"])
+def test_a_teams_approval_decides_whether_the_text_is_served(first, origin, mode):
+    def served():
+        listings = (first.cli(*words, "--json").stdout for words in (["list"], ["search", "kit"]))
+        return {first.cli("show", "kit").returncode == 0, *("not_approved" not in each for each in listings)}
+
+    write(first.home / "config.yaml", f"approval: {mode}")
+    origin.commit(answering("kit", {}))
+    first.into("install", origin.url)
+    first.into("approve", "kit")
+    assert served() == {True}
+    first.into("revoke", "kit")
+    assert served() == {mode != "always"}
+    first.into("approve", "kit")
+    [text] = first.installed.glob("*/kit/SKILL.md")
+    text.write_text(text.read_text() + "New words.")
+    assert served() == {False}

@@ -9,6 +9,7 @@ from runner.base.home import Home
 from runner.catalog.callees import callees_of
 from runner.catalog.catalog import Catalog, Listed
 from runner.catalog.index import changed_at, index_of
+from runner.catalog.plugins import SYNCED
 from runner.catalog.snapshot import SETTLE_NS
 from runner.skill.folder import CODEX_METADATA, OVERRIDABLE, Folder
 from runner.skill.model import Skill
@@ -20,6 +21,7 @@ def stamps_of(listing: Iterable[Listed], catalog: Catalog, home: Home, listed_at
     """A path that changed about when it was read could change again unseen, so its stamp never matches."""
     roots = [*catalog.roots, *(root.path for root in catalog.agents_roots())]
     paths = [approvals, *(path for root in roots for path in (root, *index_of(root, home).changed))]
+    paths += map(str, home.installed.glob(f"*/{SYNCED}/*"))  # which hold the approvals of teams
     paths += catalog.agent_places.deciding() if catalog.agent_places else []
     for listed in listing:
         paths += _behind(listed.folder, listed.skill, catalog)

@@ -29,10 +29,11 @@ def activation(event: Event, conversation: Conversation) -> "Answer":
     held = [folders for each in candidates if (folders := [folder for folder in each if not rules.excepts(folder)])]
     if not held:
         return {}
-    if rules.may_withhold and event.kind != "after":
+    doubted = [folder for folders in held for folder in folders if rules.may_withhold(folder)]
+    if doubted and event.kind != "after":
         from runner.fronts.agents.unapproved import why_withheld
 
-        if withheld := why_withheld([folder for folders in held for folder in folders], event.project):
+        if withheld := why_withheld(doubted, event.project):
             return event.denied(printable(withheld))
     chosen, caveat = [folders[0] for folders in held], ""
     if event.skill and event.agent == "claude-code":

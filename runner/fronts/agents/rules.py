@@ -15,6 +15,7 @@ class Rules:
     has_sessions = False
     approval = "never"
     approvals = ""
+    installed = ""
     """These hold while the config is broken. The runner then refuses each routed command, and says why."""
 
     def __init__(self, project: str) -> None:
@@ -40,10 +41,11 @@ class Rules:
         tops = (top for each in firm for top in (os.path.realpath(each), without_links_before(each)))
         return any(f"{way}/".startswith(f"{top.rstrip('/')}/") for top in tops for way in ways)
 
-    @property
-    def may_withhold(self) -> bool:
+    def may_withhold(self, skill: str) -> bool:
         """To find out whether a skill is approved takes long, so that is done only if this holds."""
-        return self.approval == "always" or (self.approval != "never" and os.path.lexists(self.approvals))
+        if self.approval in ("always", "never"):
+            return self.approval == "always"
+        return os.path.lexists(self.approvals) or is_within(skill, self.installed)  # a team's lie beside its installs
 
     def holder(self, conversation: Conversation) -> str:
         """The skill that gets the commands which name none, or nothing."""
@@ -68,5 +70,6 @@ def _read_and_keep(made_from: str) -> "dict[str, object]":
         return {}
     rules = {"route": config.agents.route, "excepted": config.agents.except_, "has_sessions": config.daemon != "off"}
     rules |= {"approval": config.approval, "approvals": str(approvals_file(config, Home.locate()))}
+    rules["installed"] = str(Home.locate().installed)
     stored.write(stored.place("rules"), kept := {**rules, "made_from": made_from})
     return kept
