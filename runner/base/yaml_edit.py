@@ -36,6 +36,7 @@ def append_block(name: str, text: str, key: str, item: dict[str, Any]) -> str:
     """To the list under a top-level key, with a line for each of the item's keys unless the list is in brackets."""
     old = value_at(read_yaml(name, text).value, (key,))
     items = [*(old if isinstance(old, list) else [] if old is None else [old]), item]
+    text = set_key(name, text, (key,), []) if old is None else text
     return _checked(name, text, (key,), items, lambda draft: draft.append_block(key, items))
 
 

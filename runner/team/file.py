@@ -71,8 +71,9 @@ class TeamFile:
         self._home = home
         self.presets = preset_names()
         with malformed():
-            self.is_new = self.checkout.read(self.path.name) is None
-        if self.is_new and not may_be_new:
+            content = self.checkout.read(self.path.name)
+        self.is_new, self._may_be_new = not content and may_be_new, may_be_new
+        if content is None and not may_be_new:
             raise Failure("not_found", f"There is no file {given}.", "`runner install URL --into FILE` makes one.")
         self.id: str | None = None
         self.entries: list[Entry] = []
@@ -82,7 +83,7 @@ class TeamFile:
         """Again, after a change to its checkout."""
         with malformed():
             document = self.document()
-            if not (self.is_new or (value_at(document.value, ("skills",)) is not None)):
+            if value_at(document.value, ("skills",)) is None and not self._may_be_new:
                 document.check(TeamSection)  # or a file that was cut short would remove every skill
                 raise BadFile(document.problem((), "`skills` is missing. For none, write `skills: []`."))
             section, approvals = document.check(TeamSection), self.approvals()

@@ -116,6 +116,14 @@ def test_a_team_file_approves_only_its_own_skills(first, origin):
     assert "not in team.yaml" in first.refusal("approve", "b", "--yes", "--into", "team.yaml")["error"]
 
 
+@pytest.mark.parametrize("start", ["", "# Ours.\n", "format: 1\nskills:\n"])
+def test_install_fills_a_file_that_was_begun_by_hand(first, origin, start):
+    origin.commit(skill("kit"))
+    write(first.file, start)
+    first.into("install", origin.url)
+    assert first.file.read_text().startswith(start) and first.names() == ["kit"] and first.drift() == []
+
+
 def test_into_lets_in_nothing_else_that_the_file_has_gained(first, origin):
     origin.commit(answering("kit", {}))
     first.into("install", origin.url)
@@ -199,6 +207,7 @@ def test_a_login_is_used_and_not_written(first, origin):
         ("skills: []  # none\nid: x", "skills:  # none\n  - a: 1\n    b: 2\nid: x"),
         ("skills:\r\n- a: 0  # first\r\n# end\r\n", "skills:\r\n- a: 0  # first\r\n- a: 1\r\n  b: 2\r\n# end\r\n"),
         ("skills:\n    - a: 0", "skills:\n    - a: 0\n    - a: 1\n      b: 2"),
+        ("format: 1\n", "format: 1\nskills:\n  - a: 1\n    b: 2\n"),
         ("skills: [{a: 0}]\n", "skills: [{a: 0}, {a: 1, b: 2}]\n"),
     ],
 )
