@@ -120,6 +120,8 @@ def _path_is_covered(key: str, rule: PathRule, policy: Policy, other: Policy, ce
         return True
     if not rule.param or not any(_admits(each, rule, ceiling) for each in giving):
         return False
+    if _has_lost_a_fence(rule, policy, other):
+        return False
     if rule.creates:
         return True
     is_writable = key == "write" or all(any(lies_in(place, top) for top in ceiling.write) for place in reach)
@@ -133,6 +135,25 @@ def _path_is_covered(key: str, rule: PathRule, policy: Policy, other: Policy, ce
         if theirs and not ((fits[0] and (side == "read" or is_writable)) or (ours and all(fits[1:]))):
             return False
     return True
+
+
+def _has_lost_a_fence(rule: PathRule, policy: Policy, other: Policy) -> bool:
+    """A value that is not `under` its folder fails the call, so that confines the parameter's other rules too."""
+
+    def fences(one: Policy) -> list[list[str]]:
+        read, write = ([each for each in side if each.param == rule.param] for side in (one.read, one.write))
+        creating = [each for each in write if each.creates]
+        refuses = all(each.creates == "inside" for each in creating)
+        kinds = (read, [each for each in write if not each.creates], creating * refuses)
+        return [[each.path for each in kind] for kind in kinds if kind and all(each.path for each in kind)]
+
+    if rule.param == "args" or not any(each.creates and each.param == rule.param for each in other.write):
+        return False
+    ours = fences(policy) + [[rule.path]] * bool(rule.path)
+    return not all(
+        any(all(any(lies_in(place, top) for top in theirs) for place in fence) for fence in ours)
+        for theirs in fences(other)
+    )
 
 
 def _admits(wide: PathRule, rule: PathRule, ceiling: Ceiling) -> bool:

@@ -170,6 +170,22 @@ def test_diff_has_a_verdict(narrow, wide, text):
     assert {each.direction for each in compare_policies(parsed(wide), parsed(narrow), CEILING)} == {"narrower"}
 
 
+@pytest.mark.parametrize(
+    ("fence", "rule", "is_wider"),
+    [
+        ("read: [{param: f, under: docs/}]", "write: [{beside: f}]", True),
+        ("write: [{inside: f, under: out/}]", "read: [{param: f, kind: folder}]", True),
+        ("read: [{param: f, under: docs/}]", "write: [{beside: f, under: docs/}]", False),
+        ("write: [{beside: f, under: out/}]", "read: [{param: f}]", False),
+        ("read: [{param: args, under: docs/}]", "write: [{beside: args}]", False),
+    ],
+)
+def test_dropping_a_rule_that_confined_a_parameter_is_wider(fence, rule, is_wider):
+    both = parsed(f"{fence}\n{rule}")
+    assert any(each.direction == "wider" for each in compare_policies(both, parsed(rule), CEILING)) == is_wider
+    assert compare_policies(both, both, CEILING) == []
+
+
 def test_a_new_action_without_a_section_is_wider():
     old = Profile(parsed(LEAKS + APART), {"look": "read", "send": "write"}, {}, {})
     new = old._replace(effects=old.effects | {"both": "write"})
