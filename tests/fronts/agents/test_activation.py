@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from runner.base.home import Home
+from tests.catalog.git.repositories import Origin, answering
 from tests.support.hooked import RUNNER, denial_in
 from tests.support.lab import write
 
@@ -161,3 +163,18 @@ def test_a_skill_that_lacks_its_approval_does_not_load(any_agent, mode):
         assert "not approved" in refusal() and "holds the skill" not in refusal()
     any_agent.configure(f"approval: {mode}\nagents: {{except: [{skill}]}}")
     assert "not approved" not in refusal()
+
+
+@pytest.mark.parametrize("edited", ["notes.md", "policy.yaml"])
+def test_a_teams_approval_pins_a_skill_that_the_agent_has_by_a_link(claude, tmp_path, edited):
+    (origin := Origin(tmp_path / "served" / "pdf")).commit(answering("pdf", {}))
+    claude.configure()
+    for words in (["install", origin.url], ["approve", "pdf"]):
+        command = [RUNNER, *words, "--into", "team.yaml", "--yes"]
+        subprocess.run(command, cwd=claude.workspace, check=True, capture_output=True)
+    [skill] = Home.locate().installed.glob("*/pdf")
+    claude.skills.mkdir(parents=True, exist_ok=True)
+    (claude.skills / "pdf").symlink_to(skill)
+    assert "holds the skill pdf" in str(claude.activate("pdf"))
+    write(skill / edited, "broken: [")
+    assert "not approved" in denial_in(claude.activate("pdf"))
