@@ -1,4 +1,7 @@
-"""The files around a team file. Each is read once, and changed in memory until all are saved."""
+"""The files around a team file. Each is read once, and changed in memory until all are saved.
+
+So is each link and each folder's list, or a yes would cover what somebody put there while the question was open.
+"""
 
 import os
 import posixpath
@@ -18,6 +21,8 @@ class Checkout:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._top = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+        self._paths: dict[str, Path] = {}
+        self._listed: dict[Path, list[Path]] = {}
         self._found: dict[Path, bytes | None] = {}
         self._changed: dict[Path, bytes] = {}
 
@@ -32,13 +37,16 @@ class Checkout:
 
     def has(self, name: str) -> bool:
         path = self._path(name)
-        return os.path.lexists(path) or any(each.is_relative_to(path) for each in self._changed)
+        if not (exists := os.path.lexists(path)):
+            self._listed.setdefault(path, [])
+        return exists or any(each.is_relative_to(path) for each in self._changed)
 
     def names_in(self, name: str) -> list[str]:
         """Of all the files below that folder."""
         folder = self._path(name)
-        there = (Path(top, each) for top, _, files in os.walk(folder) for each in files)
-        paths = {*there, *(each for each in self._changed if each.is_relative_to(folder))}
+        if folder not in self._listed:
+            self._listed[folder] = [Path(top, each) for top, _, files in os.walk(folder) for each in files]
+        paths = {*self._listed[folder], *(each for each in self._changed if each.is_relative_to(folder))}
         if not (paths or folder.is_dir()):
             raise ValueError(f"there is no folder {name}")
         return sorted(path.relative_to(folder).as_posix() for path in paths)
@@ -65,6 +73,11 @@ class Checkout:
             raise Failure("not_permitted", f"The team's files cannot be written: {error}.", "Check them.") from None
 
     def _path(self, name: str) -> Path:
+        if name not in self._paths:
+            self._paths[name] = self._resolved(name)
+        return self._paths[name]
+
+    def _resolved(self, name: str) -> Path:
         if posixpath.isabs(name) or name.startswith("~") or "\\" in name or not name.isprintable():
             raise ValueError(f"{name!r} should be a path from the team file's folder, with forward slashes")
         path = Path(os.path.realpath(self._folder / name))

@@ -120,9 +120,7 @@ def _compared(
 
 
 def _of_others(synced: Synced, team: TeamFile) -> list[Claim]:
-    return [
-        each for each in synced.claims if (each.id != team.id if each.id and team.id else each.file != str(team.path))
-    ]
+    return [each for each in synced.claims if each.file != str(team.path) and not (each.id and each.id == team.id)]
 
 
 def _require_room(url: GitUrl, installs: list[Install]) -> None:

@@ -66,6 +66,7 @@ class Editor:
         follow = {"follow": ref} if ref and ref.lower() != url.ref else {}
         entry = next((each for each in self.team.entries if each.url[:2] == url[:2]), None)
         if not entry:
+            self._record(url, None)  # one without an entry is no drift, so anybody may have put it there
             self._edit(lambda name, text: append_block(name, text, "skills", {"source": url.spelt, **follow}))
         elif entry.url != url:
             self._set(entry, "source", url.spelt)
@@ -101,10 +102,7 @@ class Editor:
                 checkout.write(f"{folder}/{name}", content)
 
     def set_approval(self, entry: Entry, record: dict[str, Any] | None) -> None:
-        with malformed():
-            if record or entry.approval:
-                records = self.team.approvals() | {approval_key(entry.url): record}
-                self.team.checkout.write(self.team.approvals_name, approvals_text(records))
+        self._record(entry.url, record)
 
     def plan(self) -> Plan:
         self.team.read()
@@ -131,6 +129,12 @@ class Editor:
         self.installed.become(draft)
         self._host.approvals.forget_old_texts()
         return notes
+
+    def _record(self, url: GitUrl, approval: dict[str, Any] | None) -> None:
+        with malformed():
+            records, key = self.team.approvals(), approval_key(url)
+            if approval or key in records:
+                self.team.checkout.write(self.team.approvals_name, approvals_text(records | {key: approval}))
 
     def _own_folder(self, entry: Entry) -> str:
         if entry.stated.overrides and not self._is_shared(entry, entry.stated.overrides):

@@ -1,5 +1,9 @@
 import json
+import os
+import pty
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -124,6 +128,27 @@ def test_install_fills_a_file_that_was_begun_by_hand(first, origin, start):
     assert first.file.read_text().startswith(start) and first.names() == ["kit"] and first.drift() == []
 
 
+def test_a_new_entry_gets_no_approval_that_lay_waiting_for_it(first, origin):
+    origin.commit({name: answering(name, {}, {"policy.yaml": "extends: workspace"}) for name in "ab"})
+    reviewed(first, origin.url)
+    approvals = (first.workspace / "team.approvals.json").read_bytes()
+    first.into("remove", "b")
+    write(first.workspace / "team.approvals.json", approvals)
+    assert first.into("install", origin.url)["needs_approval"] == ["b"]
+    assert first.drift() == []
+
+
+def test_a_file_that_gets_another_id_leaves_no_approval_or_skill_behind(first, origin):
+    origin.commit(answering("kit", {}, {"policy.yaml": "extends: workspace"}))
+    reviewed(first, origin.url)
+    write(first.file, first.file.read_text().replace("id: ", "id: new-"))
+    first.into("revoke", "kit")
+    assert first.refusal("exec", "kit")["code"] == "not_approved"
+    first.list(head="id: newer\n")
+    first.sync()
+    assert first.names() == []
+
+
 def test_into_lets_in_nothing_else_that_the_file_has_gained(first, origin):
     origin.commit(answering("kit", {}))
     first.into("install", origin.url)
@@ -162,6 +187,26 @@ def test_a_grant_goes_into_that_skills_policy_alone_and_keeps_its_comments(first
     second.pull_from(first)
     assert second.sync()["needs_approval"] == [] and second.answer("a") == {}
     assert second.cli("policy", "explain", "a", "--can", "write:out/x").returncode == 0
+
+
+def test_a_grant_renews_the_approval_for_nothing_that_changed_while_it_asked(first, origin):
+    origin.commit(answering("kit", {}, {"policy.yaml": "calls: [helper]"}))
+    write(first.workspace / "skills/helper/SKILL.md", "---\nname: helper\ndescription: Helps.\n---\n")
+    write(first.workspace / "skills/helper/main.py", "def run(): return {}")
+    reviewed(first, origin.url)
+    keyboard, terminal = pty.openpty()
+    command = [sys.executable, "-m", "runner", "grant", "kit", "--domain", "api.example.test", "--into", "team.yaml"]
+    options = {"cwd": first.workspace, "env": os.environ | {"RUNNER_HOME": str(first.home)}}
+    with subprocess.Popen(command, stdin=terminal, stderr=subprocess.PIPE, **options) as asking:
+        was_shown = any(b"renewed" in line for line in asking.stderr)
+        write(first.workspace / "skills/helper/policy.yaml", "read: [./]")
+        os.write(keyboard, b"y\n")
+        asking.communicate(timeout=120)
+    os.close(keyboard), os.close(terminal)
+    assert was_shown and asking.returncode == 0
+    assert first.refusal("exec", "kit")["code"] == "not_approved"
+    (first.workspace / "skills/helper/policy.yaml").unlink()
+    assert first.answer("kit") == {}
 
 
 def test_npm_packages_are_locked(first, second, origin, npm_registry):

@@ -97,14 +97,14 @@ def _grant_into(team: Editor, asked: Asked, host: Host, arguments: Namespace) ->
     if not change["granted"]:
         show_outcome(change, f"{skill.name} has that already.", arguments.json)
         return
-    _require_consent(change, arguments)
-    if any(more):
+    if any(more):  # before the question, since a callee may change while that is open
         with malformed():
             team.put(entry, {POLICY: policy_with(more, skill)})
         if is_approved:
             wider = skill_in(team.plan().draft, entry, host)
             team.set_approval(entry, host.approvals.record_for(wider, getpass.getuser()))
-        save(team)
+    _require_consent(change, arguments)
+    save(team)
     if granted.secrets:
         host.grants.add(
             host.catalog.working(skill.source), Granted(Policy(secrets=(*granted.secrets,)), granted.secrets)
