@@ -80,6 +80,7 @@ def test_an_upstream_change_shows_once_and_stops_at_the_review(first, second, or
     shown = first.cli("update", "--all", "--into", "team.yaml").stderr
     assert "a (changed)" in shown and "scripts/say.py" in shown and "Unchanged: b" in shown
     assert '+parser.add_argument("--word", default="changed")' in shown
+    assert f"{commit[:12]} is that of stable" in shown
     assert tree(first.workspace) == before and said(first, "a") == "hello 1.0"
     assert first.into("update", "--all")["needs_approval"] == ["a"]
     assert first.file.read_text().count(commit) == 2 and "# ours" in first.file.read_text()
@@ -92,6 +93,24 @@ def test_an_upstream_change_shows_once_and_stops_at_the_review(first, second, or
     assert second.refusal("exec", "a", "say")["code"] == "not_approved"
     second.sync()
     assert said(first, "a") == said(second, "a") == "changed 1.0"
+
+
+def test_many_new_skills_get_a_line_each_with_all_that_they_ask_for(first, origin):
+    wide = answering("wide", {}, {"policy.yaml": "domains: [a.example.test]", "requirements.txt": "one\ntwo\n"})
+    origin.commit({"wide": wide, **{name: skill(name) for name in "abc"}})
+    _, of_wide, of_others, *_ = first.cli("install", origin.url, "--into", "team.yaml").stderr.splitlines()
+    assert "can connect to a.example.test; installs the Python packages one, two" in of_wide
+    assert of_others == "+ instructions only, asking for nothing: a, b, c"
+
+
+def test_a_skill_that_is_gone_upstream_can_be_taken_out(first, origin):
+    origin.commit({name: answering(name, {}) for name in "ab"})
+    first.into("install", origin.url)
+    origin.commit({"a": answering("a", {"n": 2})})
+    refused = first.refusal("update", "--all", "--into", "team.yaml", "--yes")
+    assert "runner remove SKILL --into team.yaml" in refused["suggestion"]
+    first.into("remove", "b"), first.into("update", "--all")
+    assert first.answer("a") == {"n": 2}
 
 
 def test_a_persons_own_approval_and_the_teams_stand_side_by_side(first, origin):

@@ -6,7 +6,7 @@ from runner.packages.requirements import declared, for_uv, read_files
 from runner.policy.sentences import in_words, rules_of, sections_in_words
 from runner.skill.model import Skill
 
-ACTION = "has the action "
+ACTION, PACKAGE = "has the action ", "installs the Python package "
 
 
 def summary_of(skill: Skill) -> list[str]:
@@ -33,7 +33,7 @@ def _packages(skill: Skill) -> list[str]:
     except Failure as failure:
         return [f"has requirements that cannot be installed: {failure.error}"]
     pins = [f"installs, by its lock, {', '.join(line.bare for line in locked)}"] if locked else []
-    return [*(f"installs the Python package {line.bare}" for line in lines), *pins]
+    return [*(f"{PACKAGE}{line.bare}" for line in lines), *pins]
 
 
 def _npm_packages(skill: Skill) -> list[str]:

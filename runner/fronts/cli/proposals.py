@@ -12,12 +12,13 @@ from runner.base.words import clipped, listed
 from runner.catalog.catalog import Listed
 from runner.catalog.git.installed import InstalledSkills, open_installed
 from runner.catalog.git.proposal import SkillChange
-from runner.catalog.git.summary import ACTION
+from runner.catalog.git.summary import ACTION, PACKAGE
 from runner.fronts.cli.diffs import show_update
 from runner.fronts.cli.output import agrees, say, text
 from runner.fronts.cli.selection import opened_host
 
 WAITING = Monitor(lambda message: line(message, to_stderr=True))
+_FEW = 3
 _COLOURS = {"added": "green", "changed": "yellow", "removed": "red"}
 
 
@@ -48,10 +49,18 @@ def will_be_read(arguments: Namespace) -> bool:
     return not arguments.json or (sys.stdin.isatty() and not arguments.yes)
 
 
-def show_skills(skills: list[SkillChange], notes: list[str], draft: InstalledSkills, arguments: Namespace) -> None:
-    """On stderr, with the question."""
+def show_skills(
+    skills: list[SkillChange], notes: list[str], draft: InstalledSkills, arguments: Namespace, briefly: bool = False
+) -> None:
+    """On stderr, with the question. `briefly` gives each of many new skills one line, with all that it asks for."""
+    new = [skill for skill in skills if skill.change == "added" and not skill.error]
+    in_a_line = new if briefly and len(new) > _FEW else []
+    for skill in (skill for skill in in_a_line if skill.asks):
+        line(f"+ {skill.name} {'; '.join(_asks_of(skill))}", to_stderr=True)
+    if plain := [skill.name for skill in in_a_line if not skill.asks]:
+        line(f"+ instructions only, asking for nothing: {', '.join(plain)}", to_stderr=True)
     for skill in skills:
-        if skill.change != "unchanged":
+        if skill.change != "unchanged" and skill not in in_a_line:
             say(text(""), to_stderr=True)
             line(f"{skill.name} ({skill.change})", f"bold {_COLOURS[skill.change]}", to_stderr=True)
             for words, style in _about(skill):
@@ -64,15 +73,21 @@ def show_skills(skills: list[SkillChange], notes: list[str], draft: InstalledSki
     show_update(skills, draft.root, arguments)
 
 
+def _asks_of(skill: SkillChange) -> list[str]:
+    """Its actions as one, and its packages as one."""
+    alike: dict[str, list[str]] = {}
+    for ask in skill.asks:
+        start = next(filter(ask.startswith, (ACTION, PACKAGE)), ask)
+        alike.setdefault(start, []).append(ask.removeprefix(start))
+    return [f"{start.rstrip()}{'s' * (len(ends) > 1)} {', '.join(ends)}".rstrip() for start, ends in alike.items()]
+
+
 def _about(skill: SkillChange) -> list[tuple[str, str]]:
     if skill.change == "removed":
         return []
     broken = [(skill.error, "red")] if skill.error else []
     if skill.change == "added":
-        actions = [ask.removeprefix(ACTION) for ask in skill.asks if ask.startswith(ACTION)]
-        asks = [f"+ has the action{'s' * (len(actions) > 1)} {', '.join(actions)}"] * bool(actions)
-        asks += [f"+ {ask}" for ask in skill.asks if not ask.startswith(ACTION)]
-        asks = asks or ["It is instructions only, and asks for nothing."]
+        asks = [f"+ {ask}" for ask in _asks_of(skill)] or ["It is instructions only, and asks for nothing."]
         return broken or [(f'"{clipped(skill.description, 150)}"', "dim"), *((ask, "") for ask in asks)]
     same = [] if skill.newly_asks or skill.no_longer_asks else [("It asks for the same as before.", "")]
     kinds = sorted(set(skill.files.values()))

@@ -50,7 +50,7 @@ def show_plan(plan: Plan, arguments: Namespace) -> None:
     )
     for repository, commit, old in dict.fromkeys(moves):
         line(f"{repository} at commit {commit}" + (f", in place of {old}" if old else ""), "bold", to_stderr=True)
-    show_skills(plan.skills, [*plan.approvals, *plan.notes], plan.draft, arguments)
+    show_skills(plan.skills, [*plan.approvals, *plan.notes], plan.draft, arguments, briefly=True)
 
 
 def show_standing(team: TeamFile, waiting: list[str], notes: list[str]) -> None:

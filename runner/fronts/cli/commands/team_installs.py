@@ -1,5 +1,6 @@
 """runner install, update and remove, with --into."""
 
+import shlex
 from argparse import Namespace
 
 from runner.base.failure import Failure
@@ -29,14 +30,23 @@ def install_into(editor: Editor, arguments: Namespace, host: Host) -> int:
 
 
 def update_into(editor: Editor, arguments: Namespace, host: Host) -> int:
+    notes = []
     for entry, choice in _chosen(editor, arguments.names):
         ref = choice.ref or entry.stated.follow
         try:
             commit = editor.installed.repository(entry.url._replace(ref=ref), choice.login).commit
         except Failure as failure:
             raise entry.failing(failure) from None
+        if ref and commit not in (ref.lower(), entry.url.ref):
+            notes.append(f"Commit {commit[:12]} is that of {ref}, which is followed in place of the default branch.")
         editor.pin(entry.url._replace(ref=commit), ref)
-    return _conclude(editor, arguments, host, "Update", [])
+    try:
+        return _conclude(editor, arguments, host, "Update", notes)
+    except Failure as failure:
+        if failure.code in ("invalid_skill", "not_found"):
+            remove = f"runner remove SKILL --into {shlex.quote(editor.team.given)}"
+            failure.suggestion += f" Or update the others by name, or take that one out with: {remove}"
+        raise
 
 
 def remove_into(editor: Editor, arguments: Namespace, host: Host) -> int:
