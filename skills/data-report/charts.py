@@ -1,6 +1,9 @@
 """Draws the charts, each as the bytes of an image."""
 
 import io
+import math
+import textwrap
+import unicodedata
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -9,11 +12,12 @@ import matplotlib
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
-from problem import clipped
+from matplotlib.ticker import Formatter, MaxNLocator
 
 MAX_BARS = 10
 MAX_POINTS = 2000
+MAX_LABEL_LINES = 12
+LINE_INCHES = 0.15
 BLUE, TEAL, ORANGE, INK, GREY = "#4678c8", "#3a9c94", "#d9730d", "#4a5565", "#e3e7ed"
 
 Drawing = Callable[[Axes], None]
@@ -30,7 +34,6 @@ matplotlib.rcParams.update(
         "axes.edgecolor": GREY,
         "axes.labelcolor": INK,
         "axes.axisbelow": True,
-        "axes.formatter.useoffset": False,
         "axes.grid": True,
         "axes.grid.axis": "y",
         "grid.color": GREY,
@@ -42,6 +45,13 @@ matplotlib.rcParams.update(
     }
 )
 warnings.filterwarnings("ignore", "Glyph .* missing from")
+
+
+class PlainNumbers(Formatter):
+    """Writes 1,500,000 in full, with no exponent or offset."""
+
+    def __call__(self, value: float, position: int | None = None) -> str:
+        return _plain(value, 12) if abs(value) > 1e-9 * max(map(abs, self.locs), default=0) else "0"
 
 
 def plan(frame: pd.DataFrame, kind: str) -> list[tuple[str, Drawing]]:
@@ -70,7 +80,12 @@ def plan(frame: pd.DataFrame, kind: str) -> list[tuple[str, Drawing]]:
 
 def draw(drawing: Drawing, image_format: str) -> bytes:
     figure = Figure(figsize=(4.2, 2.7), layout="constrained")
-    drawing(figure.subplots())
+    axes = figure.subplots()
+    axes.xaxis.set_major_formatter(PlainNumbers())
+    axes.yaxis.set_major_formatter(PlainNumbers())
+    drawing(axes)
+    if max((len(label.get_text()) for label in axes.get_xticklabels()), default=0) > 7:
+        axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))  # or long figures would run into each other
     image = io.BytesIO()
     figure.savefig(image, format=image_format, dpi=130, metadata={"Date": None, "Creator": None})
     return image.getvalue()
@@ -103,10 +118,16 @@ def _means(column: pd.Series, labels: pd.Series, axes: Axes) -> None:
 def _bars(values: pd.Series, axes: Axes) -> None:
     shown = values.head(MAX_BARS)
     bars = axes.barh(range(len(shown)), shown, height=0.65, color=TEAL)
-    axes.bar_label(bars, [f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}" for value in shown], padding=3)
-    axes.set_yticks(range(len(shown)), [clipped(str(label), 18) for label in shown.index])
+    axes.bar_label(bars, [_plain(value, 4) for value in shown], padding=3)
+    names = [_wrapped(str(label), 26) for label in shown.index]
+    axes.set_yticks(range(len(shown)), names)
+    lines = max((name.count("\n") + 1 for name in names), default=1)
+    axes.figure.set_figheight(max(axes.figure.get_figheight(), len(names) * (lines + 0.5) * LINE_INCHES + 0.4))
     axes.set_xticks([])
-    axes.margins(x=0.7 if (shown < 0).any() else 0.2)  # room for the figures, which go left of negative bars
+    widest = max((len(_plain(value, 4)) for value in shown), default=0)
+    axes.margins(
+        x=max(0.2, widest * 0.06) * (3.5 if (shown < 0).any() else 1)
+    )  # room for the figures, which go left of negative bars
     axes.invert_yaxis()
     axes.grid(False)
     axes.spines["bottom"].set_visible(False)
@@ -134,4 +155,19 @@ def _scatter(x: pd.Series, y: pd.Series, axes: Axes) -> None:
         axes.set_title(f"a sample of {MAX_POINTS:,} from {len(points):,} rows", loc="right", fontsize=9)
         points = points.sample(MAX_POINTS, random_state=0)
     axes.scatter(points["x"], points["y"], s=12, color=BLUE, alpha=0.6, linewidths=0)
-    axes.set(xlabel=clipped(str(x.name), 36), ylabel=clipped(str(y.name), 26))
+    axes.set(xlabel=_wrapped(str(x.name), 44), ylabel=_wrapped(str(y.name), 30))
+
+
+def _plain(value: float, digits: int) -> str:
+    """The whole part in full, and decimals up to this many significant digits."""
+    if not value or not 1e-12 < abs(value) < 1e21:
+        return f"{value:.4g}"
+    decimals = max(digits - 1 - math.floor(math.log10(abs(value))), 0)
+    text = f"{value:{',' if abs(value) >= 10_000 else ''}.{decimals}f}"  # so that a year looks like one
+    return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def _wrapped(label: str, width: int) -> str:
+    """On as many lines as it needs. Only a whole paragraph is cut short."""
+    is_wide = any(unicodedata.east_asian_width(letter) == "W" for letter in label)
+    return textwrap.fill(label, width // 2 if is_wide else width, max_lines=MAX_LABEL_LINES, placeholder="…")

@@ -4,24 +4,29 @@ from difflib import get_close_matches
 from typing import Any
 
 import pandas as pd
-from numerals import Column, Numerals, is_missing
+from columns import Column
+from numerals import is_missing
 from problem import Problem, clipped
-from table import Table, tidy
+from rows import tidy
+from table import Table
+from values import Values
 
 STATISTICS = ("mean", "median", "min", "max")
 TOP_VALUES = 3
 
 
-def typed(table: Table, names: list[str] | None, decimal: str | None) -> tuple[pd.DataFrame, list[str]]:
+def typed(
+    table: Table, names: list[str] | None, decimal: str | None, dash: str | None
+) -> tuple[pd.DataFrame, list[str]]:
     """The chosen columns, as floats or as text, and the warnings from reading them."""
-    numerals = Numerals(table.columns, table.lines, table.separator, decimal)
+    reader = Values(table, decimal, dash)
     series = {}
     for column in [_named(name, table.columns) for name in dict.fromkeys(names)] if names else table.columns:
-        if (values := numerals.read(column)) is not None:
+        if (values := reader.read(column)) is not None:
             series[column.name] = pd.Series(values, dtype=float)
         else:
             series[column.name] = pd.Series([None if is_missing(cell) else cell for cell in column.cells], dtype=object)
-    return pd.DataFrame(series), numerals.warnings
+    return pd.DataFrame(series), reader.warnings
 
 
 def describe(column: pd.Series) -> dict[str, Any]:

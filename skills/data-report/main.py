@@ -29,6 +29,9 @@ def report(
     separator: str | None = None,
     decimal: str | None = None,
     header_line: int | None = None,
+    skip_lines: list[int] | None = None,
+    keep_lines: list[int] | None = None,
+    dash: str | None = None,
 ) -> dict[str, Any]:
     source, target = Path(file), Path(output)
     if not source.is_file():
@@ -37,11 +40,11 @@ def report(
         raise Problem("The report would overwrite the file that it describes.", "Choose another `output`.")
     is_markdown = target.suffix.lower() in (".md", ".markdown")
 
-    table = read_table(source.read_bytes(), encoding, separator, header_line)
-    frame, number_warnings = typed(table, columns, decimal)
+    table = read_table(source.read_bytes(), encoding, separator, header_line, skip_lines or (), keep_lines or ())
+    frame, number_warnings = typed(table, columns, decimal, dash)
     figures = {name: describe(column) for name, column in frame.items()}
     images, chart_warnings = _draw(frame, chart, "png" if is_markdown else "svg")
-    warnings = chart_warnings + table.warnings + number_warnings
+    warnings = table.warnings + number_warnings + chart_warnings
 
     content = Report(source.name, len(frame), figures, images, warnings)
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -61,7 +64,7 @@ def _draw(frame: pd.DataFrame, kind: str, image_format: str) -> tuple[list[tuple
     images, failures, warnings = [], [], []
     for title, drawing in planned[:MAX_CHARTS]:
         try:
-            images.append((clipped(title, 120), charts.draw(drawing, image_format)))
+            images.append((clipped(title, 600), charts.draw(drawing, image_format)))
         except Exception as error:
             logging.exception("A chart failed")
             failures.append(f"{clipped(title)!r}: {clipped(str(error) or type(error).__name__, 120)}")

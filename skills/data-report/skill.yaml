@@ -1,4 +1,4 @@
-version: 1.0.0
+version: 1.1.0
 tags: [data, csv, statistics, charts]
 actions:
   report:
@@ -45,6 +45,18 @@ actions:
           minimum: 1
           maximum: 100000
           description: The line that holds the column names, counted from 1. Only needed if the wrong one is found.
+        skip_lines:
+          type: array
+          items: {type: integer, minimum: 1}
+          description: Lines to leave out, counted from 1. Only needed if a total or a note was counted as data.
+        keep_lines:
+          type: array
+          items: {type: integer, minimum: 1}
+          description: Lines to count as data. Only needed if one was left out as a total or a note.
+        dash:
+          type: string
+          enum: [zero, missing]
+          description: What a dash among numbers means. If left out, it is zero beside a currency and missing alone.
     examples:
       - params: {file: examples/penguins.csv}
         expect: {data: {rows: 344}}

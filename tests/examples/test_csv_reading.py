@@ -1,8 +1,9 @@
-"""How data-report reads a file. These modules need only the standard library, so the many cases run directly."""
+"""How data-report reads a file. These modules need neither pandas nor a sandbox, so the many cases run directly."""
 
 import csv
 import importlib
 import io
+import random
 import re
 from pathlib import Path
 
@@ -18,11 +19,11 @@ EXPECTED = {"item": ["Tea", "Café", "Cocoa"], "price": [1.5, 2.25, -3], "units"
 def read(monkeypatch):
     """Gives a file's columns, as numbers where they are numbers, and its warnings."""
     monkeypatch.syspath_prepend(SKILL)
-    tables, numerals = importlib.import_module("table"), importlib.import_module("numerals")
+    tables, values = importlib.import_module("table"), importlib.import_module("values")
 
-    def read(content, decimal=None, **options):
+    def read(content, decimal=None, dash=None, **options):
         table = tables.read_table(content.encode() if isinstance(content, str) else content, **options)
-        reader = numerals.Numerals(table.columns, table.lines, table.separator, decimal)
+        reader = values.Values(table, decimal, dash)
         columns = {column.name: reader.read(column) or column.cells for column in table.columns}
         return columns, " ".join(table.warnings + reader.warnings)
 
@@ -62,6 +63,7 @@ LEFT_OUT = {
     "export details": ("Report,Sales\nRows,3\n\n" + CLEAN, "Line 4 was taken as the header"),
     "group names": (",Figures,\n" + CLEAN, "Line 2 was taken as the header"),
     "units": (CLEAN.replace("units\n", "units\n,EUR,boxes\n"), "Line 2 was left out as a row of units"),
+    "dashes for units": (CLEAN.replace("units\n", "units\n,-,-\n"), "Line 2 was left out as a row of units"),
     "total": (CLEAN + "Total,0.75,1215\n", "Line 5 ('Total') was left out"),
     "footnote": (CLEAN + "\nPrices include tax\n", "Line 6 ('Prices include tax') was left out"),
     "code fence": (f"```csv\n{CLEAN}```\n", "Line 6 ('```') was left out"),
@@ -176,3 +178,242 @@ def test_options_settle_what_the_file_leaves_open(read):
     assert read(CLEAN.encode("cp1252"), encoding="cp1252")[0] == EXPECTED
     assert read(CLEAN.replace(",", ":"), separator=":")[0] == EXPECTED
     assert read("Doses\n10,20\n1,2\n", header_line=2)[0] == {"10": [1], "20": [2]}
+
+
+SALES = "Region;Menge;Umsatz\nNord;10;100,50\nSüd;20;200,50\nOst;30;300,50\nWest;40;400,50\n"
+SOLD = {"Region": ["Nord", "Süd", "Ost", "West"], "Menge": [10, 20, 30, 40], "Umsatz": [100.5, 200.5, 300.5, 400.5]}
+
+
+def lines(text):
+    return text.replace("/", "\n") + "\n"
+
+
+def last_column(read, text, **options):
+    columns, warnings = read(lines(text), **options)
+    return list(columns.values())[-1], warnings
+
+
+@pytest.mark.parametrize("label", ["Gesamtergebnis", "Total:", "Kokku", "Deutschland", "合計", "2025", ""])
+@pytest.mark.parametrize("figures", ["100;1.002,00", ";1.002,00", "100;1.002,01"])
+def test_a_total_is_left_out_under_any_label(read, label, figures):
+    columns, warnings = read(f"Umsatz 2025;;\n{SALES}{label};{figures}\n")
+    assert columns == SOLD
+    assert re.search(r"Line 7 \(.*\) was left out as .*total", warnings)
+
+
+TOTALS = {
+    "one column": ("k,v/a,120.5/b,80.25/c,45/Kokku,245.75", [120.5, 80.25, 45]),
+    "no label, small numbers": ("k,v/a,1/b,2/,3", [1, 2]),
+    "below years": ("year,v/2022,10/2023,20/2024,40/Kokku,70", [10, 20, 40]),
+    "below dates": ("day;v/01.02.2025;10/02.02.2025;20/Kokku;30", [10, 20]),
+    "beside an average": ("k,price,n,v/a,2,3,6/b,4,5,20/c,3,4,12/Kokku,3,12,38", [6, 20, 12]),
+    "rounded shares": ("k,n,v/a,7,33.3%/b,7,33.3%/c,7,33.3%/Kokku,21,100.0%", [33.3] * 3),
+    "on top": ("k,n,v/World,23,612/a,5,101/b,7,204/c,11,307", [101, 204, 307]),
+    "named subtotals": ("k,v/a,1/b,2/Subtotal,3/c,4/Subtotal,4/d,5/e,6/Subtotal,11/Total,18", [1, 2, 4, 5, 6]),
+    "a scheme of subtotals": ("k,v/a,10/b,20/X,30/c,5/d,7/Y,12/Z,42", [10, 20, 5, 7]),
+    "bare subtotals": ("g,k,v/N,a,10/N,b,20/N,,30/S,c,5/S,,5/W,d,7/W,e,1/W,,8/,,43", [10, 20, 5, 7, 1]),
+    "subtotals on top": (
+        "k,n,v/N,12,305/a,5,101/b,7,204/S,14,718/c,11,307/d,3,411/Total,26,1023",
+        [101, 204, 307, 411],
+    ),
+    "headings": ("k,v/N,/a,1/b,2/Sum,3/S,/c,4/d,5/Sum,9", [1, 2, 4, 5]),
+    "an average too": ("k,v/a,1/b,2/c,6/Average,3/Total,9", [1, 2, 6]),
+    "negative figures": ("k,v/a,100/b,(30)/c,(20)/,50", [100, -30, -20]),
+    "rows were filtered out": ("k,v/a,1/b,2/Total,90", [1, 2]),
+    "it shows the decimal mark": ("k\tv/a\t1.234/b\t901/Total\t2.135", [1234, 901]),
+    "set apart": ("k,v/a,10/b,25//Kokku,35", [10, 25]),
+    "shares of a whole": ("k,v/a,50%/b,30%/c,20%/Kokku,100%", [50, 30, 20]),
+    "zero": ("k,v/a,10/b,-10/Total,0", [10, -10]),
+    "subtotals alone": ("k,v/a,10/b,25/N kokku,35/c,11/d,20/S kokku,31", [10, 25, 11, 20]),
+    "a group of one": ("k,v/a,10/b,25/N kokku,35/c,11/S kokku,11/d,1/e,3/W kokku,4/Z,50", [10, 25, 11, 1, 3]),
+    "chance within a group": ("k,v/a,10/b,20/c,30/X,60/d,11/e,20/Y,31/Z,91", [10, 20, 30, 11, 20]),
+    "above a note": ("k,v/a,1/b,2/,3/Source: us,", [1, 2]),
+}
+
+
+@pytest.mark.parametrize("form", TOTALS)
+def test_totals_of_every_shape(read, form):
+    text, expected = TOTALS[form]
+    values, warnings = last_column(read, text)
+    assert values == expected
+    assert "left out as a total" in warnings
+    assert "counted as data" not in warnings
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("k,v/a,10/b,20/c,30", 4),
+        ("k,v/a,10/b,20/c,30/d,60", 5),
+        ("k,n,v/a,1,10/b,2,20/c,3,30", 4),
+        ("k,n,v/a,10,7/b,20,9/c,30,4", 4),
+        ("k,v/a,10/b,20/c,35/Kokku,66", 5),
+        ("k,n,v/a,1,10/b,4,25/c,7,40/Keskmine,4,25", 5),
+        ("k,n,v/a,1,10/b,5,20/c,3,35/Week: 52,2,3", 5),
+        ("firm,v/Shell,100/BP,80/Total,120", 4),
+        ("k,v/a,10/b,20/Subtotal,30/VAT,6/Total,36", 5),
+        ("k,n,v/a,5,8/b,7,9/c,1,3/Page,1,", 5),
+    ],
+)
+def test_a_doubtful_row_stays_and_is_named(read, text, line):
+    values, warnings = last_column(read, text)
+    assert re.search(rf"Line {line} \('[^']*'\) was counted as data.*`skip_lines`", warnings)
+    assert last_column(read, text, skip_lines=[line])[0] == values[:-1]
+    assert last_column(read, text, keep_lines=[line])[0] == values
+    assert "counted as data" not in last_column(read, text, keep_lines=[line])[1]
+
+
+@pytest.mark.parametrize(
+    "text", ["k,v/a,10/b,20/c,30/d,40", "k,v/a,5/b,5/c,5", "k,v/a,0/b,0/c,0", "k,v/a,1/b,2/Max,900", "v/1/1/2/3/5/8"]
+)
+def test_plain_data_gives_no_warning(read, text):
+    values, warnings = last_column(read, text)
+    assert (len(values), warnings) == (text.count("/"), "")
+
+
+def test_random_data_loses_no_row(read):
+    for seed in range(150):
+        dice = random.Random(seed)
+        most, count = dice.choice([9, 99, 9999]), dice.choice([3, 5, 40])
+        rows = "".join(f"r{n},{dice.randint(0, most)},{dice.randint(0, most)}\n" for n in range(count))
+        assert len(read("k,a,b\n" + rows)[0]["k"]) == count, rows
+
+
+@pytest.mark.parametrize("size", [255, 256, 700])
+def test_totals_in_a_long_table(read, size):
+    group = "".join(f"r,{n % 17 + 20}.5\n" for n in range(size))
+    total = sum(n % 17 + 20.5 for n in range(size))
+    columns, _ = read(f"k,v\n{group},{total}\n{group},{total}\n,{2 * total}\n")
+    assert columns["k"] == ["r"] * size * 2
+
+
+def test_lines_can_be_kept_and_must_exist(read):
+    assert read(SALES + "Gesamt;100;1.002,00\n", keep_lines=[6])[0]["Menge"] == [10, 20, 30, 40, 100]
+    with pytest.raises(Exception, match="line 9"):
+        read(SALES, skip_lines=[9])
+    with pytest.raises(Exception, match="both"):
+        read(SALES, skip_lines=[2], keep_lines=[2])
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Umsatzbericht;;Stand: 31.12.2025",
+        "Umsatzbericht;Vertrieb;31.12.2025",
+        "Umsatzbericht;Vertrieb;Berlin",
+        "Umsatzbericht;;2025",
+        "Bericht;Nr.;4711",
+        "Firma;Muster AG;Seite 1\nKonto:;12345;\n;;",
+    ],
+)
+def test_titles_with_several_cells(read, title):
+    columns, warnings = read(f"{title}\n{SALES}")
+    assert columns == SOLD
+    assert "was taken as the header" in warnings
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        "Quelle: Vertrieb;;Stand: 31.12.2025",
+        "* vorläufig;ohne Steuer;netto",
+        ";;\nErstellt von;Vertrieb;Berlin",
+        ";;\nSeite;1;",
+        "Zeilen:;4;",
+        "Erstellt von;Vertrieb;31.12.2025",
+        "Gesamt;100;1.002,00\nQuelle: Vertrieb;;\nVertraulich;;",
+    ],
+)
+def test_notes_with_several_cells(read, note):
+    columns, warnings = read(f"{SALES}{note}\n")
+    assert columns == SOLD
+    assert "left out as a note" in warnings
+
+
+def test_words_in_the_first_or_last_row_do_not_make_it_a_title_or_a_note(read):
+    columns, _ = read(lines("Area,Units,Sales,Note/North,none,unknown,/South,5,20,/East,3,35,/West,,,closed: no staff"))
+    assert columns["Area"] == ["North", "South", "East", "West"]
+
+
+def test_a_title_above_two_columns(read):
+    assert read(lines("Sales,Q4/item,n/a,1/b,5"))[0] == {"item": ["a", "b"], "n": [1, 5]}
+
+
+def test_a_title_above_text_alone(read):
+    assert list(read(lines("Liste;;Stand: Mai/Name;Ort;Rolle/a;b;c/d;e;f"))[0]) == ["Name", "Ort", "Rolle"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Monat;Stück/01.2025;1.200/02.2025;900/03.2025;1.500", [1200, 900, 1500]),
+        ("Monat;Stück;Umsatz/01.2025;1.200;24.000/02.2025;900;18.000/03.2025;1.500;30.000", [24000, 18000, 30000]),
+        ("Monat;v/10.2025;1.234/11.2025;2.345", [1234, 2345]),
+        ("Monat;v/2025.01;1.234/2025.02;2.345", [1234, 2345]),
+        ("Tag;v/31.01.2025;1.234/28.02.2025;2.345", [1234, 2345]),
+        ("Pos;v/1.1;1.200/1.2;900", [1200, 900]),
+        ("k;v/a;1.234 €/b;2.345 €", [1234, 2345]),
+        ('k,v/a,"1,200"/b,900', [1200, 900]),
+        ("k,v/a,1.234/b,2.345", [1.234, 2.345]),
+    ],
+)
+def test_an_assumed_decimal_mark_is_named(read, text, expected):
+    values, warnings = last_column(read, text)
+    assert values == expected
+    assert "set `decimal`" in warnings
+
+
+@pytest.mark.parametrize(
+    "text", ["k,v/a,1.200/b,900", "Pos;v/1.1;1.234/1.2;2.345", "lat;v/152.52;1.200/148.1;900", "k;v/a;1,799 €"]
+)
+def test_evidence_that_is_thin_or_at_odds_asks_for_the_mark(read, text):
+    with pytest.raises(Exception, match="does not settle it"):
+        read(lines(text))
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        *((cell, 1200.5) for cell in ("R$ 1.200,50", "kr. 1.200,50", "1.200,50 kr.", "CHF 1'200.50", "1 200,50 zł")),
+        *((cell, 1200.5) for cell in ("US$1,200.50", "1200.50 SEK", "Rs.1,200.50", "R 1 200,50", "$1,200.50 CAD")),
+        *((cell, -1200.5) for cell in ("($1,200.50)", "$ (1,200.50)", "(1.200,50) €", "-R$ 1.200,50", "EUR -1200,5")),
+        *((cell, 1200) for cell in ("1.200,- €", "Fr. 1'200.–", "1200円", "₪1200")),
+        ("12,5 %", 12.5),
+        ("%12,5", 12.5),
+        ("(12.5%)", -12.5),
+    ],
+)
+def test_money_and_percentages(read, cell, value):
+    assert read(one_column(cell, delimiter=";")) == ({"name": ["x"], "value": [value]}, "")
+
+
+@pytest.mark.parametrize("cell", ["R2", "Q1", "PEN-12", "SKU 123", "Room 12", "(12", "1-2"])
+def test_names_with_digits_stay_text(read, cell):
+    assert read(one_column(cell)) == ({"name": ["x"], "value": [cell]}, "")
+
+
+@pytest.mark.parametrize(("cell", "value"), [("-   €", 0), ("€ -", 0), ("–", None)])
+def test_dashes(read, cell, value):
+    content = one_column("5,50 €", cell, "7,00 €")
+    columns, warnings = read(content)
+    assert columns["value"] == [5.5, value, 7]
+    assert "`dash`" in warnings
+    assert read(content, dash="zero")[0]["value"] == [5.5, 0, 7]
+    assert read(content, dash="missing")[0]["value"] == [5.5, None, 7]
+
+
+@pytest.mark.parametrize(
+    ("cells", "warning"),
+    [
+        (("R$ 5,00", "US$ 7,00"), "mixes units"),
+        (("12%", "0.15"), "mixes units"),
+        (("1,5 Mio.", "2,5 Mio."), "no known currency or unit"),
+        (("01.2025", "02.2025"), "dates"),
+        (("5", "few"), "only 1 of its cells"),
+        (("EUR", "USD"), "2 currencies"),
+    ],
+)
+def test_text_that_could_pass_for_figures_is_explained(read, cells, warning):
+    columns, warnings = read(one_column(*cells))
+    assert columns["value"] == list(cells)
+    assert warning in warnings

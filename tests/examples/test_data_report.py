@@ -141,3 +141,20 @@ def test_a_wrong_call_changes_nothing(report, workspace, params, code, suggestio
     assert (result.status, result.data["code"]) == ("error", code)
     assert suggestion in result.data["suggestion"]
     assert [path.read_bytes() for path in workspace.iterdir()] == [PENGUINS.read_bytes()]
+
+
+def test_a_ledger_gives_its_figures_whole_labels_and_plain_axes(report, workspace):
+    label = "Nordrhein-Westfalen und angrenzende Gebiete"
+    rows = f"{label};1.000.000,00 €\n{label};-   €\nSüd;5.000.000,00 €\n;6.000.000,00 €\n"
+    (workspace / "sales.csv").write_text(f"Bericht;Stand: 31.12.2025\nRegion;Umsatz\n{rows}", "utf-8")
+    result = report("sales.csv")
+    assert (result.data["rows"], result.data["columns"]["Umsatz"]["mean"]) == (3, 2_000_000)
+    page = Page((workspace / "report.html").read_text("utf-8"))
+    assert len(result.data["warnings"]) == 3
+    assert set(result.data["warnings"]) <= set(page.texts)
+    histogram, bars = (" ".join(" ".join(ElementTree.fromstring(each).itertext()).split()) for each in page.images)
+    assert "4,000,000" in histogram
+    assert "1e6" not in histogram
+    assert label in bars
+    settled = report("sales.csv", chart="none", dash="missing", skip_lines=[3], keep_lines=[6])
+    assert settled.data["columns"]["Umsatz"]["mean"] == 5_500_000
