@@ -22,6 +22,7 @@ NAMES = (
     "search",
     "review",
     "sync",
+    "inspector",
     "images",
     "docker_call",
     "network",

@@ -2,10 +2,12 @@
 
 import json
 import math
+import sqlite3
 import time
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -19,6 +21,14 @@ TIDY_EVERY = 100
 PAGE = 100
 """How many calls one query of a long read covers. Between two, nothing is held that a running call waits for."""
 
+# Cut from the JSON's text, which any SQLite can do. No text can pass for the key, since its quotes are escaped.
+_FROM_SESSION = """substr(record, nullif(instr(record, '"session": "'), 0) + 12, 130)"""
+_SESSION = f"""substr({_FROM_SESSION}, 1, instr({_FROM_SESSION}, '"') - 1)"""
+_INDEXES = {
+    "calls_in_brief": "(number, started, skill, version, action, code, duration_ms, user, conversation)",
+    "calls_by_session": f"({_SESSION}) WHERE action = 'shell'",
+}
+
 
 class Filter(NamedTuple):
     skill: str | None = None
@@ -28,11 +38,22 @@ class Filter(NamedTuple):
     code: str | None = None
     status: str | None = None
     since: float = 0
+    until: float = 0
+    part_of_skill: str | None = None
+    shell_session: str | None = None
+    any_code_of: tuple[str, ...] = ()
 
     def as_sql(self) -> tuple[str, list[object]]:
-        equal = {key: printable(value) for key in self._fields[:5] if (value := getattr(self, key))}
-        status = {"success": ["code IS NULL"], "error": ["code IS NOT NULL"]}.get(self.status or "", [])
-        return " AND ".join(["started >= ?", *(f"{key} = ?" for key in equal), *status]), [self.since, *equal.values()]
+        tests: dict[str, object] = {f"{key} = ?": getattr(self, key) for key in self._fields[:5]} | {
+            "started >= ?": self.since,
+            "started < ?": self.until,
+            "instr(lower(skill), lower(?))": self.part_of_skill,
+            f"action = 'shell' AND {_SESSION} = ?": self.shell_session,
+        }
+        given = {test: printable(value) if isinstance(value, str) else value for test, value in tests.items() if value}
+        status = {"success": "code IS NULL", "error": "code IS NOT NULL"}.get(self.status or "", "1")
+        codes = [f"code IN ({', '.join('?' * len(self.any_code_of))})"] if self.any_code_of else []
+        return " AND ".join([status, *codes, *given]), [*self.any_code_of, *given.values()]
 
 
 class CallLog:
@@ -51,17 +72,35 @@ class CallLog:
             bounds = (number - retention.keep_calls + 1, time.time() - retention.keep_days * 86400)
             self._database.change(f"DELETE FROM calls WHERE number < max(?, ({young}))", bounds)
 
+    def index(self) -> None:
+        """For whoever searches often. Every runner keeps the indexes up from then on, and none needs them."""
+        with suppress(sqlite3.OperationalError):  # as on a full disk
+            for name, content in _INDEXES.items():
+                self._database.change(f"CREATE INDEX IF NOT EXISTS {name} ON calls {content}")
+
     def trace(self, trace_id: str) -> dict[str, Any] | None:
         """Only the first call's tree is read, since callers can give any number of calls one trace."""
+        query = "SELECT record FROM calls WHERE trace_id = ? ORDER BY started LIMIT 1"
+        return self.tree([json.loads(record) for (record,) in self._database.rows(query, [printable(trace_id)])])
 
-        def read(rest: str, *values: str) -> list[dict[str, Any]]:
-            rows = self._database.rows(f"SELECT record FROM calls WHERE trace_id = ? {rest}", values)
-            return [json.loads(record) for (record,) in rows]
-
-        calls = read("ORDER BY started LIMIT 1", printable(trace_id))
+    def tree(self, known: Iterable[dict[str, Any]]) -> dict[str, Any] | None:
+        """The first of these, with the calls that it made under `children`, and so on down. They may still run."""
+        query = "SELECT record FROM calls WHERE trace_id = ? AND parent_id = ?"
+        calls = list(known)
         for call in calls:  # which grows
-            calls.extend(read("AND parent_id = ? ORDER BY started", call["trace_id"], call["call_id"]))
-        return as_tree(calls)
+            rows = self._database.rows(query, (call["trace_id"], call["call_id"]))
+            calls.extend(json.loads(record) for (record,) in rows)
+        by_id: dict[str, dict[str, Any]] = {call["call_id"]: call | {"children": []} for call in calls}
+        for call in sorted(by_id.values(), key=lambda call: call["started"]):
+            if parent := by_id.get(call["parent_id"]):
+                parent["children"].append(call)
+        return next(iter(by_id.values()), None)
+
+    def call(self, trace_id: str, call_id: str) -> dict[str, Any] | None:
+        query = "SELECT number, record FROM calls WHERE trace_id = ? AND instr(record, ?)"
+        rows = self._database.rows(query, (printable(trace_id), json.dumps(call_id)))
+        calls = (json.loads(record) | {"number": number} for number, record in rows)
+        return next((call for call in calls if call["call_id"] == call_id), None)
 
     def numbers(self, after: int = 0) -> range:
         """Of the calls that are recorded now."""
@@ -79,7 +118,7 @@ class CallLog:
         return numbers
 
     def records(self, wanted: Filter, numbers: range) -> Iterator[dict[str, Any]]:
-        """The oldest first. Each has its `number`, to be given as `after` by whoever follows the log."""
+        """In the order of `numbers`. Each has its `number`, to be given as `after` by whoever follows the log."""
         for number, record in self._scan("number, record", wanted, numbers):
             yield json.loads(record) | {"number": number}
 
@@ -104,19 +143,13 @@ class CallLog:
         """The rows that match, in the order of `numbers`."""
         where, values = wanted.as_sql()
         order = "ASC" if numbers.step > 0 else "DESC"
-        query = f"SELECT {columns} FROM calls WHERE number BETWEEN ? AND ? AND {where} ORDER BY number {order}"
+        index = "calls_by_session" if wanted.shell_session else "calls_in_brief"
+        is_indexed = self._database.rows("SELECT 1 FROM sqlite_master WHERE name = ?", [index])
+        calls = f"calls INDEXED BY {index}" if is_indexed else "calls"  # by itself SQLite would read every record
+        query = f"SELECT {columns} FROM {calls} WHERE number BETWEEN ? AND ? AND {where} ORDER BY number {order}"
         for start in range(0, len(numbers), PAGE):
             page = numbers[start : start + PAGE]
             yield from self._database.rows(query, [*sorted((page[0], page[-1])), *values])
-
-
-def as_tree(calls: Iterable[dict[str, Any]]) -> dict[str, Any] | None:
-    """The first call, with those that it made under `children`, and so on down."""
-    by_id: dict[str, dict[str, Any]] = {call["call_id"]: call | {"children": []} for call in calls}
-    for call in by_id.values():
-        if parent := by_id.get(call["parent_id"]):
-            parent["children"].append(call)
-    return next(iter(by_id.values()), None)
 
 
 class _Tally:

@@ -89,6 +89,22 @@ def test_json_is_the_list_of_the_latest_that_match(log, capsys, count):
     assert [each["number"] for each in listed] == (matching if count < 0 else matching[::-1][:count][::-1])
 
 
+def test_indexes_change_no_answer_and_no_format(log, tmp_path):
+    fill(log, 150), fill(log, 2, action="shell", params={"command": '"session": "a"', "session": "ab"})
+    fill(log, 3, action="shell", session="a"), fill(log, 4, params={"session": "a"}), fill(log, 5, action="shell")
+    filters = (Filter(), Filter(user="u3", code="timeout"), Filter(shell_session="a"), Filter(shell_session="ab"))
+
+    def answers():
+        return [(log.latest(each, -1), log.statistics(each)) for each in filters]
+
+    before = answers()
+    log.index()
+    assert answers() == before and [len(calls) for calls, _ in before] == [164, 9, 3, 2]
+    with closing(sqlite3.connect(tmp_path / "state/records/calls.sqlite")) as other:
+        assert other.execute("PRAGMA user_version").fetchone() == (1,)
+        assert {"calls_in_brief", "calls_by_session"} < {row[1] for row in other.execute("PRAGMA index_list(calls)")}
+
+
 def test_text_is_one_table_and_folds_what_is_too_wide(log, capsys):
     fill(log, 150), fill(log, 1, skill="日本語\x1b[2J", parent_id="c0")
     run_log("-n", "200")

@@ -39,6 +39,7 @@ def make_app(service: Service, local: Caller | None) -> ASGIApp:
         return await (calls.run(request) if is_run else run_in_threadpool(records.latest, service, request))
 
     routes = [
+        Route("/", _signpost),
         Route(HEALTH, partial(_health, service)),
         Route("/v1/openapi.json", lambda _: as_json(described)),
         *skills.routes(service),
@@ -68,6 +69,12 @@ def make_app(service: Service, local: Caller | None) -> ASGIApp:
         routes=routes, lifespan=lifespan, exception_handlers=dict.fromkeys(kinds, partial(_failed, service))
     )
     return Gate(app, service, local)
+
+
+async def _signpost(_: Request) -> Response:
+    """A browser follows it, and curl prints it."""
+    text = "Skill Runner. The inspector is at /inspector, and /v1/openapi.json describes the API.\n"
+    return Response(text, 307, {"Location": "inspector"}, "text/plain")
 
 
 async def _health(service: Service, request: Request) -> Response:
