@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from runner.base.failure import CODES, Failure
-from runner.call.admit.breaker import Breakers, _is_the_skills_fault
+from runner.call.admit.breaker import Breakers, is_the_skills_fault
 from runner.call.admit.loops import MOST_REPEATS
 from runner.call.host import Host
 from runner.call.request import Caller
@@ -18,13 +18,13 @@ from runner.records.log import CallLog, Filter
 from runner.skill.model import Skill
 
 Call = dict[str, Any]
-_COUNTED = tuple(code for code in CODES if _is_the_skills_fault(Failure(code, "", "")))
+_COUNTED = tuple(code for code in CODES if is_the_skills_fault(Failure(code, "", "")))
 
 
 def open_breakers(breakers: Breakers, host: Host) -> Iterator[dict[str, Any]]:
-    for (source, digest), trouble in sorted(breakers._troubles.copy().items()):
+    for (source, digest), trouble in breakers.refusing():
         wait, whom = trouble.closed_at - time.monotonic(), trouble.only_for
-        if wait > 0 and 0 < breakers.settings.failures <= trouble.failures and (skill := _served(host, source, digest)):
+        if skill := _served(host, source, digest):
             yield {
                 "skill": trouble.name,
                 "version": skill.version,
@@ -58,7 +58,7 @@ def _counts(call: Call) -> bool:
         ended = re.search(r'"exit_code": (-?\d+)', str(details))
         details = {"exit_code": int(ended[1]), **(call["logs"] or {})} if ended else {}
     is_an_action_that_ran = call["action"] != "shell" and "first_trace_id" not in call
-    return is_an_action_that_ran and _is_the_skills_fault(Failure(call["code"], "", "", details=details))
+    return is_an_action_that_ran and is_the_skills_fault(Failure(call["code"], "", "", details=details))
 
 
 def failures_in_a_row(call: Call) -> int:
