@@ -95,7 +95,8 @@ def read_table(
         columns = _columns(header, rows)
     for column in columns:
         column.adds_up_with = totals.marks.get(column.name)
-    if short := [row.line for row in rows if len(row.cells) < header.width]:
+    width = header.width
+    if short := [row.line for row in rows if len(row.cells) < width]:
         warnings.append(
             f"Rows shorter than the header: {len(short):,}, starting with line {short[0]}. "
             "Their last cells count as missing."
