@@ -45,6 +45,7 @@ class Connection:
         self._server: ServerStream | None = None
         self._for_requests: Stream | None = None
         self._shut: int | None = None
+        self._shut_at = float("inf")
         access = shared.access
         secrets = [secret for secret in access.secrets if not secret.is_exposed and secret.is_for(host, port)]
         self._terms = Terms(host, port, rules_for(access.domains, host, port), secrets, False, access.is_dry_run)
@@ -56,7 +57,7 @@ class Connection:
             target = self._target if self._terms.rules else f"{self.host}:{self.port}"
             return Incident(self.host, refusal.target or target, refusal.reason, refusal.kind)
         except Outage as outage:
-            is_real = self._shut is None or self._is_dialling
+            is_real = outage.at <= self._shut_at or self._is_dialling  # the skill may leave on hearing of it
             return Incident(self.host, self._target, str(outage), "outage") if is_real else None
         except OSError:  # one side hung up, which the other is shown by a reset
             pass
@@ -70,7 +71,7 @@ class Connection:
 
     def shut(self, how: int) -> None:
         """From another thread, once the skill has stopped listening."""
-        self._shut = how
+        self._shut, self._shut_at = how, min(self._shut_at, time.monotonic())
         if self._server:
             self._server.shut(how)
 

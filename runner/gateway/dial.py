@@ -3,6 +3,7 @@
 import base64
 import os
 import socket
+import time
 from urllib.parse import unquote, urlsplit
 
 from runner.gateway.rules import Refusal, is_public
@@ -12,6 +13,10 @@ DIAL_SECONDS = 10
 
 class Outage(Exception):
     """Its text follows "because"."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.at = time.monotonic()
 
 
 class Dialler:

@@ -4,10 +4,12 @@ import hashlib
 import json
 import socket
 import threading
+import time
 
 import pytest
 import trustme
 
+from runner.gateway.requests import Requests
 from tests.support.lab import code, eventually, ok
 from tests.support.marks import case, cold_only, natively
 from tests.support.servers import echo
@@ -182,7 +184,12 @@ def test_tls_is_opened_only_where_a_rule_needs_it(lab, net):
 
 
 @pytest.mark.parametrize("flaw", ["authority", "name"])
-def test_opened_tls_is_verified(lab, net, flaw):
+def test_opened_tls_is_verified(lab, net, flaw, monkeypatch):
+    def until_the_skill_has_left(*arguments, answer=Requests._answer):
+        answer(*arguments)
+        time.sleep(0.1)
+
+    monkeypatch.setattr(Requests, "_answer", until_the_skill_has_left)
     server = net.web(trustme.CA()) if flaw == "authority" else net.web(net.authority, ["other.example.test"])
     place = f"api.example.test:{server.port}"
     result = run(lab, f"get('https://{place}/')", {"host": place, "methods": "GET"})
