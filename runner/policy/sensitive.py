@@ -143,7 +143,7 @@ class Sensitive:
         """Whether writing there would run or widen something later. What is hidden is protected too."""
         if self.is_lifted(path):
             return False
-        names = folded_names(path[len(self._checkout) :] if self._checkout and within(path, self._checkout) else path)
+        names = self._names_of(path)
         if steers_git(path, names) or any(map(_is_protected, _on_the_way(names))):
             return True
         return self.hides(path) or (folded_path(path) + os.sep).startswith(self._in_fixed)
@@ -156,9 +156,13 @@ class Sensitive:
     def is_for_lifting(self, path: str) -> bool:
         """Whether a message may propose `unprotect`. Never for Git's folder, or what the runner or its hook obeys."""
         is_the_runners = any(within(folded_path(path), top) for top in self._fixed + self._private)
-        names = folded_names(path[len(self._checkout) :] if self._checkout and within(path, self._checkout) else path)
+        names = self._names_of(path)
         steers_the_hook = any(name in _HOOKED and below != "skills" for name, below in pairwise([*names, ""]))
         return not (is_the_runners or steers_the_hook or ".git" in folded_names(path))
+
+    def _names_of(self, path: str) -> list[str]:
+        """From the checkout on, if it lies in that."""
+        return folded_names(path[len(self._checkout) :] if self._checkout and within(path, self._checkout) else path)
 
     def is_lifted(self, path: str) -> bool:
         return any(within(path, top) for top in self.lifted)

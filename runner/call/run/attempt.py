@@ -153,7 +153,7 @@ def _with_what_it_met(outcome: Outcome, plan: Plan, strays: list[str]) -> Outcom
         notices.append(Failure("path_denied", error, advice, wants=[("write", name) for name in strays]))
     own = plan.skill.plugin.source if plan.skill.plugin else plan.skill.source
     notices += (outside := outside_notice(plan.params["command"], outcome.data["stderr"], plan.grant, own))
-    notes += [] if outside else filter(None, [home_note(plan)])
+    notes += [] if outside else filter(None, [home_note(plan, own)])
     if outcome.data["exit_code"]:
         said = f"{outcome.data['stdout']}\n{outcome.data['stderr']}"
         notices += filter(None, [unset_secrets(said, plan.skill.policy)])

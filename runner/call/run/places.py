@@ -43,13 +43,12 @@ def unlinked_note(name: str, target: str) -> str:
     return f"In the sandbox, {spelt} does not lead to the host's files, and no change to it is applied. Use {target}."
 
 
-def home_note(plan: Plan) -> str | None:
+def home_note(plan: Plan, skill_folder: str) -> str | None:
     """For an agent's command, whose model means the person's home. Reading or writing the sandbox's is no error."""
     command, grant, homes = plan.request.command, plan.grant, sorted(_homes(plan))
     if not (command and command.spellings and homes):
         return None
-    own = plan.skill.plugin.source if plan.skill.plugin else plan.skill.source
-    shown = [own, grant.workspace, *dict(plan.spellings), *(each.named_as for each in grant.accesses)]
+    shown = [skill_folder, grant.workspace, *dict(plan.spellings), *(each.named_as for each in grant.accesses)]
     any_spelling = "|".join(map(re.escape, ["~", "$HOME", "${HOME}", *homes]))
     # Whatever is cut short at a quote or an escape may go on into what is shown.
     found = re.findall(rf"""(?<![\w/])(?:{any_spelling})"?/([^\s'"`;&|<>()\\$*?{{]*)(\S?)""", command.text)

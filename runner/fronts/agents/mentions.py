@@ -5,6 +5,7 @@ It errs towards too many: every `cd` may or may not have happened, and text in q
 
 import os
 
+from runner.fronts.agents.skill_folders import above
 from runner.fronts.agents.words import UNKNOWN, Splitter
 
 TYPE_CHECKING = False
@@ -89,7 +90,7 @@ class Mentions:
         folders = self._folders
         if UNKNOWN in word:  # what is missing is most likely one of these
             word = word.rpartition(UNKNOWN)[2].lstrip("/")
-            folders = [*folders, self._at_home("~"), *_above(folders[0])] if "/" in word else []
+            folders = [*folders, self._at_home("~"), *above(folders[0])] if "/" in word else []
         for spelling in _without_braces(word):
             for path in dict.fromkeys(os.path.join(folder, self._at_home(spelling)) for folder in folders):
                 yield path
@@ -110,11 +111,6 @@ def _is_simple(command: str) -> bool:
     before_tilde, tilde, after = command.partition("~")  # in quotes, either spelling of the home is a plain name
     is_tilde_bare = not tilde or (after.startswith("/") and not {"'", '"'}.intersection(before_tilde))
     return is_tilde_bare and not ("$" in command and "'" in command.partition("$")[0])
-
-
-def _above(folder: str) -> "Iterator[str]":
-    while folder != (folder := os.path.dirname(folder)):
-        yield folder
 
 
 def _without_braces(word: str) -> list[str]:

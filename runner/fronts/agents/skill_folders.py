@@ -62,14 +62,13 @@ class SkillFolders:
 
 def plugin_of(skill: str) -> str:
     """Its folder, or nothing."""
-    for _, folder in zip(range(_PLUGIN_DEPTH + 1), _and_above(skill), strict=False):
+    for folder in [skill, *above(skill)][: _PLUGIN_DEPTH + 1]:
         if os.path.isdir(f"{folder}/.claude-plugin"):
             return folder
     return ""
 
 
-def _and_above(folder: str) -> "Iterator[str]":
-    yield folder
+def above(folder: str) -> "Iterator[str]":
     while folder != (folder := os.path.dirname(folder)):
         yield folder
 
