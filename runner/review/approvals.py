@@ -83,7 +83,7 @@ class Approvals:
 
     def withholds(self, skill: Skill) -> bool:
         if records := self.binding(skill):
-            return self.digest(skill) not in [each.get(key) for each in records for key in ("digest", "alone")]
+            return not self._matching(skill, records)
         return self._config.approval == "always"
 
     def binding(self, skill: Skill) -> list[dict[str, Any]]:
@@ -98,8 +98,7 @@ class Approvals:
 
     def standing(self, skill: Skill, uses_own_policy: bool = True) -> Standing:
         if records := self._records_of(skill := skill.ungranted):
-            digest = self.digest(skill)
-            if record := next((each for each in records if digest in (each.get("digest"), each.get("alone"))), None):
+            if record := self._matching(skill, records):
                 return Standing("approved", record=record)
             record = max(records, key=lambda each: str(each.get("at")))
             return Standing("changed", self._what_changed(skill, record), record)
@@ -125,6 +124,10 @@ class Approvals:
     def of_teams(self, source: str) -> list[tuple[str, dict[str, Any]]]:
         """Those that `runner sync` brought, each with its team file."""
         return team_approvals(source, real_path(str(self._home.installed)))
+
+    def _matching(self, skill: Skill, records: list[dict[str, Any]]) -> dict[str, Any] | None:
+        digest = self.digest(skill)
+        return next((each for each in records if digest in (each.get("digest"), each.get("alone"))), None)
 
     def _records_of(self, skill: Skill) -> list[dict[str, Any]]:
         own = records.get(self._key_of(skill)) if (records := self._records()) else None

@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Sequence
 
+from runner.base.words import counted
 from runner.policy.model import PathRule, Policy
 
 _MOST_LETTERS = 24
@@ -46,4 +47,4 @@ def _paths(rules: Sequence[PathRule]) -> str:
 def _named(names: Sequence[str], noun: str) -> str:
     if len(names) == 1 and len(names[0]) <= _MOST_LETTERS:
         return names[0]
-    return f"{len(names)} {noun}{'s' * (len(names) > 1)}"
+    return counted(len(names), noun)
