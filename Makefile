@@ -6,11 +6,12 @@ PYTEST := $(BIN)/pytest --numprocesses 3 --maxschedchunk 4
 NONE_CHOSEN := 5
 AGENTS := build/agents
 FRAMEWORKS := build/frameworks
+SERVICES := build/services
 
 # Without bytecode, every command would compile the runner anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-docker test-kubernetes test-programs test-agents test-frameworks test-reuse test-pythons test-vm fuzz lint bench schemas
+.PHONY: demo test test-docker test-kubernetes test-programs test-agents test-frameworks test-services test-reuse test-pythons test-vm fuzz lint bench schemas
 
 demo: $(READY)
 	mkdir -p build/demo
@@ -18,7 +19,7 @@ demo: $(READY)
 	$(BIN)/runner exec data-report --skills skills --workspace build/demo --params '{"file": "penguins.csv"}'
 	@echo "Open build/demo/report.html" >&2
 
-# Each test is in exactly one of the next six; tests/support/targets.py sorts them.
+# Each test is in exactly one of the next seven; tests/support/targets.py sorts them.
 test: $(READY)
 	$(PYTEST) $(ARGS)
 
@@ -42,6 +43,9 @@ test-frameworks: $(FRAMEWORKS)/.installed
 	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(FRAMEWORKS)/bin/pytest -p asyncio --asyncio-mode auto \
 		-o asyncio_default_fixture_loop_scope=function -W ignore::pytest.PytestUnknownMarkWarning \
 		--frameworks tests/frameworks $(ARGS)
+
+test-services: $(READY) $(SERVICES)/.installed
+	PATH="$$PATH:$(abspath $(SERVICES))/bin" $(PYTEST) --services tests/services --dist loadfile $(ARGS)
 
 test-reuse: $(READY)
 	$(PYTEST) --start reused tests/conformance $(ARGS)
@@ -74,6 +78,10 @@ $(AGENTS)/.installed: tests/agents/package.json
 	cp $< $(AGENTS)/
 	npm install --prefix $(AGENTS) --ignore-scripts --no-package-lock --no-audit --no-fund
 	node $(AGENTS)/node_modules/@anthropic-ai/claude-code/install.cjs
+	touch $@
+
+$(SERVICES)/.installed:
+	micromamba create --quiet --yes --prefix $(abspath $(SERVICES)) --channel conda-forge 'llama.cpp=*=cpu*' seaweedfs valkey-server
 	touch $@
 
 # Apart from .venv, since they are large, and langchain-tests brings plugins that every pytest would load.

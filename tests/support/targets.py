@@ -7,7 +7,7 @@ import pytest
 ENGINES = ("native", "docker", "kubernetes")
 STARTS = ("cold", "warm", "reused")
 TESTS = Path(__file__).resolve().parents[1]
-OWN_TARGETS = ("programs", "agents", "frameworks")
+OWN_TARGETS = ("programs", "agents", "frameworks", "services")
 """Folders that are each taken alone, by the option of their name."""
 
 
@@ -16,6 +16,7 @@ def pytest_addoption(parser):
     parser.addoption("--programs", action="store_true", help="take tests/programs alone, on native and on Docker")
     parser.addoption("--agents", action="store_true", help="take tests/agents alone")
     parser.addoption("--frameworks", action="store_true", help="take tests/frameworks alone")
+    parser.addoption("--services", action="store_true", help="take tests/services alone")
     parser.addoption(
         "--start",
         choices=STARTS,
