@@ -65,6 +65,7 @@ BY_HAND = {
     "TRACE_ID": "$(runner exec disk-usage | jq -r .meta.trace_id)",
     "runner log --follow --json --user u1": "timeout 1 runner log --follow --json --user u1 || [[ $? = 124 || $? = 137 ]]",  # it ran until it was ended
     "runner policy diff main .": "git init -qb main && git add . && git commit -qm a && runner policy diff main .",
+    "runner exec daily-report": "cd ../.. && git init -q && runner exec daily-report",
     "runner serve --skills skills": "runner serve --skills skills 2> log & trap 'kill $!' EXIT; until grep -q Serving log; do sleep 0.1; kill -0 $!; done",
     "curl --unix-socket PATH": "curl --fail --unix-socket $(sed -n 's/Serving at unix://p' log)",
 }  # fmt: skip

@@ -49,7 +49,8 @@ def test_one_line_of_configuration_gives_every_skill(desk, serve, inspector, sha
         return json.loads(done.stdout)
 
     listed = {tool["name"].partition("__")[0] for tool in ask("tools/list", "--strict")["tools"]}
-    assert listed == {"add", "guide", "describe_skill", *os.listdir(REPOSITORY / "skills")}
+    bundled = {each.parent.name for each in REPOSITORY.glob("skills/**/SKILL.md")}
+    assert listed == {"add", "guide", "describe_skill", *bundled}
     assert ask("tools/call", "--tool-name", "add", "--tool-arg", "a=1", "b=2")["structuredContent"]["data"] == {
         "sum": 3
     }

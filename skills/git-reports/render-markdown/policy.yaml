@@ -1,0 +1,2 @@
+read: [{param: file}]
+write: [{param: output, match: "*.html"}]
