@@ -7,6 +7,7 @@ NONE_CHOSEN := 5
 AGENTS := build/agents
 FRAMEWORKS := build/frameworks
 SERVICES := build/services
+WITH_SERVICES := PATH="$$PATH:$(abspath $(SERVICES))/bin"
 
 # Without bytecode, every command would compile the runner anew.
 unexport PYTHONDONTWRITEBYTECODE
@@ -27,8 +28,8 @@ test-docker: $(READY)
 	$(PYTEST) --engine docker $(ARGS)
 
 # A pod's start is partly spent waiting for the kubelet, so more run at once.
-test-kubernetes: $(READY)
-	.ci/kubernetes-cluster run sh -ec '\
+test-kubernetes: $(READY) $(SERVICES)/.installed
+	$(WITH_SERVICES) .ci/kubernetes-cluster run sh -ec '\
 		$(PYTEST) --engine kubernetes --numprocesses 4 --maxschedchunk 1 -m "not disruptive" $(ARGS); \
 		$(PYTEST) --engine kubernetes --numprocesses 0 -m disruptive $(ARGS) || [ $$? = $(NONE_CHOSEN) ]'
 
@@ -45,7 +46,7 @@ test-frameworks: $(FRAMEWORKS)/.installed
 		--frameworks tests/frameworks $(ARGS)
 
 test-services: $(READY) $(SERVICES)/.installed
-	PATH="$$PATH:$(abspath $(SERVICES))/bin" $(PYTEST) --services tests/services --dist loadfile $(ARGS)
+	$(WITH_SERVICES) $(PYTEST) --services tests/services --dist loadfile $(ARGS)
 
 test-reuse: $(READY)
 	$(PYTEST) --start reused tests/conformance $(ARGS)

@@ -4,6 +4,6 @@ COPY pyproject.toml README.md /source/
 COPY runner /source/runner
 COPY policies /source/policies
 COPY sandbox_images /source/sandbox_images
-RUN pip install --no-cache-dir '/source[kubernetes]'
+RUN pip install --no-cache-dir '/source[kubernetes,redis]'
 COPY skills /skills
 USER 65532:65532

@@ -1,5 +1,5 @@
 # kubectl apply -k deploy/kubernetes        See docs/kubernetes.md.
-resources: [access.yaml, server.yaml]
+resources: [access.yaml, server.yaml, valkey.yaml]
 images:
   - name: skill-runner-server
     newName: registry.example.test/team/skill-runner-server

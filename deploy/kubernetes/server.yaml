@@ -25,6 +25,7 @@ spec:
           workingDir: /work
           env:
             - {name: RUNNER_HOME, value: /state/runner}
+            - {name: REDIS_URL, value: "redis://:$(REDIS_PASSWORD)@valkey:6379"}
           envFrom:
             - secretRef: {name: skill-runner}
           ports:

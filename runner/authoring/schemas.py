@@ -11,7 +11,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from runner.base.home import bundled
 from runner.base.units import parse_duration, parse_size
-from runner.config.file import ConfigFile
+from runner.config.file import ConfigFile, RedisSection
 from runner.policy.file import ActionRules, CeilingSection, DomainEntry, PathEntry, PolicyFile, WriteEntry
 from runner.policy.presets import preset_names
 from runner.skill.manifest import Manifest, NeedsSection
@@ -47,6 +47,7 @@ _SHORT_FORMS: dict[Any, JsonSchemaValue] = {
     WriteEntry: _TEXT,
     ActionRules: {"type": "null"},
     DomainEntry: {"type": "string"},
+    RedisSection: {"type": "string"},
 }
 
 

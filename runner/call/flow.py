@@ -52,8 +52,10 @@ def _report_on(request: Request, host: Host, monitor: Monitor) -> Report:
         plan = prepare(decision.plan(), host, monitor)
         step_done("prepare")
         run = partial(_admit_and_run, plan, report, host, monitor)
-        run_unless_cached = partial(host.services.cache.through, plan, report, monitor, run)
-        return only_once(plan, report, audit.database, host.home, monitor, run_unless_cached)
+        run = partial(host.services.cache.through, plan, report, host.memory, monitor, run)
+        if host.config.redis:  # the home knows a key too, so that it outlasts a Redis that has lost its data
+            run = partial(only_once, plan, report, host.memory, monitor, run)
+        return only_once(plan, report, host.services.local_memory, monitor, run)
     except Exception as error:
         return report.failed(_with_remedy(error, decision, host))
 
@@ -67,7 +69,7 @@ def _admit_and_run(plan: Plan, report: Report, host: Host, monitor: Monitor) -> 
     services, action, caller = host.services, plan.action, plan.request.caller
     try:
         if action.effect == "destructive" and not plan.request.dry_run:
-            report = report.noting(confirmed_by=confirmed_by(plan, host.audit.database))
+            report = report.noting(confirmed_by=confirmed_by(plan, host.memory))
         breaker = nullcontext() if plan.request.command else services.breakers.guard(plan.skill, caller.user or caller)
         with breaker, services.admission.turn(plan, monitor):
             if host.audit.subscribers:

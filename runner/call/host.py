@@ -18,6 +18,7 @@ from runner.config.grants import grants_file
 from runner.config.load import load_config, restricted
 from runner.config.model import Config
 from runner.policy.sensitive import Sensitive
+from runner.records.memory.protocol import Memory
 from runner.review.approvals import Approvals
 from runner.review.grants import Grants
 from runner.review.withheld import for_models
@@ -112,6 +113,19 @@ class Host:
             if self.options.keeps_last_good:
                 return self
             raise
+
+    @property
+    def memory(self) -> Memory:
+        services, redis = self.services, self.config.redis
+        return services.shared_memory(redis) if redis else services.local_memory
+
+    def known_as(self, skill: Skill) -> str:
+        """Replicas may keep their skills and homes in different folders, but have one search path."""
+        if self.config.redis and self.scope == REMOTE_SCOPE:
+            for number, root in enumerate(self.catalog.roots):
+                if within(skill.source, root):
+                    return f"{number}:{os.path.relpath(skill.source, root)}"
+        return skill.source
 
     def listing_for_models(self, with_agents: bool = False) -> list[Listed]:
         return for_models(self.catalog.listing(with_agents), self.catalog, self.approvals)

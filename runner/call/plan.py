@@ -48,6 +48,8 @@ class Plan(NamedTuple):
     """None where nobody could want the old files back."""
     spellings: tuple[tuple[str, str], ...] = ()
     """The links that it takes for a command's other names of its folders to lead there."""
+    known_as: str = ""
+    """The skill's folder, or what stands for it in keys and confirmations."""
 
     def can_mount(self, path: str, status: os.stat_result, for_writing: bool) -> bool:
         return (self.may_overlay or not for_writing) and self.engine.can_mount(path, status, for_writing)

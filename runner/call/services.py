@@ -4,6 +4,7 @@ import threading
 import weakref
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from runner.base.forks import in_each_child
 from runner.base.home import Home
@@ -13,15 +14,27 @@ from runner.call.admit.turns import Admission
 from runner.call.run.sessions.registry import Sessions
 from runner.call.run.spares import Spares
 from runner.catalog.last_good import LastGood
-from runner.config.model import AdmissionSettings, BreakerSettings, Config, SessionSettings, SpareSettings
+from runner.config.model import (
+    AdmissionSettings,
+    BreakerSettings,
+    Config,
+    RedisSettings,
+    SessionSettings,
+    SpareSettings,
+)
 from runner.engine.choice import Engines
 from runner.records.audit import Audit
+from runner.records.memory.local import LocalMemory
+
+if TYPE_CHECKING:
+    from runner.records.memory.shared import SharedMemory
 
 
 class Services:
     def __init__(self, home: Home) -> None:
         self.audit = Audit(home)
         self.last_good = LastGood(partial(self.audit.publish, "problem"))
+        self.local_memory = LocalMemory(self.audit.database, home)
         self._home = home
         self._start_afresh()
         in_each_child(self, Services._start_afresh)
@@ -30,13 +43,14 @@ class Services:
         self.spares = Spares(SpareSettings())
         self.sessions = Sessions(SessionSettings(), self._home)
         self._engines: dict[object, Engines] = {}
+        self._shared: dict[RedisSettings, SharedMemory] = {}
         self._lock = threading.Lock()
         self._forget_other_calls()
 
     def _forget_other_calls(self) -> None:
         self.admission = Admission(AdmissionSettings(), self._home)
         self.breakers = Breakers(BreakerSettings())
-        self.cache = ResultCache(self.audit.database, 0)
+        self.cache = ResultCache(0)
 
     def for_one_command(self) -> "Services":
         """With the same engines, spares and sessions. No other call can make it wait or fail, as in its own process."""
@@ -56,6 +70,17 @@ class Services:
                 self._engines[key] = Engines(choice, config, self._home)
             return self._engines[key]
 
+    def shared_memory(self, settings: RedisSettings) -> "SharedMemory":
+        from runner.records.memory.shared import SharedMemory
+
+        def tell(problem: str) -> None:
+            self.audit.publish("problem", {"place": "redis", "problem": problem})
+
+        with self._lock:
+            if settings not in self._shared:
+                self._shared[settings] = SharedMemory(settings, tell)
+            return self._shared[settings]
+
     def closed_with(self, owner: object) -> Callable[[], object]:
         """When `owner` is collected, or at exit. Returns what does it now."""
         now = weakref.finalize(self, self.close)  # which keeps this alive until it is called
@@ -70,4 +95,6 @@ class Services:
         self.spares.close()
         while self._engines:
             self._engines.popitem()[1].close()
+        while self._shared:
+            self._shared.popitem()[1].close()
         self.audit.close()

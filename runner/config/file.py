@@ -29,6 +29,7 @@ from runner.config.model import (
     DockerSettings,
     KubernetesSettings,
     NetworkLimits,
+    RedisSettings,
     Retention,
     Secret,
     ServerSettings,
@@ -39,7 +40,7 @@ from runner.config.model import (
     UndoSettings,
     Waiver,
 )
-from runner.config.names import image_name, object_name, origin, registry_name, server_name, token_digest
+from runner.config.names import image_name, object_name, origin, redis_url, registry_name, server_name, token_digest
 from runner.policy.file import CeilingSection, Count, Duration, HostPattern, PathText, Size, VariableName
 from runner.policy.hostnames import normalise_host, parse_host_pattern
 from runner.policy.model import DomainRule
@@ -187,6 +188,22 @@ class ServerSection(Section):
         return ServerSettings(tokens, tuple(self.hosts), tuple(self.origins), **bounds)
 
 
+class RedisSection(Section):
+    url: Annotated[str, AfterValidator(redis_url)] | None = None
+    env: VariableName | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_url(cls, given: Any) -> Any:
+        return {"url": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.url is None) == (self.env is None):
+            raise ValueError("give either `url` or `env`")
+        return self
+
+
 class KubernetesSection(Section):
     context: str | None = None
     namespace: Annotated[str, AfterValidator(object_name)] | None = None
@@ -245,6 +262,7 @@ class ConfigFile(Versioned):
     docker: DockerSection = DockerSection.model_construct()
     server: ServerSection = ServerSection.model_construct()
     kubernetes: KubernetesSection = KubernetesSection.model_construct()
+    redis: RedisSection | None = None
 
 
 _MORE_THAN_PROGRAMS = ("/dev", "/etc", "/home", "/proc", "/run", "/sys", "/tmp", "/var")
@@ -323,6 +341,7 @@ def parse_config(path: str, content: bytes) -> Config:
         docker=file.docker.settings(),
         server=file.server.settings(),
         kubernetes=file.kubernetes.settings(),
+        redis=RedisSettings(file.redis.url, file.redis.env) if file.redis else None,
         programs=tuple(map(program, file.programs)),
         browsers_from=None if (urls := file.dependencies.browsers_from) is None else tuple(urls),
     )

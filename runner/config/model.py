@@ -140,6 +140,13 @@ class ServerSettings(NamedTuple):
     workspace_files: int = 20_000
 
 
+class RedisSettings(NamedTuple):
+    """It has either `url` or `env`, the variable that holds one."""
+
+    url: str | None
+    env: str | None
+
+
 class KubernetesSettings(NamedTuple):
     context: str | None = None
     namespace: str | None = None
@@ -217,6 +224,7 @@ class Config(NamedTuple):
     """A mirror's URL, and those that it may redirect to. None leaves it to Playwright."""
     daemon: str
     agents: AgentSettings
+    redis: RedisSettings | None
     grants: dict[str, tuple[Granted, ...]] = {}
     """By skill folder. They have a file of their own."""
     is_always_restricted: bool = False

@@ -23,6 +23,15 @@ def registry_name(text: str) -> str:
     return text.rstrip("/")
 
 
+def redis_url(text: str) -> str:
+    """The client would take a mistyped database for number 0. No message shows the URL, which may hold a password."""
+    server = rf"rediss?://([^/?#@\s]*@)?(?i:{_HOST})(:[0-9]{{1,5}})?(/[0-9]*)?"
+    if not re.fullmatch(rf"({server}|unix://([^/?#@\s]*@)?/[^?#]+)(\?\w+=[^#\s]*)?", text):
+        forms = "redis://[USER:PASSWORD@]HOST[:PORT][/NUMBER], the same with rediss://, or unix:///PATH"
+        raise ValueError(f"should be {forms}. In a password, write / ? # @ as %2F %3F %23 %40")
+    return text
+
+
 def object_name(text: str) -> str:
     advice = "should be a name as Kubernetes has them: lower-case letters, digits, - and ."
     return _fitting(text, r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?", advice)

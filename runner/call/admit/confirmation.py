@@ -5,14 +5,13 @@ import json
 from runner.base.failure import Failure
 from runner.base.store import key_of
 from runner.call.plan import Plan
-from runner.records.confirmations import Confirmations
-from runner.records.database import Database
+from runner.records.memory.protocol import Memory
 
 
-def confirmed_by(plan: Plan, database: Database) -> str:
+def confirmed_by(plan: Plan, memory: Memory) -> str:
     """Raises `confirmation_required`."""
-    skill, request, caller, waiting = plan.skill, plan.request, plan.request.caller, Confirmations(database)
-    exactly = (skill.source, skill.digest, skill.policy, plan.action.name, plan.params_text)
+    skill, request, caller = plan.skill, plan.request, plan.request.caller
+    exactly = (plan.known_as, skill.digest, skill.policy, plan.action.name, plan.params_text)
     question = {
         "id": key_of(exactly, request.uploads, plan.scope, caller.user, caller.conversation)[:20],
         "skill": skill.name,
@@ -23,7 +22,7 @@ def confirmed_by(plan: Plan, database: Database) -> str:
         "user": caller.user,
         "workspace": plan.grant.workspace,
     }
-    if by := waiting.use(str(question["id"])):
+    if by := memory.use(str(question["id"])):
         return by
     answer = request.confirm(json.loads(json.dumps(question))) if request.confirm else None
     if answer is True:
@@ -31,7 +30,7 @@ def confirmed_by(plan: Plan, database: Database) -> str:
     what = f"{skill.name}'s action {plan.action.name} is destructive"
     if answer is False:
         raise Failure("confirmation_required", f"{what}, and the person said no.", "Do not call it again unless asked.")
-    waiting.ask(question)
+    memory.ask(question)
     advice = (
         f"Ask the user to run `runner confirm {question['id']}` in a terminal of their own. "
         "Then call again with the same parameters. A dry run needs no confirmation."

@@ -1,43 +1,34 @@
 """With an idempotency key, the first call's result goes to every later one. They wait while it runs."""
 
 import json
-import time
 from collections.abc import Callable
 
 from runner.base.failure import Failure
-from runner.base.home import Home
-from runner.base.locks import locked_without_trace
 from runner.base.progress_monitor import Monitor
 from runner.base.result import Result
 from runner.base.store import key_of
 from runner.call.plan import Plan
 from runner.call.report.report import Report
-from runner.records.database import Database
-
-RECEIPT_SECONDS = 24 * 3600
+from runner.records.memory.protocol import Memory, Receipt
 
 
-def only_once(
-    plan: Plan, report: Report, database: Database, home: Home, monitor: Monitor, act: Callable[[], Report]
-) -> Report:
+def only_once(plan: Plan, report: Report, memory: Memory, monitor: Monitor, act: Callable[[], Report]) -> Report:
     request = plan.request
     if not request.idempotency_key or request.dry_run:
         return act()
     key = key_of(request.caller.user, request.idempotency_key)
-    asked = key_of(plan.skill.source, plan.action.name, plan.params_text, request.uploads, plan.scope)
-    with locked_without_trace(home.state_folder("locks") / f"key-{key}", monitor.check):
-        database.change("DELETE FROM receipts WHERE expires < ?", (time.time(),))
-        for first, stored in database.rows("SELECT request, result FROM receipts WHERE key = ?", (key,)):
-            return report.replayed(_first_result(stored, is_same=first == asked))
-        database.change("INSERT INTO receipts VALUES (?, ?, ?, NULL)", (key, time.time() + RECEIPT_SECONDS, asked))
+    asked = key_of(plan.known_as, plan.action.name, plan.params_text, request.uploads, plan.scope)
+    with memory.claim(key, asked, monitor.check) as claim:
+        if isinstance(claim, Receipt):
+            return report.replayed(_first_result(claim.result, is_same=claim.request == asked))
         try:
             report = act()
         except Failure as failure:
             report = report.failed(failure)
         if isinstance(report.error, Failure) and not (report.outcome.start and _acts_beyond_files(plan)):
-            database.change("DELETE FROM receipts WHERE key = ?", (key,))
+            claim.has_done_nothing = True
         elif isinstance(report.error, Failure | None):  # after a crash, it stays unknown whether the call acted
-            database.change("UPDATE receipts SET result = ? WHERE key = ?", (report.result.to_json(), key))
+            claim.result = report.result.to_json()
         return report
 
 

@@ -5,7 +5,6 @@ import json
 import os
 import stat
 import threading
-import time
 from collections.abc import Callable
 
 from runner.base.failure import Failure
@@ -18,7 +17,7 @@ from runner.base.units import MB
 from runner.call.plan import Plan
 from runner.call.report.report import Report
 from runner.policy.grant import Grant
-from runner.records.database import Database
+from runner.records.memory.protocol import Memory
 from runner.staging.formats import state_of_companions
 
 MOST_FILES, MOST_BYTES = 2000, 256 * MB
@@ -32,20 +31,18 @@ class _Flight:
 
 
 class ResultCache:
-    def __init__(self, database: Database, size: int) -> None:
+    def __init__(self, size: int) -> None:
         self.size = size
-        self._database = database
         self._flights: dict[str, _Flight] = {}
 
-    def through(self, plan: Plan, report: Report, monitor: Monitor, act: Callable[[], Report]) -> Report:
+    def through(
+        self, plan: Plan, report: Report, memory: Memory, monitor: Monitor, act: Callable[[], Report]
+    ) -> Report:
         policy = plan.skill.policy
         is_plain_read = plan.action.effect == "read" and not (policy.writes_files or policy.state or policy.calls)
         if not (plan.action.cache and self.size and is_plain_read) or (inputs := _inputs(plan.grant)) is None:
             return act()
-        what = (plan.skill.source, plan.skill.digest, policy, plan.runtime, plan.action.name)
-        lent = (plan.loan, plan.zone, plan.identity())
-        context = (plan.scope, plan.request.caller[:2], plan.request.dry_run, plan.settings, lent)
-        key = key_of(what, plan.params_text, plan.access.env, context, inputs)
+        key = _key(plan, inputs)
         while (leader := self._flights.setdefault(key, flight := _Flight())) is not flight:
             while not leader.landed.wait(0.02):
                 monitor.check()
@@ -54,8 +51,7 @@ class ResultCache:
             if failure := leader.outcome:
                 return report.failed(failure)
         try:
-            query = "SELECT result FROM results WHERE key = ? AND expires > ?"
-            for (stored,) in self._database.rows(query, (key, time.time())):
+            if stored := memory.cached(key):
                 flight.outcome = stored
                 return report.cached(Result.from_dict(json.loads(stored)))
             report = act()
@@ -63,20 +59,21 @@ class ResultCache:
                 flight.outcome = report.error
             elif not report.error and _inputs(plan.grant) == inputs:  # else it is not known what the skill saw
                 flight.outcome = report.result.to_json()
-                self._keep(key, flight.outcome, plan.action.cache)
+                memory.cache(key, flight.outcome, plan.action.cache, self.size)
             return report
         finally:
             del self._flights[key]
             flight.landed.set()
 
-    def _keep(self, key: str, result: str, seconds: float) -> None:
-        now = time.time()
-        self._database.change(
-            "REPLACE INTO results VALUES (?, ?, ?, ?)", (key, now + seconds, len(result) + 200, result)
-        )
-        newest_first = "SELECT rowid, sum(size) OVER (ORDER BY rowid DESC) AS so_far FROM results"
-        too_old = f"expires <= ? OR rowid IN (SELECT rowid FROM ({newest_first}) WHERE so_far > ?)"
-        self._database.change(f"DELETE FROM results WHERE {too_old}", (now, self.size))
+
+def _key(plan: Plan, inputs: list[object]) -> str:
+    skill, runtime, loan = plan.skill, plan.runtime, plan.loan
+    if plan.known_as != skill.source:  # these lie in each replica's own cache, named by what they are made from
+        runtime, loan = os.path.basename(runtime), loan._replace(fonts=os.path.basename(loan.fonts))
+    what = (plan.known_as, skill.digest, skill.policy, runtime, plan.action.name)
+    lent = (loan, plan.zone, plan.identity())
+    context = (plan.scope, plan.request.caller[:2], plan.request.dry_run, plan.settings, lent)
+    return key_of(what, plan.params_text, plan.access.env, context, inputs)
 
 
 def _inputs(grant: Grant) -> list[object] | None:

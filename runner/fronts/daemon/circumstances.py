@@ -30,7 +30,7 @@ def other_variables(environment: Mapping[str, str], config: Config, engine: str 
         return []
     patterns = [_READ_BY_CALLS, *([_READ_BY_CLUSTER_LOGINS] if (engine or config.engine) == "kubernetes" else [])]
     patterns += [_READ_BY_CLONES] if config.allow_urls else []
-    named = {*(secret.env for _, secret in config.every_secret), *_named_by_npm()}
+    named = {*(secret.env for _, secret in config.every_secret), config.redis and config.redis.env, *_named_by_npm()}
     if "PATH" in differing and _finds_other_programs(environment.get("PATH", "")):
         named.add("PATH")
     return sorted(name for name in differing if name in named or any(each.fullmatch(name) for each in patterns))

@@ -14,11 +14,11 @@ from runner.base.nofollow import status_of
 from runner.base.progress_monitor import cancelled
 from runner.base.result import Result
 from runner.base.words import clipped
-from runner.call.admit.idempotency import RECEIPT_SECONDS
 from runner.call.host import REMOTE_SCOPE
 from runner.call.request import Caller
 from runner.fronts.http.service import Service
 from runner.fronts.http.workspaces import check_names, digest_of, unfit
+from runner.records.memory.protocol import RECEIPT_SECONDS
 from runner.staging.apply import apply_changes
 from runner.staging.changes import Change, ChangeSet
 from runner.staging.quota import Quota

@@ -18,7 +18,7 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from runner.base.result import Result
 from runner.base.words import clipped, printable
 from runner.fronts.mcp.visitor import Visitor
-from runner.records.confirmations import GOOD_FOR_SECONDS
+from runner.records.memory.protocol import QUESTION_SECONDS
 
 Context = ServerRequestContext[Any, Any]
 
@@ -84,7 +84,7 @@ class _Call:
         self._questions.append(question := _Question(message, asyncio.get_running_loop().create_future()))
         self.events.put_nowait(question)
         with suppress(TimeoutError):
-            return await asyncio.wait_for(question.answer, GOOD_FOR_SECONDS)
+            return await asyncio.wait_for(question.answer, QUESTION_SECONDS)
         return None
 
     def abandon(self) -> None:
@@ -155,7 +155,7 @@ class Calls:
 
 async def _ask(context: Context, message: str) -> types.ElicitResult | None:
     with suppress(MCPError, ValueError, TimeoutError):
-        async with asyncio.timeout(GOOD_FOR_SECONDS):
+        async with asyncio.timeout(QUESTION_SECONDS):
             return await context.session.elicit_form(message, _FORM, context.request_id)
     return None
 

@@ -53,6 +53,7 @@ def _examine(arguments: Namespace) -> list[Check]:
             Check("skills", "warning" if broken else "ok", skills, "`runner list` says why." if broken else ""),
             *_rules_for_nothing(host, listing),
             *(Check("unfinished changes", "warning", f"see {account}", _SETTLE) for account in unfinished(host.home)),
+            *_redis(host),
             *host.engines.diagnose(loaded, host.outside),
             *rows_for_doctor(host),
         ]
@@ -66,6 +67,23 @@ def _why_unwritable(home: Home) -> Failure | None:
         except OSError as error:
             return unwritable(top, error)
     return None
+
+
+def _redis(host: Host) -> list[Check]:
+    if not host.config.redis:
+        return []
+    shared = host.services.shared_memory(host.config.redis)
+    try:
+        shared.require_no_eviction()
+        shared.waiting()  # runs a script, which a user may lack the right to
+        is_durable = shared.survives_a_restart()
+    except Failure:
+        effect = "Until then nothing is cached, and destructive calls and those with an idempotency key are refused."
+        return [Check("redis", "failed", shared.link.problem, effect)]
+    if is_durable:
+        return [Check("redis", "ok", "it answers, and evicts nothing")]
+    advice = "Set `appendonly yes` and `appendfsync always`, or a call can act again on another replica."
+    return [Check("redis", "warning", "a restart would lose idempotency keys", advice)]
 
 
 def _rules_for_nothing(host: Host, listing: list[Listed]) -> list[Check]:

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from contextlib import AbstractContextManager, ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from typing import TYPE_CHECKING, Any
 
 from runner.api import Runner, ServingRunner
@@ -59,6 +59,9 @@ def run_serve(arguments: Namespace) -> int:
             address, port = arguments.host or "127.0.0.1", arguments.port
             listener = stack.enter_context(listening_on_port(address, port, called=f"port {port} of {address}"))
             local, where = None, f"http://{f'[{address}]' if ':' in address else address}:{listener.getsockname()[1]}"
+        if host.config.redis:
+            with suppress(Failure):  # which is told as a problem. Calls that can do without it are served
+                runner.services.shared_memory(host.config.redis).require_no_eviction()
         app = make_app(service, local)
         if sys.platform != "win32":
             _serve_commands(service, stack)
@@ -87,7 +90,8 @@ def _serve_commands(service: "Service", stack: ExitStack) -> None:
 
 def _tell_of_problems(event: dict[str, Any]) -> None:
     if event["event"] == "problem":
-        _tell(f"The last good version of {event['place']} goes on serving. {event['problem']}")
+        is_an_edit = event["place"] != "redis"
+        _tell(f"The last good version of {event['place']} goes on serving. " * is_an_edit + event["problem"])
 
 
 def _tell(line: str) -> None:
