@@ -54,3 +54,22 @@ def test_the_agents_section_is_spelt_as_in_the_file():
     assert parse_config("/a/config.yaml", given).agents == ("named", ("/a/mine",), "off")
     with pytest.raises(ValueError, match=r"Did you mean 'except'\?"):
         parse_config("/a/config.yaml", b"agents: {excpt: mine}")
+
+
+@pytest.mark.parametrize(
+    "url", ["redis://Cache", "rediss://u:p%40@[::1]:1/2?ssl_ca_certs=/ca.pem", "unix:///run/a b.sock?db=1"]
+)
+def test_redis_is_a_url_or_a_variable(url):
+    for given in (f"redis: '{url}'", f"redis: {{url: '{url}'}}"):
+        assert parse_config("/a/config.yaml", given.encode()).redis == (url, None)
+    assert parse_config("/a/config.yaml", b"redis: {env: REDIS_URL}").redis == (None, "REDIS_URL")
+
+
+@pytest.mark.parametrize(
+    "given",
+    ["cache:6379", "http://:hush@cache", "redis://:hush/1@cache", "redis://:hush@cache/one", "$URL", "{}", "''"],
+)
+def test_a_wrong_redis_url_is_refused_without_being_shown(given):
+    with pytest.raises(ValueError, match=r"should be redis://|give either") as refusal:
+        parse_config("/a/config.yaml", f"redis: {given}".encode())
+    assert "hush" not in str(refusal.value)
