@@ -91,6 +91,12 @@ def test_one_install_gives_reports_that_use_their_own_skills(desk, shared_home, 
         children = runner("log", result["meta"]["trace_id"])["children"]
         assert [child["skill"] for child in children] == ["git-log", "summarise-commits", "render-markdown"]
 
+    config = write(desk.folder / "strict.yaml", "approval: always")
+    monkeypatch.delenv("SKILL_PATH")
+    assert runner("exec", "daily-report", "--config", str(config))["data"]["code"] == "not_approved"
+    runner("approve", *SKILLS, "--yes", "--config", str(config))
+    assert runner("exec", "daily-report", "--config", str(config))["status"] == "success"
+
 
 def test_the_manifest_lists_the_skills_and_none_is_high_risk(desk):
     listed = json.loads((PLUGIN / ".claude-plugin/plugin.json").read_text())["skills"]
