@@ -30,9 +30,6 @@ class Breakers:
         self._troubles: dict[tuple[str, str], Trouble] = {}
         self._lock = threading.Lock()
 
-    def open_ones(self) -> set[str]:
-        return {each.name for each in self._troubles.copy().values() if each.closed_at > time.monotonic()}
-
     def refusing(self) -> list[tuple[tuple[str, str], Trouble]]:
         """The open ones, each with its skill's source and digest."""
         troubles, now = sorted(self._troubles.copy().items()), time.monotonic()
@@ -69,7 +66,7 @@ class Breakers:
         if (wait := math.ceil(trouble.closed_at - time.monotonic())) > 0:
             error = f"{trouble.name} has failed {trouble.failures} times in a row, lately with {trouble.latest_code}."
             advice = f"It is not being run for now. Call again in {wait} s, or use another skill."
-            raise Failure("circuit_open", error, advice, details={"retry_after": wait})
+            raise Failure("circuit_open", error, advice, details={"retry_after": wait, "failures": trouble.failures})
 
 
 def is_the_skills_fault(failure: Failure) -> bool:

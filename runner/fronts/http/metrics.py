@@ -74,7 +74,8 @@ class Metrics:
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         """The present state, read at each scrape."""
-        admission, open_ones = self._services.admission, self._services.breakers.open_ones()
+        admission = self._services.admission
+        open_ones = {trouble.name for _, trouble in self._services.breakers.refusing()}
         in_use, queues = dict(admission.running), admission.queues.copy()
         running, queued, broken = Tally[str](), Tally[str](), Tally[str]()
         for source, queue in queues.items():  # every skill that has asked for a turn

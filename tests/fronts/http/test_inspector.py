@@ -1,6 +1,8 @@
 """The call inspector: what it hands out, and the page in Chromium."""
 
+import re
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -129,6 +131,13 @@ def test_the_servers_address_leads_to_the_inspector(server, page):
     eventually(lambda: text(page, "#link") == "Live")
 
 
+def test_the_page_is_not_live_once_its_token_is_revoked(desk, server, page):
+    eventually(lambda: text(page, "#link") == "Live")
+    configure(desk, {"tokens": []})
+    eventually(lambda: "token" in text(page, "#link"))
+    assert page.find_element("id", "link").get_attribute("class") == "error"
+
+
 def test_filters_take_text_as_text_and_widen_nobodys_view(server):
     names, bobs = ["Sales_1", "sales-1", "100%", "' OR 1 --"], {"user": "bob", "roles": [], "conversation": None}
     record(server, *({"skill": name, "started": 100 + n, "caller": bobs} for n, name in enumerate(names)))
@@ -221,6 +230,34 @@ def test_a_breakers_banner_is_true_and_leads_to_its_cause(desk, server, request)
     write(desk.skills / name / "main.py", "def run(): return 1")
     eventually(lambda: not text(page, "#problems"))
     assert ok(call("ann")) == 1
+
+
+def test_a_refusals_count_is_a_field_and_an_older_record_still_leads_to_its_cause(desk, server):
+    configure(desk, breaker={"failures": 2, "cooldown": "1h"})
+    name, log = desk.function("raise ValueError"), server.runner.services.audit.log
+    *ran, refused = (server.runner.run(name) for _ in range(3))
+    assert refused.data["failures"] == 2
+    real = log.trace(refused.meta["trace_id"])
+    older = {
+        "summary": f"{name} has failed 2 times in a row, lately with skill_error.",
+        "data": {key: value for key, value in real["data"].items() if key != "failures"},
+    }
+    for trace, changes in (("a" * 32, {"summary": "In other words."}), ("b" * 32, older)):
+        log.add(real | changes | {"trace_id": trace, "call_id": trace[:16]}, None)
+        assert causes(server, SimpleNamespace(meta={"trace_id": trace})) == [each.meta["trace_id"] for each in ran]
+
+
+def test_a_breaker_that_is_switched_off_is_open_nowhere(desk, server):
+    def shown():
+        gauge = re.search(r"^\w+circuit_open{.*} (.*)", server.get("/metrics", "root").text, re.MULTILINE)
+        return len(listed(server, "")["breakers"]), float(gauge[1])
+
+    configure(desk, breaker={"failures": 1, "cooldown": "1h"})
+    server.runner.run(desk.function("raise ValueError"))
+    assert shown() == (1, 1)
+    configure(desk, breaker={"failures": 0})
+    server.runner.run("absent")
+    assert shown() == (0, 0)
 
 
 def test_a_scripts_verdict_is_no_cause_and_a_loop_has_its_own(desk, server):

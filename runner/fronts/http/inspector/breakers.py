@@ -19,6 +19,8 @@ from runner.skill.model import Skill
 
 Call = dict[str, Any]
 _COUNTED = tuple(code for code in CODES if is_the_skills_fault(Failure(code, "", "")))
+_AS_0_1_SAID_IT = re.compile(r" has failed (\d+) times in a row, lately with \w+\.$")
+"""Records of that release have the count only in these words."""
 
 
 def open_breakers(breakers: Breakers, host: Host) -> Iterator[dict[str, Any]]:
@@ -62,9 +64,14 @@ def _counts(call: Call) -> bool:
 
 
 def failures_in_a_row(call: Call) -> int:
-    """How many it was refused for. 0 for a call that only passes on a child's refusal."""
-    own = rf"(?:{re.escape(call['skill'])}|This same call) has failed (\d+) times in a row"
-    said = call.get("code") == "circuit_open" and not call.get("start") and re.match(own, call["summary"])
+    """How many it was refused for, or 0. A call that passes on a child's refusal has another code."""
+    if call.get("code") != "circuit_open":
+        return 0
+    if call["fix_by"] == "caller":  # the guard against loops
+        return MOST_REPEATS
+    if isinstance(call["data"], dict) and "failures" in call["data"]:
+        return int(call["data"]["failures"])
+    said = _AS_0_1_SAID_IT.search(call["summary"])
     return int(said[1]) if said else 0
 
 

@@ -87,7 +87,6 @@ class Inspector:
             "read_to": recorded.stop - 1,
             "codes": sorted(CODES),
             "problems": self._services.last_good.problems.copy() if sees_all else {},
-            "open_circuits": sorted(self._services.breakers.open_ones()) if sees_all else [],
             "breakers": list(open_breakers(self._services.breakers, self._service.host())) if sees_all else [],
         }
 

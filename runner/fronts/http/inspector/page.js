@@ -1,6 +1,6 @@
 // All that comes from the server reaches the page through `element`, as text nodes.
 
-const MOST_CALLS = 200, POLL_MS = 1000, LATENCY_MS = 10000;
+const MOST_CALLS = 200, POLL_MS = 1000, OVERDUE_MS = 3000, LATENCY_MS = 10000;
 const UNSEEN = /[\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069]/g;
 const byId = (id) => document.getElementById(id);
 
@@ -304,6 +304,9 @@ async function refresh() {
   const mine = view;
   if (mine.isBusy) return;
   mine.isBusy = true;
+  // After a 401 the browser asks for a password, and until it has one the request neither ends nor fails.
+  const waiting = "Not up to date: the server is slow, or no longer accepts your token";
+  const overdue = setTimeout(() => mine === view && showLink("error", waiting), OVERDUE_MS);
   try {
     await showCalls(mine);
     if (mine.isLatencyEmpty && mine.isLatencyOld) mine.latencyAt = 0;
@@ -312,6 +315,7 @@ async function refresh() {
   } catch (error) {
     if (mine === view) showLink("error", error instanceof TypeError ? "No answer from the server" : error.message);
   }
+  clearTimeout(overdue);
   mine.isBusy = false;
 }
 
