@@ -110,8 +110,14 @@ class Daemon:
                     visit.cut_off()
                 self._state.wait_for(lambda: not self._at_work)
 
-    def _end(self, name: str, workspace: str, caller: tuple[Any, ...] | None) -> int:
-        return self.runner.services.sessions.end(name, workspace, Caller(*caller) if caller else None)
+    def _end(self, name: str, workspace: str, who: tuple[Any, ...] | None) -> int:
+        """Whatever the roles, which neither the list of sessions nor the register tells apart."""
+        sessions = self.runner.services.sessions
+        if not who:
+            return sessions.end(name, workspace, None)
+        asked = Caller(*who)
+        meant = (each for each in sessions.callers() if each._replace(roles=asked.roles) == asked)
+        return sum(sessions.end(name, workspace, each) for each in meant)
 
 
 def _installation_now() -> object:

@@ -45,6 +45,13 @@ def test_a_session_lasts_until_it_is_ended(shell):
     assert shell("ls /tmp/a 2>/dev/null") == (2, "", "")
 
 
+def test_a_callers_sessions_are_ended_whatever_its_roles(shell):
+    for caller in (["u1", "--role", "a"], ["u1", "--role", "b"], ["u2"]):
+        assert shell("true", "--user", *caller) == (0, "", "")
+    assert shell.ask("session", "end", "one", "--user", "u1") == {"ended": 2}
+    assert [each["user"] for each in shell.ask("session", "list")] == ["u2"]
+
+
 def test_racing_commands_start_one_daemon_which_holds_nothing_of_theirs(shell):
     reading, writing = os.pipe()
     with ThreadPoolExecutor(4) as pool:

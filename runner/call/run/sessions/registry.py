@@ -159,6 +159,9 @@ class Sessions:
             for key, session in self._chosen(scope, caller)
         ]
 
+    def callers(self) -> set[Caller]:
+        return {key.caller for key in self._live()}
+
     def end(self, name: str, scope: str | None, caller: Caller | None) -> int:
         named = [session for key, session in self._chosen(scope, caller) if key.name == name]
         _end_all(named, "it was told to")
