@@ -9,6 +9,7 @@ from typing import Any
 from runner.base.failure import Failure
 from runner.base.home import Home
 from runner.base.words import counted, listed
+from runner.config.load import load_config, restricted
 from runner.engine.protocol import Check
 from runner.fronts.agents.setup.agents import AGENTS, Agent, Codex
 from runner.fronts.agents.setup.hook_lines import this_runner
@@ -92,7 +93,9 @@ def _cautions(runner: str, agents: list[Agent], is_for_a_project: bool) -> list[
 
 def _remove(agents: list[Agent], arguments: Namespace) -> int:
     """It must work when the host config is what is broken, so it opens no host."""
-    plan = Plan(Home.locate())
+    if _is_restricted(home := Home.locate()):
+        raise restricted("removing an agent's hook")
+    plan = Plan(home)
     plan.remove(agents)
     report = _report(plan)
     if not (arguments.json and arguments.yes):
@@ -103,6 +106,13 @@ def _remove(agents: list[Agent], arguments: Namespace) -> int:
     else:
         say(text("Removed. Start the agent anew." if plan.changes else "There was nothing to remove."))
     return 0
+
+
+def _is_restricted(home: Home) -> bool:
+    try:
+        return load_config(home).restricted
+    except Failure:
+        return False
 
 
 def _check(agents: list[Agent], arguments: Namespace) -> int:

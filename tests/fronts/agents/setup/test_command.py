@@ -92,6 +92,16 @@ def test_what_it_refuses(user):
     assert not user.gemini.exists()
 
 
+def test_restricted_mode_keeps_the_hook_and_a_broken_config_does_not(user):
+    user.setup("gemini", "--yes")
+    write(user.config, "restricted: true\n")
+    assert "restricted mode" in user.setup("--remove", "--yes", code=1)
+    user.setup("gemini", "--check")
+    write(user.config, "ceiling: [\n")
+    user.setup("gemini", "--remove", "--yes")
+    assert not user.gemini.exists()
+
+
 def test_doctor_has_a_row_for_each_agent(user):
     user.gemini.parent.mkdir()
     write(user.config, "default_policy: offline\n")
