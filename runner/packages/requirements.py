@@ -180,7 +180,7 @@ def permit_url(where: str, allow_urls: bool) -> None:
             where,
             "a requirement may not be a URL or a path.",
             "Name a package on the index instead, or ask the operator to list this skill's folder under "
-            "`dependencies.allow_urls` in the host config.",
+            "`dependencies.allow_urls` in the host config. That never allows a relative path.",
         )
 
 

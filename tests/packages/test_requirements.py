@@ -1,6 +1,7 @@
 import pytest
 
 from runner.base.failure import Failure
+from runner.packages.failures import for_a_command
 from runner.packages.model import Needs
 from runner.packages.requirements import added, declared
 
@@ -85,6 +86,15 @@ def test_urls_and_paths_need_the_operator(line):
 @pytest.mark.parametrize("line", [".", "-e .", "vendor/a", "a-1-py3-none-any.whl", "a.tar.gz", "C:\\a"])
 def test_what_pip_takes_for_a_path_is_one(line):
     assert "may not be a URL or a path" in refusal(line)
+
+
+@pytest.mark.parametrize("line", ["-e .", "vendor/a", "a @ ./a"])
+def test_the_operator_is_not_led_to_allow_urls_for_a_relative_path(line):
+    with pytest.raises(Failure) as caught:
+        read(line)
+    assert "never allows a relative path" in caught.value.suggestion
+    assert "never allows" not in for_a_command(caught.value)
+    assert "neither a whole URL nor an absolute path" in refusal(line, allow_urls=True)
 
 
 @pytest.mark.parametrize("option", ["-i ", "-i", "--index-url=", "--extra-index-url ", "-f ", "--trusted-host "])
