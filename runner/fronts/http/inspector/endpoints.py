@@ -88,6 +88,8 @@ class Inspector:
             "codes": sorted(CODES),
             "problems": self._services.last_good.problems.copy() if sees_all else {},
             "breakers": list(open_breakers(self._services.breakers, self._service.host())) if sees_all else [],
+            # The page has no use for it, but it was released.
+            "open_circuits": sorted({each.name for _, each in self._services.breakers.refusing() if sees_all}),
         }
 
     def _end_of_page(self, request: Request, wanted: Filter, recorded: range) -> int:
