@@ -19,7 +19,7 @@ MAX_FILES = 5_000
 MAX_BYTES = 100 * MB
 """Lower than a skill's own limits, since every call of each of its skills looks at them all."""
 COPIES = ".installed-plugins"
-"""In a repository's folder. Each install has a copy of its skills' plugins there, from its own commit."""
+"""In a repository's folder. Each install has a copy of its skills' plugins there, from its own commit or bundle."""
 SYNCED = ".installed-teams"
 """Beside that. It has what `runner sync` knows of each install that it made."""
 
@@ -71,7 +71,7 @@ def _in_its_copy(source: Path, installed: Path) -> str:
     names = source.relative_to(installed).parts
     for end in range(2, len(names) + 1):  # the first two stand for the repository
         if (copy := copy_for(installed / names[0], "/".join(names[2:end]))).is_dir():
-            return str(copy.joinpath(*names[2:]))
+            return os.path.realpath(copy.joinpath(*names[2:]))  # for a skill from a bucket, that is a link
     return str(source)
 
 

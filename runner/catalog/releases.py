@@ -22,6 +22,7 @@ from runner.base.failure import Failure
 from runner.base.home import Home
 from runner.base.locks import locked
 from runner.base.nofollow import replace_file
+from runner.base.source_url import VERSION
 from runner.base.store import key_of, made_once
 from runner.base.words import clipped, listed
 from runner.policy.stored import as_stored
@@ -70,7 +71,7 @@ class Releases:
         """The first release serves at once. A later one waits for a canary or a promotion."""
         import shutil
 
-        if not re.fullmatch(r"\w[\w.+-]{0,63}", version := skill.version or "") or version == WORKING:
+        if not re.fullmatch(VERSION, version := skill.version or "") or version == WORKING:
             raise _refusal(
                 f"{skill.name} has no version to release.", "Give it one in skill.yaml, as in `version: 1.0.0`."
             )

@@ -27,7 +27,7 @@ from runner.base.store import remembered
 from runner.base.words import clipped, listed
 from runner.catalog.callees import callees_of
 from runner.catalog.catalog import Catalog
-from runner.catalog.git.synced import all_team_approvals, team_approvals
+from runner.catalog.installs.synced import all_team_approvals, team_approvals
 from runner.config.model import Config
 from runner.policy.model import Policy
 from runner.policy.stored import as_stored, restored

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from runner.base.failure import Failure
-from runner.base.giturl import GitUrl
 from runner.base.home import Home, bundled
 from runner.base.paths import within
+from runner.base.source_url import SourceUrl
 from runner.base.words import clipped
 from runner.catalog.callees import callees_of
 from runner.catalog.catalog import Catalog
-from runner.catalog.git.repository import Repository
-from runner.catalog.git.tree import write_skills
 from runner.catalog.index import index_of
+from runner.catalog.sources.git import Repository
+from runner.catalog.sources.tree import write_skills
 from runner.config.model import Config
 from runner.policy.file import parse_policy
 from runner.review.text_diff import FileChange, Version, changes_between, version_of
@@ -111,7 +111,7 @@ class _Reader(NamedTuple):
         path = (
             os.path.relpath(os.path.realpath(path), top) if path.startswith(("./", "../")) else os.path.normpath(path)
         )
-        url = GitUrl(Path(top).as_uri(), Path(path).as_posix() if path != "." else "", commit)
+        url = SourceUrl(Path(top).as_uri(), Path(path).as_posix() if path != "." else "", commit)
         place = Path(tempfile.mkdtemp(dir=self.scratch))
         repository = Repository(place / "git", url, None)
         entries = {entry.path: entry for entry in repository.entries}

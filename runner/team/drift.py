@@ -4,21 +4,21 @@ import os
 from typing import Any, Literal, NamedTuple
 
 from runner.base.failure import Failure
-from runner.base.giturl import GitUrl
+from runner.base.source_url import SourceUrl
 from runner.base.store import key_of
-from runner.catalog.git.installed import Install, InstalledSkills
-from runner.catalog.git.proposal import replaced_by
-from runner.catalog.git.synced import Claim, Synced, read_synced
-from runner.catalog.git.tree import MAX_BYTES, MAX_FILES, is_below
+from runner.catalog.installs.installed import Install, InstalledSkills
+from runner.catalog.installs.proposal import replaced_by
+from runner.catalog.installs.synced import Claim, Synced, read_synced
 from runner.catalog.plugins import copy_for
 from runner.catalog.snapshot import digest_of
+from runner.catalog.sources.tree import MAX_BYTES, MAX_FILES, is_below
 from runner.skill.folder import Folder
 from runner.team.file import Entry, TeamFile
 
 Kind = Literal["missing", "commit", "edited", "files", "approval", "extra", "claim"]
 IN_WORDS: dict[Kind, str] = {
     "missing": "is not installed",
-    "commit": "is at another commit",
+    "commit": "is at another {pin}",
     "edited": "was edited where it is installed",
     "files": "has another policy, or other actions or packages",
     "approval": "has another approval",
@@ -29,7 +29,7 @@ IN_WORDS: dict[Kind, str] = {
 
 class Difference(NamedTuple):
     kind: Kind
-    url: GitUrl
+    url: SourceUrl
     entries: list[Entry]
     """Its own, and those of the skills inside it."""
     install: Install | None
@@ -37,7 +37,8 @@ class Difference(NamedTuple):
     others: list[Claim]
 
     def to_dict(self) -> dict[str, Any]:
-        return {"source": self.url.spelt, "drift": self.kind, "message": f"{self.url} {IN_WORDS[self.kind]}."}
+        words = IN_WORDS[self.kind].format(pin=self.url.pinned_by)
+        return {"source": self.url.spelt, "drift": self.kind, "message": f"{self.url} {words}."}
 
 
 def differences(team: TeamFile, installed: InstalledSkills) -> list[Difference]:
@@ -70,7 +71,7 @@ def approvals_of(entries: list[Entry]) -> dict[str, dict[str, Any]]:
     return {each.url.path: each.approval for each in entries if each.approval}
 
 
-def digest_of_install(url: GitUrl, installed: InstalledSkills) -> str:
+def digest_of_install(url: SourceUrl, installed: InstalledSkills) -> str:
     places = (url.folder(installed.root), copy_for(url.repository_folder(installed.root), url.path))
     folders = (Folder(str(each), most=(2 * MAX_FILES, 2 * MAX_BYTES)) for each in places if each.is_dir())
     return key_of([digest_of(folder, installed.home) for folder in folders])
@@ -84,7 +85,7 @@ def _by_install(team: TeamFile) -> dict[tuple[str, str], list[Entry]]:
         if not (outer and outer.url.repository == entry.url.repository and is_below(entry.url.path, outer.url.path)):
             outer = entry
         if entry.url.ref != outer.url.ref:
-            error = f"This skill lies inside another ({outer.where}), so it cannot be at another commit."
+            error = f"This skill lies inside another ({outer.where}), so it cannot be at another {entry.url.pinned_by}."
             raise entry.failing(Failure("invalid_params", error, "Give both the same.", fix_by="operator"))
         installs.setdefault(outer.url[:2], []).append(entry)
     return installs
@@ -104,7 +105,7 @@ def _compared(
         error = f"The team file {others[0].file} has {url._replace(ref=None)} too, and not in the same way."
         advice = "Take it out of one. If they are two checkouts of one file, give that an `id`."
         raise Failure("conflict", error, advice, retryable=False)
-    if install.commit != url.ref:
+    if install.pin != url.ref:
         kind = "commit"
     elif synced.digest != digest_of_install(url, installed):
         kind = "edited"
@@ -123,7 +124,7 @@ def _of_others(synced: Synced, team: TeamFile) -> list[Claim]:
     return [each for each in synced.claims if each.file != str(team.path) and not (each.id and each.id == team.id)]
 
 
-def _require_room(url: GitUrl, installs: list[Install]) -> None:
+def _require_room(url: SourceUrl, installs: list[Install]) -> None:
     if inside := replaced_by(url, [each for each in installs if each.url.repository == url.repository]):
         raise _in_the_way(inside[0])
 

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from runner.base.failure import Failure
-from runner.base.giturl import GitUrl
 from runner.base.progress_monitor import Monitor
+from runner.base.source_url import SourceUrl
 from runner.base.words import listed
 from runner.base.yaml_edit import append_block, edited, remove, set_key
 from runner.call.host import Host
-from runner.catalog.git.installed import InstalledSkills
+from runner.catalog.installs.installed import InstalledSkills
 from runner.review.approvals import approvals_text
 from runner.team.drift import differences
 from runner.team.file import POLICY, Entry, TeamFile, approval_key, malformed
@@ -61,8 +61,8 @@ class Editor:
             raise Failure("conflict", error, f"Move them out of {catalog.overrides_of(source)}.", retryable=False)
         return entry
 
-    def pin(self, url: GitUrl, ref: str | None) -> None:
-        """`url` ends with the commit that `ref` stands for."""
+    def pin(self, url: SourceUrl, ref: str | None) -> None:
+        """`url` ends with the commit or digest that `ref` stands for."""
         follow = {"follow": ref} if ref and ref.lower() != url.ref else {}
         entry = next((each for each in self.team.entries if each.url[:2] == url[:2]), None)
         if not entry:
@@ -130,7 +130,7 @@ class Editor:
         self._host.approvals.forget_old_texts()
         return notes
 
-    def _record(self, url: GitUrl, approval: dict[str, Any] | None) -> None:
+    def _record(self, url: SourceUrl, approval: dict[str, Any] | None) -> None:
         with malformed():
             records, key = self.team.approvals(), approval_key(url)
             if approval or key in records:

@@ -13,8 +13,8 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import BeforeValidator
 
 from runner.base.failure import Failure
-from runner.base.giturl import GitUrl, parse_git_url
 from runner.base.home import Home
+from runner.base.source_url import SourceUrl, parse_source
 from runner.base.store import remembered
 from runner.base.words import did_you_mean, sentence
 from runner.base.yaml_edit import value_at
@@ -50,8 +50,8 @@ class Entry(NamedTuple):
     number: int
     where: str
     """The file and the line."""
-    url: GitUrl
-    """Its ref is a commit."""
+    url: SourceUrl
+    """Its ref is a commit or a digest."""
     stated: EntrySection
     files: dict[str, bytes]
     """What takes the place of the skill's own, by its path there."""
@@ -89,13 +89,15 @@ class TeamFile:
             section, approvals = document.check(TeamSection), self.approvals()
             entries: dict[tuple[str, str], Entry] = {}
             for number, stated in enumerate(section.skills):
+                if isinstance(value_at(document.value, at := ("skills", number, "follow")), float):  # 1.10 is not 1.1
+                    stated = stated.model_copy(update={"follow": value_at(self.document(("skills",)).value, at)})
                 entry = self._entry(number, stated, document, approvals)
                 if (first := entries.setdefault(entry.url[:2], entry)) is not entry:
                     raise BadFile(f"{entry.where}: this skill has an entry already ({first.where}). Keep one.")
         self.id, self.entries = section.id, list(entries.values())
 
-    def document(self) -> Document:
-        return read_yaml(self.given, decode(self.given, self.checkout.read(self.path.name) or b""))
+    def document(self, as_text: tuple[str, ...] = ()) -> Document:
+        return read_yaml(self.given, decode(self.given, self.checkout.read(self.path.name) or b""), as_text)
 
     def approvals(self) -> dict[str, dict[str, Any]]:
         content = self.checkout.read(self.approvals_name)
@@ -113,8 +115,11 @@ class TeamFile:
         with at("source"):
             url = _pinned(stated.source)
         with at("follow"):
-            if stated.follow is not None and parse_git_url(f"{url.repository}@{stated.follow}")[0].ref != stated.follow:
-                raise ValueError("`follow` should be a branch or a tag")
+            if (
+                stated.follow is not None
+                and parse_source(url._replace(ref=stated.follow).spelt)[0].ref != stated.follow
+            ):
+                raise ValueError("`follow` should be a branch, a tag or a version")
         with at("overrides"):
             files = self._overrides(stated.overrides) if stated.overrides else {}
         with at("policy"):
@@ -148,7 +153,7 @@ class TeamFile:
         return {name: _with_plain_line_ends(content or b"") for name, content in files.items()}
 
 
-def approval_key(url: GitUrl) -> str:
+def approval_key(url: SourceUrl) -> str:
     return url._replace(ref=None).spelt
 
 
@@ -169,16 +174,17 @@ def _located(document: Document, location: Location) -> Iterator[None]:
         raise BadFile(document.problem(location, str(error))) from None
 
 
-def _pinned(source: str) -> GitUrl:
+def _pinned(source: str) -> SourceUrl:
     try:
-        url, login = parse_git_url(source)
+        url, login = parse_source(source)
     except ValueError as error:
         raise ValueError(f"the source cannot be used, because {error}") from None
     if login or re.match(r"\w+://[^/@]*:[^/]*@", source):
         raise ValueError("a source may not hold credentials. Take them out, and use one of Git's credential helpers")
-    if not re.fullmatch("[0-9a-fA-F]{40}", url.ref or ""):
-        raise ValueError("a source ends with @ and all 40 digits of a commit. A branch goes under `follow`")
-    return url._replace(ref=str(url.ref).lower())
+    if not url.pin:
+        pin, other = ("64 digits of a digest", "version") if url.is_bucket else ("40 digits of a commit", "branch")
+        raise ValueError(f"a source ends with @ and all {pin}. A {other} goes under `follow`")
+    return url._replace(ref=url.pin)
 
 
 def _check_package(text: str) -> None:

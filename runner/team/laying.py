@@ -5,10 +5,10 @@ import posixpath
 from pathlib import Path
 
 from runner.base.failure import Failure
-from runner.base.giturl import GitUrl
+from runner.base.source_url import SourceUrl
 from runner.base.yaml_edit import append, edited, value_at
 from runner.base.yamlfile import BadFile, decode, read_yaml
-from runner.catalog.git.synced import synced_folder
+from runner.catalog.installs.synced import synced_folder
 from runner.packages.model import NPM
 from runner.packages.npm_project import with_dependencies
 from runner.packages.requirements import decode as decode_requirements
@@ -16,7 +16,7 @@ from runner.skill.folder import Folder
 from runner.team.file import Entry
 
 
-def lay(entry: Entry, install: GitUrl, root: Path, laid: list[str]) -> None:
+def lay(entry: Entry, install: SourceUrl, root: Path, laid: list[str]) -> None:
     """It adds to `laid` each path in the repository that it writes."""
     folder = entry.url.folder(root)
     if folder.resolve() != folder or not (folder / "SKILL.md").is_file():
@@ -35,20 +35,20 @@ def lay(entry: Entry, install: GitUrl, root: Path, laid: list[str]) -> None:
         file.chmod(0o644)
 
 
-def lift(laid: list[str], install: GitUrl, root: Path) -> None:
+def lift(laid: list[str], install: SourceUrl, root: Path) -> None:
     for number, path in reversed([*enumerate(laid)]):
         (file := install._replace(path=path).folder(root)).unlink()
         if os.path.lexists(original := _original(number, install, root)):
             original.rename(file)
 
 
-def replaced_files(laid: list[str], install: GitUrl, root: Path) -> dict[str, bytes]:
+def replaced_files(laid: list[str], install: SourceUrl, root: Path) -> dict[str, bytes]:
     """The repository's own, by their path there."""
     originals = ((path, _original(number, install, root)) for number, path in enumerate(laid))
     return {path: file.read_bytes() for path, file in originals if file.is_file() and not file.is_symlink()}
 
 
-def _original(number: int, install: GitUrl, root: Path) -> Path:
+def _original(number: int, install: SourceUrl, root: Path) -> Path:
     return synced_folder(install, root) / f"original-{number}"
 
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from runner.base.failure import Failure
 from runner.catalog.catalog import Listed
-from runner.catalog.git.installed import InstalledSkills
-from runner.catalog.git.proposal import SkillChange, changes_between, fetch, notes_on
-from runner.catalog.git.synced import Claim, Synced, write_synced
+from runner.catalog.installs.installed import InstalledSkills
+from runner.catalog.installs.proposal import SkillChange, changes_between, fetch, notes_on
+from runner.catalog.installs.synced import Claim, Synced, write_synced
 from runner.team.drift import Difference, approvals_of, digest_of_install, terms_of
 from runner.team.file import Entry, TeamFile
 from runner.team.laying import lay, lift, replaced_files
@@ -61,8 +61,8 @@ def _make(difference: Difference, team: TeamFile, installed: InstalledSkills, dr
             lift(synced.laid, url, draft.root)
         else:
             new, files, notes = fetch(installed, url, None)
-            if new.commit != url.ref:
-                raise Failure("not_found", f"{url.ref} is a tag, and not a commit.", f"Its commit is {new.commit}.")
+            if new.pin != url.ref:
+                raise Failure("not_found", f"{url.ref} is a tag, and not a commit.", f"Its commit is {new.pin}.")
             if install:
                 draft.drop(install)
             draft.add(new, files)
@@ -84,7 +84,9 @@ def _require_loadable(entry: Entry, draft: InstalledSkills) -> None:
         raise entry.failing(Failure("invalid_skill", "It lies where no skill is looked for.", "Take the entry out."))
     if isinstance(found.skill, Failure):
         error = found.skill.error.replace(found.folder, str(entry.url))
-        raise entry.failing(Failure("invalid_skill", error, "Correct its overrides, or choose another commit."))
+        raise entry.failing(
+            Failure("invalid_skill", error, f"Correct its overrides, or choose another {entry.url.pinned_by}.")
+        )
 
 
 def _approvals(difference: Difference) -> Iterator[str]:

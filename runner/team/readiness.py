@@ -10,7 +10,7 @@ from runner.base.store import remembered
 from runner.base.words import listed
 from runner.call.decide.operator_options import with_packages
 from runner.call.host import Host
-from runner.catalog.git.installed import InstalledSkills
+from runner.catalog.installs.installed import InstalledSkills
 from runner.engine.protocol import Engine
 from runner.packages.install import asks_for_any
 from runner.policy.ceiling import beyond

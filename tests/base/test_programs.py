@@ -9,9 +9,9 @@ from contextlib import suppress
 import pytest
 
 from runner import Failure
-from runner.base.giturl import GitUrl
 from runner.base.progress_monitor import Monitor
-from runner.catalog.git.repository import Repository
+from runner.base.source_url import SourceUrl
+from runner.catalog.sources.git import Repository
 from runner.packages.process import run
 from runner.skill import schemas
 from tests.support.index import wheel
@@ -59,9 +59,9 @@ def test_gits_success_and_failure_are_seen(careless_host, tmp_path):
     commit = "git init -q origin && git -C origin -c user.name=a -c user.email=a@a.test commit -q --allow-empty -m a"
     subprocess.run(commit, shell=True, cwd=tmp_path)
     origin = (tmp_path / "origin").as_uri()
-    assert len(Repository(tmp_path / "good", GitUrl(origin, "", None), None).commit) == 40
+    assert len(Repository(tmp_path / "good", SourceUrl(origin, "", None), None).pin) == 40
     with pytest.raises(Failure, match="no branch, tag or commit"):
-        Repository(tmp_path / "bad", GitUrl(origin, "", "absent"), None)
+        Repository(tmp_path / "bad", SourceUrl(origin, "", "absent"), None)
 
 
 def test_a_schema_check_that_dies_is_a_bad_schema(careless_host):

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from runner.base.giturl import GitUrl, parse_git_url
+from runner.base.source_url import SourceUrl, parse_source
 from runner.base.yaml_edit import append_block
 from tests.catalog.git.repositories import answering, serving, skill
 from tests.support.index import wheel
@@ -291,14 +291,14 @@ def test_an_entry_is_added_in_the_files_own_style(before, after):
     ],
 )
 def test_github_is_named_in_short_or_by_a_page(text, path, ref):
-    url, _ = parse_git_url(text)
-    assert url == GitUrl("https://github.com/acme/kit", path, ref) == parse_git_url(url.spelt)[0]
+    url, _ = parse_source(text)
+    assert url == SourceUrl("https://github.com/acme/kit", path, ref) == parse_source(url.spelt)[0]
 
 
 @pytest.mark.parametrize("text", ["./kit", "../kit", "acme/..", "a/b/c", "https://github.com/a/b/blob/main/x.py"])
 def test_what_only_looks_like_github_is_refused(text):
     with pytest.raises(ValueError, match=r"not a Git URL|page of a file"):
-        parse_git_url(text)
+        parse_source(text)
 
 
 def test_each_command_takes_those_sources(first, origin, github):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rich.text import Text
 
-from runner.catalog.git.proposal import SkillChange
+from runner.catalog.installs.proposal import SkillChange
 from runner.fronts.cli.output import say, text
 from runner.fronts.cli.selection import opened_host
 from runner.review.text_diff import FileChange, as_lines, spelt_out

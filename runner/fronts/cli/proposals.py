@@ -10,9 +10,9 @@ from runner.base.failure import Failure
 from runner.base.progress_monitor import Monitor
 from runner.base.words import clipped, listed
 from runner.catalog.catalog import Listed
-from runner.catalog.git.installed import InstalledSkills, open_installed
-from runner.catalog.git.proposal import SkillChange
-from runner.catalog.git.summary import ACTION, PACKAGE
+from runner.catalog.installs.installed import InstalledSkills, open_installed
+from runner.catalog.installs.proposal import SkillChange
+from runner.catalog.installs.summary import ACTION, PACKAGE
 from runner.fronts.cli.diffs import show_update
 from runner.fronts.cli.output import agrees, say, text
 from runner.fronts.cli.selection import opened_host

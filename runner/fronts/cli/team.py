@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from runner.base.presence import announce
 from runner.base.words import listed
 from runner.call.host import Host
-from runner.catalog.git.installed import open_installed
+from runner.catalog.installs.installed import open_installed
 from runner.config.load import restricted
 from runner.fronts.cli.output import monitor_for
 from runner.fronts.cli.proposals import WAITING, line, show_skills
@@ -44,12 +44,16 @@ def save(editor: Editor | None, upgrade: bool = False) -> list[str]:
 
 def show_plan(plan: Plan, arguments: Namespace) -> None:
     moves = (
-        (each.url.repository, each.url.ref, each.install and each.install.commit)
+        (each.url if each.url.is_bucket else each.url._replace(path=""), each.install and each.install.pin)
         for each in plan.drift
         if each.kind in ("missing", "commit")
     )
-    for repository, commit, old in dict.fromkeys(moves):
-        line(f"{repository} at commit {commit}" + (f", in place of {old}" if old else ""), "bold", to_stderr=True)
+    for url, old in dict.fromkeys(moves):
+        line(
+            f"{url._replace(ref=None)} at {url.pinned_by} {url.ref}" + (f", in place of {old}" if old else ""),
+            "bold",
+            to_stderr=True,
+        )
     show_skills(plan.skills, [*plan.approvals, *plan.notes], plan.draft, arguments, briefly=True)
 
 

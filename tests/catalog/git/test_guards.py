@@ -97,9 +97,9 @@ def test_paths_that_differ_by_case_are_not_installed_side_by_side(operator, orig
 @pytest.mark.parametrize(
     ("limit", "value", "words"),
     [
-        ("repository.MAX_DOWNLOAD", 100_000, "Its download is larger"),
-        ("repository.MAX_LISTING", 100, "What Git says about it is larger"),
-        ("repository.MAX_SECONDS", 0, "Git took more than"),
+        ("git.MAX_DOWNLOAD", 100_000, "Its download is larger"),
+        ("git.MAX_LISTING", 100, "What Git says about it is larger"),
+        ("git.MAX_SECONDS", 0, "Git took more than"),
         ("tree.MAX_BYTES", 100_000, "Its skills are larger"),
         ("tree.MAX_FILE_BYTES", 100_000, "noise is larger"),
         ("tree.MAX_FILES", 3, "over 3 files"),
@@ -109,7 +109,7 @@ def test_paths_that_differ_by_case_are_not_installed_side_by_side(operator, orig
 def test_sizes_are_bounded(operator, origin, monkeypatch, capsys, limit, value, words):
     origin.commit(skill("kit", {"noise": random.Random(0).randbytes(200_000), "a": {"b": {"c": ""}}}))
     with monkeypatch.context() as lowered:
-        lowered.setattr(f"runner.catalog.git.{limit}", value)
+        lowered.setattr(f"runner.catalog.sources.{limit}", value)
         assert main(["install", origin.url, "--yes"]) == 1
     assert words in capsys.readouterr().err
     assert tree(operator.installed) == tree(operator.home / "state/installing") == {}

@@ -183,8 +183,8 @@ def test_a_newer_record_is_refused(operator, origin):
     origin.commit(skill("kit"))
     operator.install(origin.url)
     [record] = operator.installed.glob("*/.installed.json")
-    record.write_text('{"format": 2}')
-    assert "has format 2" in operator.refusal("update", "--all")["error"]
+    record.write_text('{"format": 3}')
+    assert "has format 3" in operator.refusal("update", "--all")["error"]
 
 
 def test_installs_at_once_all_land(operator, origin):

@@ -7,10 +7,10 @@ from typing import Any
 from runner.base.failure import Failure
 from runner.base.words import counted, listed
 from runner.call.host import Host
-from runner.catalog.git.choose import Choice, choose, read_url
-from runner.catalog.git.installed import InstalledSkills
-from runner.catalog.git.proposal import Proposal, propose
-from runner.catalog.git.synced import read_synced
+from runner.catalog.installs.choose import Choice, choose, read_url
+from runner.catalog.installs.installed import InstalledSkills
+from runner.catalog.installs.proposal import Proposal, propose
+from runner.catalog.installs.synced import read_synced
 from runner.fronts.cli.arguments import add_into
 from runner.fronts.cli.commands.team_installs import install_into, remove_into, update_into
 from runner.fronts.cli.output import print_json, show_outcome
@@ -21,7 +21,8 @@ from runner.team.editing import Editor
 
 
 def define_install(parser: ArgumentParser) -> None:
-    parser.add_argument("url", metavar="GIT_URL[#PATH][@REF]", help="or OWNER/REPO, or the URL of a folder on GitHub")
+    others = "or OWNER/REPO, the URL of a folder on GitHub, or s3://BUCKET/PREFIX#NAME[@VERSION|DIGEST]"
+    parser.add_argument("url", metavar="GIT_URL[#PATH][@REF]", help=others)
     parser.add_argument("--yes", action="store_true", help="do not ask")
     add_into(parser)
 
@@ -41,13 +42,13 @@ def run_install(arguments: Namespace) -> int:
         print_json(proposal.to_dict() | {"changed": not proposal.changes_nothing})
     else:
         verb = "Already installed" if proposal.changes_nothing else "Installed"
-        line(f"{verb} at commit {proposal.install.commit[:12]}: {listed(names)}.")
+        line(f"{verb} at {proposal.install.at(12)}: {listed(names)}.")
     return 0
 
 
 def define_update(parser: ArgumentParser) -> None:
-    what = "an installed skill or GIT_URL[#PATH]; with @REF, it follows that from now on"
-    parser.add_argument("names", metavar="SKILL|GIT_URL", nargs="*", help=what)
+    what = "an installed skill or URL[#PATH]; with @REF, it follows that from now on"
+    parser.add_argument("names", metavar="SKILL|URL", nargs="*", help=what)
     parser.add_argument("--all", action="store_true", help="everything that is installed")
     parser.add_argument("--yes", action="store_true", help="do not ask")
     add_into(parser)
@@ -91,12 +92,12 @@ def run_update(arguments: Namespace) -> int:
     else:
         for proposal in proposals:
             verb = "is still at" if proposal.changes_nothing else "is now at"
-            line(f"{proposal.install.url} {verb} commit {proposal.install.commit[:12]}.")
+            line(f"{proposal.install.url} {verb} {proposal.install.at(12)}.")
     return 1 if failed else 0
 
 
 def define_remove(parser: ArgumentParser) -> None:
-    parser.add_argument("names", metavar="SKILL|GIT_URL", nargs="*", help="an installed skill or GIT_URL[#PATH]")
+    parser.add_argument("names", metavar="SKILL|URL", nargs="*", help="an installed skill or URL[#PATH]")
     parser.add_argument("--all", action="store_true", help="everything that is installed")
     parser.add_argument("--yes", action="store_true", help="do not ask")
     add_into(parser)
@@ -144,7 +145,7 @@ def _described(installed: InstalledSkills, choice: Choice) -> dict[str, Any]:
 
 
 def _show(proposal: Proposal, arguments: Namespace) -> None:
-    line(f"{proposal.install.url} at commit {proposal.install.commit}", "bold", to_stderr=True)
+    line(f"{proposal.install.url} at {proposal.install.at()}", "bold", to_stderr=True)
     for old in proposal.replaces:
-        line(f"in place of {old.url} at commit {old.commit}", to_stderr=True)
+        line(f"in place of {old.url} at {old.at()}", to_stderr=True)
     show_skills(proposal.skills, proposal.notes, proposal.files, arguments)

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from runner.base.presence import announce
 from runner.base.words import counted
-from runner.catalog.git.installed import InstalledSkills, open_installed
+from runner.catalog.installs.installed import InstalledSkills, open_installed
 from runner.fronts.cli.arguments import add_engine
 from runner.fronts.cli.output import monitor_for, print_json
 from runner.fronts.cli.proposals import WAITING, confirm, line, will_be_read

@@ -6,9 +6,9 @@ from argparse import Namespace
 from runner.base.failure import Failure
 from runner.base.words import counted
 from runner.call.host import Host
-from runner.catalog.git.choose import Choice, choose, read_url
-from runner.catalog.git.proposal import fetch, require_a_skill
-from runner.catalog.git.tree import is_below
+from runner.catalog.installs.choose import Choice, choose, read_url
+from runner.catalog.installs.proposal import fetch, require_a_skill
+from runner.catalog.sources.tree import is_below
 from runner.fronts.cli.output import monitor_for, print_json
 from runner.fronts.cli.proposals import confirm, line, will_be_read
 from runner.fronts.cli.team import show_plan, show_standing
@@ -25,7 +25,7 @@ def install_into(editor: Editor, arguments: Namespace, host: Host) -> int:
         if isinstance(each.skill, Failure):
             notes.append(f"{path} gets no entry. {each.skill.error.replace(each.folder, path)}")
         else:
-            editor.pin(url._replace(path=path, ref=install.commit), url.ref)
+            editor.pin(url._replace(path=path, ref=install.pin), url.ref)
     return _conclude(editor, arguments, host, "Install", notes)
 
 
@@ -34,12 +34,13 @@ def update_into(editor: Editor, arguments: Namespace, host: Host) -> int:
     for entry, choice in _chosen(editor, arguments.names):
         ref = choice.ref or entry.stated.follow
         try:
-            commit = editor.installed.repository(entry.url._replace(ref=ref), choice.login).commit
+            pin = editor.installed.revision(entry.url._replace(ref=ref), choice.login).pin
         except Failure as failure:
             raise entry.failing(failure) from None
-        if ref and commit not in (ref.lower(), entry.url.ref):
-            notes.append(f"Commit {commit[:12]} is that of {ref}, which is followed in place of the default branch.")
-        editor.pin(entry.url._replace(ref=commit), ref)
+        if ref and pin not in (ref.lower(), entry.url.ref):
+            kind, usual = ("Digest", "latest version") if entry.url.is_bucket else ("Commit", "default branch")
+            notes.append(f"{kind} {pin[:12]} is that of {ref}, which is followed in place of the {usual}.")
+        editor.pin(entry.url._replace(ref=pin), ref)
     try:
         return _conclude(editor, arguments, host, "Update", notes)
     except Failure as failure:

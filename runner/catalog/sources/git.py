@@ -8,20 +8,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 import psutil
 
 from runner.base.failure import Failure
-from runner.base.giturl import SCHEMES, GitUrl, Login
 from runner.base.programs import Program
+from runner.base.source_url import SCHEMES, Login, SourceUrl
 from runner.base.units import MB, duration_text, size_text
 from runner.base.words import clipped
+from runner.catalog.sources.revision import MAX_DOWNLOAD, MAX_SECONDS, Entry, Revision, unfit
 
-MAX_DOWNLOAD = 512 * MB
 MAX_LISTING = 32 * MB
 MAX_MESSAGES = 1 * MB
-MAX_SECONDS = 600
 POLL_SECONDS = 0.05
 
 # The operator's own Git settings stay in force, for proxies, certificates and credentials. These go on top.
@@ -39,36 +37,20 @@ _OF_ANOTHER_REPOSITORY = r"GIT_(\w*DIR|\w*OBJECT_DIRECTOR\w+|\w*WORK_TREE|\w+_FI
 _ANSWER_LOGIN = r'!f() { printf "username=%s\npassword=%s\n" "$RUNNER_GIT_USER" "$RUNNER_GIT_PASSWORD"; }; f'
 
 
-class Entry(NamedTuple):
-    path: str
-    mode: str
-    object: str
-    size: int
-
-    @property
-    def is_link(self) -> bool:
-        return self.mode == "120000"
-
-    @property
-    def is_submodule(self) -> bool:
-        return self.mode == "160000"
-
-
-class Repository:
+class Repository(Revision):
     """A bare repository in `folder`, which the caller throws away."""
 
-    def __init__(self, folder: Path, url: GitUrl, login: Login | None) -> None:
+    def __init__(self, folder: Path, url: SourceUrl, login: Login | None) -> None:
         self._folder, self._url, self._login = folder, url, login
         folder.mkdir()
         self._git("init", "--quiet", "--bare", "--template=")
         shallow = ("--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules")
         self._git("fetch", *shallow, "--", url.repository, url.ref or "HEAD")
-        self.commit = self._git("rev-parse", "--verify", "FETCH_HEAD^{commit}").read_text().strip()
+        self.pin = self._git("rev-parse", "--verify", "FETCH_HEAD^{commit}").read_text().strip()
 
     @cached_property
     def entries(self) -> list[Entry]:
-        """Every file, link and submodule of the commit, under names that are not checked yet."""
-        listing = self._git("ls-tree", "-r", "-l", "-z", self.commit, most=MAX_LISTING).read_bytes()
+        listing = self._git("ls-tree", "-r", "-l", "-z", self.pin, most=MAX_LISTING).read_bytes()
         rows = (row.decode(errors="surrogateescape").partition("\t") for row in listing.split(b"\0")[:-1])
         fields = ((path, *facts.split()) for facts, _, path in rows)
         return [Entry(path, mode, name, int(size) if size.isdigit() else 0) for path, mode, _, name, size in fields]
@@ -131,13 +113,8 @@ class Repository:
             return Failure("not_found", error, "After @, give a branch, a tag, or all 40 digits of a commit.")
         advice = "Check the URL. A private repository needs an SSH key or one of Git's credential helpers."
         if page := re.fullmatch(r"(https?://.+?)(?:/-)?/(?:tree|blob)/([^/]+)/?(.*)", self._url.repository):
-            advice = f"That looks like a web page. Try {GitUrl(page[1], page[3].removesuffix('/SKILL.md'), page[2])}"
+            advice = f"That looks like a web page. Try {SourceUrl(page[1], page[3].removesuffix('/SKILL.md'), page[2])}"
         return Failure("service_unavailable", f"{self._url.repository} cannot be fetched. Git says: {said}", advice)
-
-
-def unfit(url: GitUrl, problem: str) -> Failure:
-    advice = "Ask its owner to correct it, or choose another folder of it with #PATH."
-    return Failure("invalid_skill", f"{url} cannot be installed. {problem}", advice)
 
 
 def _size(place: Path) -> int:

@@ -1,26 +1,27 @@
-"""What installing a commit would change. It is worked out on a draft, and the draft is what gets installed."""
+"""What an install would change. It is worked out on a draft, and the draft is what gets installed."""
 
 import hashlib
 import os
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from runner.base.failure import Failure
-from runner.base.giturl import GitUrl, Login
 from runner.base.paths import within
+from runner.base.source_url import Login, SourceUrl
 from runner.base.words import listed
 from runner.catalog.catalog import Listed
-from runner.catalog.git.installed import Install, InstalledSkills
-from runner.catalog.git.plugin_copy import write_plugins
-from runner.catalog.git.repository import unfit
-from runner.catalog.git.summary import summary_of
-from runner.catalog.git.synced import read_synced
-from runner.catalog.git.tree import is_below, write_skills
+from runner.catalog.installs.endpoints import write_endpoint
+from runner.catalog.installs.installed import Install, InstalledSkills
+from runner.catalog.installs.plugin_copy import write_plugins
+from runner.catalog.installs.summary import summary_of
+from runner.catalog.installs.synced import read_synced
 from runner.catalog.plugin_root import names_the_variable
 from runner.catalog.plugins import find_plugin
+from runner.catalog.sources.revision import unfit
+from runner.catalog.sources.tree import is_below, write_skills
 from runner.policy.sensitive import fold
 from runner.skill.model import Skill
 
@@ -74,7 +75,7 @@ class Proposal(NamedTuple):
         }
 
 
-def propose(installed: InstalledSkills, url: GitUrl, login: Login | None, on_path: list[Listed]) -> Proposal:
+def propose(installed: InstalledSkills, url: SourceUrl, login: Login | None, on_path: list[Listed]) -> Proposal:
     """`on_path` is every skill on the search path now."""
     replaces = replaced_by(url, installed.installs_from(url))
     for each in replaces:
@@ -87,19 +88,34 @@ def propose(installed: InstalledSkills, url: GitUrl, login: Login | None, on_pat
     return Proposal(install, replaces, skills, notes + notes_on(skills, installed, on_path), files)
 
 
-def fetch(installed: InstalledSkills, url: GitUrl, login: Login | None) -> Fetched:
-    repository, files = installed.repository(url, login), installed.empty_draft()
-    folders, notes = write_skills(repository, url, url._replace(path="").folder(files.root))
+def fetch(installed: InstalledSkills, url: SourceUrl, login: Login | None) -> Fetched:
+    revision, files = installed.revision(url, login), installed.empty_draft()
+    folders, notes = write_skills(revision, url, url._replace(path="").folder(files.root))
     found = {at: each.folder for at, each in files.skills(url).items()}
-    notes += write_plugins(repository, url, found, files.root)
+    notes += write_plugins(revision, url, found, files.root)
     if unfound := sorted(folders - found.keys()):
         notes.append(f"These have a SKILL.md, but lie where no skill is looked for: {listed(unfound)}.")
     if url.repository.startswith(("http://", "git://")):
         notes.append("This transport is not encrypted, so anybody on the way could have sent this commit.")
-    return Fetched(Install(url, repository.commit), files, notes)
+    install = Install(url, revision.pin, revision.version)
+    if revision.endpoint:
+        write_endpoint(url, files.root, revision.endpoint)
+        notes += _about_a_bundle(install, revision.endpoint, installed.installs_from(url))
+    return Fetched(install, files, notes)
 
 
-def require_a_skill(url: GitUrl, files: InstalledSkills) -> None:
+def _about_a_bundle(new: Install, endpoint: str, installs: list[Install]) -> Iterator[str]:
+    yield f"The bucket is at {endpoint}."
+    if endpoint.startswith("http://") and not new.url.pin:
+        yield "This transport is not encrypted, so anybody on the way could have sent this release."
+    if any(old.url[:2] == new.url[:2] and old.version == new.version and old.pin != new.pin for old in installs):
+        yield (
+            f"Version {new.version} of {new.url.path} had other content when it was installed. "
+            "`runner publish` never changes a version, so somebody has changed the bucket."
+        )
+
+
+def require_a_skill(url: SourceUrl, files: InstalledSkills) -> None:
     errors = [each.skill.error for each in files.skills(url).values() if isinstance(each.skill, Failure)]
     if len(errors) == len(files.skills(url)):
         cause = next(iter(errors), "They lie too deep, or in folders that are not searched.")
@@ -107,7 +123,7 @@ def require_a_skill(url: GitUrl, files: InstalledSkills) -> None:
         raise unfit(url, f"None of its skills loads. {cause.replace(str(top), '.')}")
 
 
-def changes_between(installed: InstalledSkills, draft: InstalledSkills, urls: list[GitUrl]) -> list[SkillChange]:
+def changes_between(installed: InstalledSkills, draft: InstalledSkills, urls: list[SourceUrl]) -> list[SkillChange]:
     files_of = partial(_with_its_plugin, (installed.root, draft.root), cache(_fingerprints))
     changes = {}
     for url in urls:
@@ -128,7 +144,7 @@ def notes_on(skills: list[SkillChange], installed: InstalledSkills, on_path: lis
     return overridden + _clashes(skills, on_path)
 
 
-def replaced_by(url: GitUrl, installs: list[Install]) -> list[Install]:
+def replaced_by(url: SourceUrl, installs: list[Install]) -> list[Install]:
     """A folder has one commit, so a wider install takes the place of those inside it."""
     replaced = [each for each in installs if is_below(each.url.path, url.path)]
     for other in (each.url for each in installs if each not in replaced):

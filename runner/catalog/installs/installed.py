@@ -11,29 +11,44 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from runner.base.failure import Failure
-from runner.base.giturl import GitUrl, Login
 from runner.base.home import Home
 from runner.base.locks import locked
 from runner.base.nofollow import replace_file
 from runner.base.paths import within
 from runner.base.progress_monitor import Monitor
+from runner.base.source_url import Login, SourceUrl
 from runner.catalog.catalog import Catalog, Listed
-from runner.catalog.git.repository import Repository
-from runner.catalog.git.synced import synced_folder
+from runner.catalog.installs.endpoints import endpoint_file, require_same_endpoint
+from runner.catalog.installs.synced import synced_folder
 from runner.catalog.plugins import copy_for
+from runner.catalog.sources.git import Repository
+from runner.catalog.sources.revision import Revision
+from runner.catalog.sources.s3.bucket import Bucket
+from runner.catalog.sources.s3.bundle import Bundle
 from runner.config.model import Config
 from runner.staging.moves import exchange
 
 RECORD = ".installed.json"
-FORMAT = 1
+FORMATS = {"commit": 1, "digest": 2}
+"""By what pins the installs, so that a runner that knows no buckets still reads Git's, and refuses the others."""
 
 
 class Install(NamedTuple):
-    url: GitUrl
-    commit: str
+    url: SourceUrl
+    pin: str
+    """Its commit, or its bundle's digest."""
+    version: str | None = None
+    """Of a bundle."""
 
     def to_dict(self) -> dict[str, Any]:
-        return {"url": self.url.repository, "path": self.url.path, "ref": self.url.ref, "commit": self.commit}
+        return {"url": self.url.repository, **self.to_row()}
+
+    def to_row(self) -> dict[str, Any]:
+        row = {"path": self.url.path, "ref": self.url.ref, self.url.pinned_by: self.pin}
+        return row | ({"version": self.version} if self.version else {})
+
+    def at(self, digits: int | None = None) -> str:
+        return f"{f'version {self.version}, ' if self.version else ''}{self.url.pinned_by} {self.pin[:digits]}"
 
 
 class InstalledSkills:
@@ -41,13 +56,13 @@ class InstalledSkills:
         self.root, self.home = draft or home.installed.resolve(), home
         self._config = config._replace(python_action=(), default_policy=None)
         self._listing: list[Listed] | None = None
-        self._fetched: dict[tuple[str, str | None], Repository] = {}
+        self._fetched: dict[SourceUrl, Revision] = {}
         self._work = home.state / "installing"  # beside the root, since all below that is searched
 
     def installs(self) -> list[Install]:
         return [install for record in sorted(self.root.glob(f"*/{RECORD}")) for install in self._read(record)]
 
-    def installs_from(self, url: GitUrl) -> list[Install]:
+    def installs_from(self, url: SourceUrl) -> list[Install]:
         """All from its repository."""
         record = url.repository_folder(self.root) / RECORD
         return self._read(record) if record.exists() else []
@@ -57,7 +72,7 @@ class InstalledSkills:
             self.root, self._config if with_overrides else self._config._replace(overrides=None), self.home
         )
 
-    def skills(self, url: GitUrl) -> dict[str, Listed]:
+    def skills(self, url: SourceUrl) -> dict[str, Listed]:
         """Those that the search path finds, by their path in the repository."""
         if self._listing is None:
             self._listing = self.catalog().listing()
@@ -65,11 +80,13 @@ class InstalledSkills:
         inside = (each for each in self._listing if within(each.folder, folder))
         return {"/".join(Path(each.folder).relative_to(top).parts): each for each in inside}
 
-    def repository(self, url: GitUrl, login: Login | None) -> Repository:
-        """Each is fetched once for a ref, and for a commit."""
-        if not (found := self._fetched.get((url.repository, url.ref))):
-            found = Repository(self._new_folder() / "git", url, login)
-            self._fetched |= {(url.repository, ref): found for ref in (url.ref, found.commit)}
+    def revision(self, url: SourceUrl, login: Login | None) -> Revision:
+        """Each is fetched once for a ref, and for a pin. A commit has all paths, and a bundle one skill."""
+        whole = url._replace(path=url.path.partition("/")[0] if url.is_bucket else "")
+        if not (found := self._fetched.get(whole)):
+            place = self._new_folder() / "fetched"
+            found = Bundle(place, url, self._bucket(url)) if url.is_bucket else Repository(place, url, login)
+            self._fetched |= {whole._replace(ref=ref): found for ref in (url.ref, found.pin)}
         return found
 
     def empty_draft(self) -> "InstalledSkills":
@@ -89,6 +106,8 @@ class InstalledSkills:
             if old.is_dir():
                 new.parent.mkdir(parents=True, exist_ok=True)
                 old.rename(new)
+        if install.url.is_bucket:
+            endpoint_file(install.url, files.root).replace(endpoint_file(install.url, self.root))
         self._record(install.url, [*self.installs_from(install.url), install])
 
     def drop(self, install: Install) -> None:
@@ -117,21 +136,26 @@ class InstalledSkills:
         for leftover in self._work.glob("*"):
             shutil.rmtree(leftover, ignore_errors=True)  # a killed runner's Git may still be writing
 
+    def _bucket(self, url: SourceUrl) -> Bucket:
+        bucket = Bucket(url)
+        require_same_endpoint(url, self.root, bucket.endpoint)
+        return bucket
+
     def _new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.home.state_folder(self._work.name))).resolve()
 
-    def _places(self, url: GitUrl) -> tuple[Path, ...]:
+    def _places(self, url: SourceUrl) -> tuple[Path, ...]:
         return (
             url.folder(self.root),
             copy_for(url.repository_folder(self.root), url.path),
             synced_folder(url, self.root),
         )
 
-    def _record(self, url: GitUrl, installs: list[Install]) -> None:
+    def _record(self, url: SourceUrl, installs: list[Install]) -> None:
         self._listing, folder = None, url.repository_folder(self.root)
-        rows = [{"path": each.url.path, "ref": each.url.ref, "commit": each.commit} for each in installs]
+        rows = [each.to_row() for each in installs]
         if rows:
-            stored = json.dumps({"format": FORMAT, "url": url.repository, "installs": rows}, indent=2)
+            stored = json.dumps({"format": FORMATS[url.pinned_by], "url": url.repository, "installs": rows}, indent=2)
             replace_file(folder / RECORD, stored.encode())
         else:
             shutil.rmtree(folder)
@@ -139,13 +163,14 @@ class InstalledSkills:
     def _read(self, record: Path) -> list[Install]:
         try:
             stored = json.loads(record.read_bytes())
-            if stored["format"] != FORMAT:
-                error = f"{record} has format {stored['format']}, and this runner reads format {FORMAT}."
+            if stored["format"] not in FORMATS.values():
+                error = f"{record} has format {stored['format']}, and this runner reads formats 1 and 2."
                 raise Failure("not_permitted", error, "Use the newer runner that wrote it.")
-            if GitUrl(stored["url"]).repository_folder(self.root) != record.parent:
+            if (url := SourceUrl(stored["url"])).repository_folder(self.root) != record.parent:
                 raise ValueError("it is for another URL")
             return [
-                Install(GitUrl(stored["url"], row["path"], row["ref"]), row["commit"]) for row in stored["installs"]
+                Install(url._replace(path=row["path"], ref=row["ref"]), row[url.pinned_by], row.get("version"))
+                for row in stored["installs"]
             ]
         except (ValueError, KeyError, TypeError) as cause:
             advice = f"Delete {record.parent}, and install it again."

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from runner.base.failure import Failure
-from runner.base.giturl import GitUrl
 from runner.base.nofollow import replace_file
 from runner.base.paths import within
+from runner.base.source_url import SourceUrl
 from runner.base.store import key_of
 from runner.catalog.plugins import SYNCED
 
@@ -40,16 +40,16 @@ class Synced(NamedTuple):
     claims: list[Claim]
 
 
-def synced_folder(url: GitUrl, root: Path) -> Path:
+def synced_folder(url: SourceUrl, root: Path) -> Path:
     return url.repository_folder(root) / SYNCED / key_of(url.path)
 
 
-def read_synced(url: GitUrl, root: Path) -> Synced | None:
+def read_synced(url: SourceUrl, root: Path) -> Synced | None:
     """None for what the person installed."""
     return _read(synced_folder(url, root) / _RECORD)
 
 
-def write_synced(url: GitUrl, root: Path, synced: Synced) -> None:
+def write_synced(url: SourceUrl, root: Path, synced: Synced) -> None:
     stored = {"format": FORMAT, **synced._asdict(), "claims": [each._asdict() for each in synced.claims]}
     synced_folder(url, root).mkdir(parents=True, exist_ok=True)
     replace_file(synced_folder(url, root) / _RECORD, json.dumps(stored).encode())

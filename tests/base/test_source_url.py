@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.base.giturl import GitUrl, Login, parse_git_url
+from runner.base.source_url import Login, SourceUrl, parse_source
 
 SITE = "https://git.example.test/team/skills"
 
@@ -30,12 +30,12 @@ SITE = "https://git.example.test/team/skills"
     ],
 )
 def test_a_url_is_cut_into_repository_path_and_ref(text, expected):
-    assert parse_git_url(text) == (GitUrl(*expected), None)
+    assert parse_source(text) == (SourceUrl(*expected), None)
 
 
 def test_credentials_are_kept_apart():
     text = "https://me@work:p%2Fw@git.example.test/team/skills@v1"
-    assert parse_git_url(text) == (GitUrl(SITE, "", "v1"), Login("me@work", "p/w"))
+    assert parse_source(text) == (SourceUrl(SITE, "", "v1"), Login("me@work", "p/w"))
 
 
 @pytest.mark.parametrize(
@@ -56,13 +56,13 @@ def test_credentials_are_kept_apart():
 )
 def test_a_bad_url_is_refused_without_being_quoted(text):
     with pytest.raises(ValueError) as refused:
-        parse_git_url(text)
+        parse_source(text)
     assert "hunter2" not in str(refused.value).lower()
 
 
 def test_a_folder_depends_on_the_url_and_the_path_alone():
     def folder(text):
-        return parse_git_url(text)[0].folder(Path("/installed"))
+        return parse_source(text)[0].folder(Path("/installed"))
 
     # Stored folders and overrides depend on this very value.
     assert folder(f"{SITE}#a/b@v1") == Path("/installed/team-skills-1334587867cb3dfccc715ad9711d550f/skills/a/b")

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from runner.base.failure import Failure
-from runner.base.giturl import GitUrl, Login, is_git_url, is_short_for_github, parse_git_url
+from runner.base.source_url import Login, SourceUrl, is_short_for_github, is_url, parse_source
 from runner.base.words import clipped, did_you_mean, listed
-from runner.catalog.git.installed import Install, InstalledSkills
-from runner.catalog.git.tree import is_below
+from runner.catalog.installs.installed import Install, InstalledSkills
+from runner.catalog.sources.tree import is_below
 
 
 class Choice(NamedTuple):
@@ -17,11 +17,14 @@ class Choice(NamedTuple):
     by_skill: bool = False
 
 
-def read_url(text: str) -> tuple[GitUrl, Login | None]:
+def read_url(text: str) -> tuple[SourceUrl, Login | None]:
     try:
-        return parse_git_url(text)
+        return parse_source(text)
     except ValueError as error:
-        advice = "Give OWNER/REPO, https://HOST/REPO, USER@HOST:REPO or file:///FOLDER, then any #PATH and @REF."
+        advice = (
+            "Give OWNER/REPO, https://HOST/REPO, USER@HOST:REPO or file:///FOLDER, then any #PATH and @REF. "
+            "For a bucket, give s3://BUCKET/PREFIX#NAME, then any @VERSION or @DIGEST."
+        )
         raise Failure("invalid_params", f"The source cannot be used, because {error}.", advice) from None
 
 
@@ -36,7 +39,7 @@ def choose(installed: InstalledSkills, names: list[str]) -> list[Choice]:
 def _meant_by(installed: InstalledSkills, text: str) -> list[Choice]:
     """`A/B` is a repository on GitHub only if it is no installed skill's `SOURCE/NAME`."""
     try:
-        return (_by_url if is_git_url(text) else _by_skill)(installed, text)
+        return (_by_url if is_url(text) else _by_skill)(installed, text)
     except Failure as failure:
         is_a_repository = is_short_for_github(text) and installed.installs_from(read_url(text)[0])
         if failure.code == "unknown_skill" and is_a_repository:
@@ -62,12 +65,12 @@ def _by_skill(installed: InstalledSkills, text: str) -> list[Choice]:
     }
     if not found:
         hint = did_you_mean(name, [skill.name for _, skill in skills])
-        raise _not_installed(installed, f"No skill '{clipped(reference)}' was installed from Git.{hint}")
+        raise _not_installed(installed, f"No skill '{clipped(reference)}' was installed from Git or S3.{hint}")
     if len(found) > 1:
         error = f"Several installs have a skill '{clipped(reference)}'."
         raise Failure("invalid_params", error, f"Name one by its URL: {listed([str(each.url) for each in found])}.")
     [install] = found
-    return [Choice(install, read_url(f"{install.url.repository}@{ref}")[0].ref if ref else None, by_skill=True)]
+    return [Choice(install, read_url(install.url._replace(ref=ref).spelt)[0].ref if ref else None, by_skill=True)]
 
 
 def _not_installed(installed: InstalledSkills, error: str) -> Failure:

@@ -1,14 +1,14 @@
-"""Writes the skills of a commit to a folder. Their names and links are a stranger's."""
+"""Writes the skills of a commit or a bundle to a folder. Their names and links are a stranger's."""
 
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from runner.base.giturl import GitUrl
+from runner.base.source_url import SourceUrl
 from runner.base.units import MB, size_text
 from runner.base.words import clipped, did_you_mean
-from runner.catalog.git.repository import Entry, Repository, unfit
+from runner.catalog.sources.revision import PROGRAM, Entry, Revision, unfit
 from runner.policy.sensitive import fold
 
 MAX_FILES = 50_000
@@ -23,9 +23,9 @@ _UNSAFE = re.compile(r"[. ]*|(\.git|git~\d+)[. ]*(:.*)?|.*[\\\x00-\x1f\x7f-\x9f\
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
-def write_skills(repository: Repository, url: GitUrl, top: Path) -> tuple[set[str], list[str]]:
+def write_skills(revision: Revision, url: SourceUrl, top: Path) -> tuple[set[str], list[str]]:
     """`top` stands for the repository's root. Returns the skills' folders, and notes on what is left out."""
-    everything = repository.entries
+    everything = revision.entries
     entries = [entry for entry in everything if is_below(entry.path, url.path)]
     _check_lengths(url, entries)
     if not (skills := _skill_folders(entries)):
@@ -33,23 +33,23 @@ def write_skills(repository: Repository, url: GitUrl, top: Path) -> tuple[set[st
         raise unfit(url, f"There is no SKILL.md in it.{hint}")
     entries = [entry for entry in entries if _skill_of(entry.path, skills) is not None]
     check(url, entries)
-    return skills, write_files(repository, entries, top, lambda name: _skill_of(name, skills) or "")
+    return skills, write_files(revision, entries, top, lambda name: _skill_of(name, skills) or "")
 
 
-def write_files(repository: Repository, entries: list[Entry], top: Path, bounds_of: Callable[[str], str]) -> list[str]:
+def write_files(revision: Revision, entries: list[Entry], top: Path, bounds_of: Callable[[str], str]) -> list[str]:
     """`entries` have passed `check`. `bounds_of` gives the folder that a link may not leave. Returns notes."""
     notes = [f"{entry.path} is left out, because it is a submodule." for entry in entries if entry.is_submodule]
     stored = [entry for entry in entries if not entry.is_submodule]
     links: dict[str, str] = {}
     present: set[str] = set()
-    for entry, content in zip(stored, repository.contents(stored), strict=True):
+    for entry, content in zip(stored, revision.contents(stored), strict=True):
         if entry.is_link:
             target = content[:MAX_PATH].decode(errors="replace")
             links[entry.path] = posixpath.normpath(posixpath.join(posixpath.dirname(entry.path), target))
             continue
         with _place(top, entry.path).open("xb") as file:
             file.write(content)
-        (top / entry.path).chmod(0o755 if entry.mode == "100755" else 0o644)
+        (top / entry.path).chmod(0o755 if entry.mode == PROGRAM else 0o644)
         present.update([entry.path, *_folders_above(entry.path)])
         if content.startswith(_LFS_POINTER):
             notes.append(f"{entry.path} is only a pointer, because Git LFS is not run.")
@@ -64,7 +64,7 @@ def write_files(repository: Repository, entries: list[Entry], top: Path, bounds_
     return notes
 
 
-def check(url: GitUrl, entries: list[Entry]) -> None:
+def check(url: SourceUrl, entries: list[Entry]) -> None:
     _check_lengths(url, entries)
     _check_sizes(url, entries)
     _check_names(url, entries)
@@ -89,19 +89,19 @@ def _folders_above(path: str) -> Iterator[str]:
         yield (path := path.rpartition("/")[0])
 
 
-def _check_lengths(url: GitUrl, entries: list[Entry]) -> None:
+def _check_lengths(url: SourceUrl, entries: list[Entry]) -> None:
     if long := next((e for e in entries if len(e.path) > MAX_PATH or e.path.count("/") > MAX_DEPTH), None):
         raise unfit(url, f"The path {clipped(long.path)} is too long.")
 
 
-def _check_sizes(url: GitUrl, entries: list[Entry]) -> None:
+def _check_sizes(url: SourceUrl, entries: list[Entry]) -> None:
     if sum(entry.size for entry in entries) > MAX_BYTES:
         raise unfit(url, f"Its skills are larger than the limit of {size_text(MAX_BYTES)}.")
     if large := next((entry for entry in entries if entry.size > MAX_FILE_BYTES), None):
         raise unfit(url, f"{large.path} is larger than the limit of {size_text(MAX_FILE_BYTES)}.")
 
 
-def _check_names(url: GitUrl, entries: list[Entry]) -> None:
+def _check_names(url: SourceUrl, entries: list[Entry]) -> None:
     """By the same rules on every system, so that a commit means the same files everywhere."""
     taken: dict[str, tuple[str, bool]] = {}
     for entry in entries:

@@ -1,0 +1,1 @@
+"""Releases of skills in an S3 bucket. docs/s3.md has the layout."""
