@@ -53,9 +53,10 @@ def _report_on(request: Request, host: Host, monitor: Monitor) -> Report:
         step_done("prepare")
         run = partial(_admit_and_run, plan, report, host, monitor)
         run = partial(host.services.cache.through, plan, report, host.memory, monitor, run)
-        if host.config.redis:  # the home knows a key too, so that it outlasts a Redis that has lost its data
-            run = partial(only_once, plan, report, host.memory, monitor, run)
-        return only_once(plan, report, host.services.local_memory, monitor, run)
+        if host.config.redis:  # the home keeps the keys of what it ran too, which outlast a Redis that loses its data
+            as_here = plan._replace(known_as=plan.skill.source)
+            run = partial(only_once, as_here, report, host.services.local_memory, monitor, run)
+        return only_once(plan, report, host.memory, monitor, run)
     except Exception as error:
         return report.failed(_with_remedy(error, decision, host))
 

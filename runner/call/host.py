@@ -124,7 +124,7 @@ class Host:
         if self.config.redis and self.scope == REMOTE_SCOPE:
             for number, root in enumerate(self.catalog.roots):
                 if within(skill.source, root):
-                    return f"{number}:{os.path.relpath(skill.source, root)}"
+                    return f"{number}:{os.path.relpath(skill.source, root)}:{skill.name}"
         return skill.source
 
     def listing_for_models(self, with_agents: bool = False) -> list[Listed]:

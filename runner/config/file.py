@@ -40,7 +40,16 @@ from runner.config.model import (
     UndoSettings,
     Waiver,
 )
-from runner.config.names import image_name, object_name, origin, redis_url, registry_name, server_name, token_digest
+from runner.config.names import (
+    image_name,
+    object_name,
+    origin,
+    redis_url,
+    registry_name,
+    server_name,
+    token_digest,
+    url_variable,
+)
 from runner.policy.file import CeilingSection, Count, Duration, HostPattern, PathText, Size, VariableName
 from runner.policy.hostnames import normalise_host, parse_host_pattern
 from runner.policy.model import DomainRule
@@ -190,7 +199,7 @@ class ServerSection(Section):
 
 class RedisSection(Section):
     url: Annotated[str, AfterValidator(redis_url)] | None = None
-    env: VariableName | None = None
+    env: Annotated[str, AfterValidator(url_variable)] | None = None
 
     @model_validator(mode="before")
     @classmethod

@@ -32,6 +32,10 @@ def redis_url(text: str) -> str:
     return text
 
 
+def url_variable(text: str) -> str:
+    return _fitting(text, r"[A-Za-z_][A-Za-z0-9_]*", "should be the name of a variable. A URL goes under `url`")
+
+
 def object_name(text: str) -> str:
     advice = "should be a name as Kubernetes has them: lower-case letters, digits, - and ."
     return _fitting(text, r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?", advice)

@@ -67,9 +67,18 @@ def test_redis_is_a_url_or_a_variable(url):
 
 @pytest.mark.parametrize(
     "given",
-    ["cache:6379", "http://:hush@cache", "redis://:hush/1@cache", "redis://:hush@cache/one", "$URL", "{}", "''"],
+    [
+        "cache:6379",
+        "http://:hush@cache",
+        "redis://:hush/1@cache",
+        "redis://:hush@cache/one",
+        "$URL",
+        "{env: 'redis://:hush@cache'}",
+        "{}",
+        "''",
+    ],
 )
 def test_a_wrong_redis_url_is_refused_without_being_shown(given):
-    with pytest.raises(ValueError, match=r"should be redis://|give either") as refusal:
+    with pytest.raises(ValueError, match=r"should be redis://|give either|name of a variable") as refusal:
         parse_config("/a/config.yaml", f"redis: {given}".encode())
     assert "hush" not in str(refusal.value)

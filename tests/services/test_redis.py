@@ -1,15 +1,19 @@
 """One runner and its Redis: settings that go wrong, and what it keeps there."""
 
 import json
+import re
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 import trustme
 
+from runner import Caller
 from runner.records.memory.redis_link import PREFIX
 from tests.support.actions import APPEND, with_action
-from tests.support.lab import code, ok
+from tests.support.lab import REPOSITORY, code, ok
+from tests.support.serving import in_process
 from tests.support.valkey import Valkey
 
 RANDOM = "return os.urandom(500).hex()"
@@ -71,7 +75,7 @@ def test_a_full_redis_refuses_keys_and_is_done_without_for_the_cache(desk, valke
     valkey.client.config_set("maxmemory", "1")
     assert code(keyed_call(desk, valkey.url)) == "service_unavailable" and not (desk.workspace / "log").exists()
     name = with_action(desk, RANDOM, cache="1h")
-    assert ok(desk.runner.run(name)) != ok(desk.runner.run(name))
+    assert ok(desk.runner.run(name)) != ok(desk.runner.run(name)) and doctor(desk)[0] == "failed"
 
 
 def test_the_cache_keeps_to_its_size_and_lifetime(desk, valkey):
@@ -82,6 +86,9 @@ def test_the_cache_keeps_to_its_size_and_lifetime(desk, valkey):
     assert 2 <= len(kept) < 6 and sum(map(valkey.client.strlen, kept)) <= 5 * 1024
     assert all(3500 < valkey.client.ttl(key) <= 3600 for key in kept)
     assert ok(desk.runner.run(name, {"n": 5})) == drawn[5] and ok(desk.runner.run(name, {"n": 0})) != drawn[0]
+    brief = with_action(desk, RANDOM, cache="1ms")
+    assert all(ok(desk.runner.run(brief, {"n": n})) for n in range(6))
+    assert desk.runner.run(name, {"n": 0}).meta["cached"]  # what has expired made the room
 
 
 def test_a_question_expires_and_cannot_be_confirmed_then(desk, valkey):
@@ -96,10 +103,32 @@ def test_a_question_expires_and_cannot_be_confirmed_then(desk, valkey):
 
 
 def test_a_key_from_before_redis_still_holds(desk, valkey):
-    name = desk.function(APPEND, "write: [log]")
-    assert ok(desk.runner.run(name, idempotency_key=str(desk.folder))) == 1
+    name, results = desk.function(RANDOM), []
+    for settings in ({}, {"redis": valkey.url}, {}):
+        with in_process(desk, **settings) as server:
+            results.append(server.call(name, idempotency_key=str(desk.folder)).json())
+    assert results[0]["status"] == "success" and len({each["data"] for each in results}) == 1
+
+
+def test_refusals_in_an_outage_are_no_loop(desk, valkey):
     desk.configure(json.dumps({"redis": valkey.url}))
-    assert ok(desk.runner.run(name, idempotency_key=str(desk.folder))) == 1
+    call = partial(
+        desk.runner.run, desk.function(RANDOM), idempotency_key=str(desk.folder), caller=Caller("u", (), "c")
+    )
+    with valkey.down():
+        assert [code(call()) for _ in range(4)] == ["service_unavailable"] * 4
+    assert ok(call())
+
+
+def test_the_rights_that_the_manual_names_are_enough(desk, valkey):
+    [rights] = re.findall(r"allow `(.+?)`", (REPOSITORY / "docs/replicas.md").read_text())
+    valkey.client.execute_command("ACL", "SETUSER", "runner", "on", ">made-up", *rights.split())
+    assert ok(keyed_call(desk, f"redis://runner:made-up@127.0.0.1:{valkey.port}/3")) and doctor(desk)[0] == "ok"
+    name = with_action(desk, APPEND, "write: [log]", effect="destructive")
+    assert desk.cli("confirm", desk.runner.run(name).data["confirmation_id"], "--yes").returncode == 0
+    assert ok(desk.runner.run(name)) == 2
+    name = with_action(desk, RANDOM, cache="1h")
+    assert ok(desk.runner.run(name)) == ok(desk.runner.run(name))
 
 
 def test_over_tls_the_certificate_is_checked(desk, tmp_path):

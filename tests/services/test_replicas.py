@@ -186,6 +186,34 @@ def test_what_a_key_is_bound_to(pair, bank):
     assert code(other.call("lottery", "f", topic="f")) == "ok"  # the failure had done nothing
 
 
+def test_a_lease_that_ran_out_in_an_outage_is_renewed_before_a_retry_gives_up(pair, slow_bank, valkey):
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(pair[0].pay, "slow-l", "l")
+        eventually(lambda: "slow-l" in slow_bank.paid)
+        valkey.client.delete(*valkey.client.keys(f"{PREFIX}lease:*"))
+        retry = pool.submit(pair[1].pay, "slow-l", "l")
+        eventually(lambda: valkey.client.keys(f"{PREFIX}lease:*"))
+        slow_bank.may_answer.set()
+        assert first.result()["data"] == retry.result()["data"] == 1
+
+
+def test_another_skill_in_the_same_place_on_the_path_gets_no_replay(valkey, tmp_path_factory):
+    codes = []
+    for name in ("charge", "refund"):
+        lab = Lab(folder := tmp_path_factory.mktemp("replica"), "auto")
+        lab.skills /= lab.skill({"main.py": "def run(): return 1"}, name)
+        configure(lab, redis=valkey.url)
+        with by_command(lab, "--port", "0", RUNNER_HOME=str(folder / "home")) as server:
+            codes.append(code(Replica(server).call(name, "m")))
+    assert codes == ["ok", "conflict"]
+
+
+def test_a_key_ends_on_every_replica_when_it_ends_in_redis(pair, valkey):
+    assert [each.pay("n", "n")["data"] for each in pair] == [1, 1]
+    valkey.client.delete(*valkey.client.keys(f"{PREFIX}receipt:*"))
+    assert pair[1].pay("n", "n")["data"] == 2
+
+
 def test_a_killed_replicas_call_is_not_made_again(pair, slow_bank, valkey, tmp_path):
     with replica(tmp_path, valkey, slow_bank) as doomed, ThreadPoolExecutor() as pool:
         pool.submit(doomed.pay, "slow-g", "g")
@@ -221,8 +249,8 @@ def test_a_call_that_ends_in_an_outage_answers_and_is_replayed_afterwards(pair, 
         eventually(lambda: "slow-i" in slow_bank.paid)
         with valkey.down():
             slow_bank.may_answer.set()
-            assert first.result()["data"] == 1 and one.pay("slow-i", "i")["meta"]["replayed"]
-            assert code(other.pay("slow-i", "i")) == "service_unavailable"
+            assert first.result()["data"] == 1
+            assert [code(each.pay("slow-i", "i")) for each in pair] == ["service_unavailable"] * 2
     assert eventually(lambda: other.pay("slow-i", "i")["data"] == 1) and slow_bank.paid.count("slow-i") == 1
 
 
@@ -234,7 +262,7 @@ def test_when_redis_loses_its_data(pair, slow_bank, valkey):
         eventually(lambda: "slow-k" in slow_bank.paid)
         valkey.client.flushdb()
         assert one.pay("j", "j")["data"] == 1
-        eventually(lambda: valkey.client.keys(f"{PREFIX}receipt:*"))
+        eventually(lambda: len(valkey.client.keys(f"{PREFIX}receipt:*")) == 2)  # each is put back
         retry = pool.submit(other.pay, "slow-k", "k")
         slow_bank.may_answer.set()
         assert running.result()["data"] == retry.result()["data"] == 1

@@ -20,7 +20,7 @@ def only_once(plan: Plan, report: Report, memory: Memory, monitor: Monitor, act:
     asked = key_of(plan.known_as, plan.action.name, plan.params_text, request.uploads, plan.scope)
     with memory.claim(key, asked, monitor.check) as claim:
         if isinstance(claim, Receipt):
-            return report.replayed(_first_result(claim.result, is_same=claim.request == asked))
+            return report.replayed(_first_result(claim, asked))
         try:
             report = act()
         except Failure as failure:
@@ -37,11 +37,19 @@ def _acts_beyond_files(plan: Plan) -> bool:
     return plan.skill.policy._replace(write=(), git=(), state=()).changes_things
 
 
-def _first_result(stored: str | None, is_same: bool) -> Result:
-    if not is_same:
+def _first_result(receipt: Receipt, asked: str) -> Result:
+    if receipt.request != asked:
         error = "That idempotency key was used for another skill, action, workspace, or set of parameters and files."
         raise Failure("conflict", error, "Use a new key for a new request.", retryable=False)
-    if stored is None:
+    if receipt.result is None:
         error = "The first call with that idempotency key was cut off, and whether it acted is not known."
-        raise Failure("conflict", error, "Check what it did. To act again, use a new key.", retryable=False)
-    return Result.from_dict(json.loads(stored))
+        advice = "Check what it did. To act again, use a new key."
+        if receipt.may_still_run:
+            advice = f"Its replica may only have lost Redis, and then the same call gets its result later. {advice}"
+        raise Failure("conflict", error, advice, retryable=False)
+    first = Result.from_dict(json.loads(receipt.result))
+    if first.status == "error" and not first.meta.get("replayed"):
+        first.data["suggestion"] += (
+            " The first call with this key may have acted. Only a new key runs it again."
+        )
+    return first

@@ -10,6 +10,7 @@ from runner.call.report.report import Report
 from runner.config.model import Retention
 from runner.gateway.masking import masked
 from runner.records.audit import Audit
+from runner.records.memory.protocol import Unusable
 
 RECORDED_CHARACTERS = 16_000
 _NO_LOOP = ("confirmation_required", "not_approved", "busy", "cancelled", "circuit_open")
@@ -48,7 +49,7 @@ def _record_of(report: Report) -> dict[str, Any]:
     return {
         **heading_of(report),
         "dry_run": report.decision.request.dry_run,
-        "fingerprint": None if code in _NO_LOOP else report.fingerprint or None,
+        "fingerprint": None if code in _NO_LOOP or isinstance(report.error, Unusable) else report.fingerprint or None,
         "allowed": report.decision.plan().limits._asdict() if outcome.start else None,
         "fix_by": result.data["fix_by"] if code else None,
         "status": result.status,

@@ -6,6 +6,7 @@ with no result and no lease is of a call that was cut off. Nobody ever takes a k
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
@@ -16,6 +17,8 @@ from runner.records.memory.redis_link import Link
 
 LEASE_SECONDS = 15
 RENEW_SECONDS = 1
+GRACE_SECONDS = 4
+"""After an outage of Redis, for a replica to renew a lease that has run out."""
 POLL_SECONDS = 0.05
 MOST_UNTOLD = 1000
 """Beyond that many endings that wait for Redis, a key stays as that of a call that was cut off."""
@@ -76,11 +79,13 @@ class Leases:
                 self._end_later(held)
 
     def _take(self, held: _Held, while_waiting: Callable[[], None]) -> Receipt | None:
+        last_heard = time.monotonic()
         try:
             while first := self._hold(held):
                 request, result, is_running = first
-                if result or not is_running or request != held.request:
-                    return Receipt(request, result)
+                last_heard = time.monotonic() if is_running else last_heard
+                if result or request != held.request or time.monotonic() > last_heard + GRACE_SECONDS:
+                    return Receipt(request, result, may_still_run=True)
                 while_waiting()
                 self._closed.wait(POLL_SECONDS)
         except Failure:  # only the answer may have been lost
@@ -105,11 +110,16 @@ class Leases:
 
     def _keep_up(self) -> None:
         while not self._closed.wait(RENEW_SECONDS):
-            for held in self._running.copy():
-                with suppress(Failure), held.sending:
-                    if held in self._running and not self._link.is_resting:
-                        self._hold(held)
+            self._renew()
             self._tell_endings()
+
+    def _renew(self) -> None:
+        for held in self._running.copy():
+            with suppress(Failure), held.sending:
+                if held in self._running:
+                    self._hold(held)
+            if self._link.is_resting:
+                return
 
     def _tell_endings(self) -> None:
         for held in self._untold.copy():

@@ -1,13 +1,19 @@
-"""What either place offers. Redis raises `service_unavailable` from all but the two methods of the cache."""
+"""What either place offers. Redis raises `Unusable` from all but the two methods of the cache."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol
 
+from runner.base.failure import Failure
+
 RECEIPT_SECONDS = 24 * 3600
 QUESTION_SECONDS = 15 * 60
 RESULT_OVERHEAD = 200
 """What a cached result counts for, beyond its text."""
+
+
+class Unusable(Failure):
+    """The call was refused for want of Redis, which says nothing about the call."""
 
 
 class Receipt(NamedTuple):
@@ -16,6 +22,7 @@ class Receipt(NamedTuple):
     request: str
     result: str | None
     """None if that call was cut off."""
+    may_still_run: bool = False
 
 
 class Claim:
@@ -30,7 +37,7 @@ class Memory(Protocol):
     def cached(self, key: str) -> str | None: ...
 
     def cache(self, key: str, result: str, seconds: float, room: int) -> None:
-        """Drops the oldest results beyond `room` bytes."""
+        """Drops other results beyond `room` bytes."""
 
     def claim(
         self, key: str, request: str, while_waiting: Callable[[], None]

@@ -9,6 +9,7 @@ from runner.base.failure import Failure
 from runner.base.words import clipped
 from runner.config.model import RedisSettings
 from runner.config.names import redis_url
+from runner.records.memory.protocol import Unusable
 
 if TYPE_CHECKING:
     import redis
@@ -90,7 +91,7 @@ class Link:
         error = f"Nothing was done. Redis keeps this from being done twice, and cannot be used, because {cause}."
         advice = "Tell the operator" if is_lasting else "Make the same call again soon. If it lasts, tell the operator"
         advice += ", who finds more with `runner doctor`."
-        return Failure("service_unavailable", error, advice, retryable=not is_lasting)
+        return Unusable("service_unavailable", error, advice, retryable=not is_lasting)
 
     def close(self) -> None:
         if self._client:

@@ -11,19 +11,22 @@ from runner.records.memory.leases import Leases
 from runner.records.memory.protocol import QUESTION_SECONDS, RESULT_OVERHEAD, Claim, Receipt
 from runner.records.memory.redis_link import PREFIX, Link
 
-# Redis must not evict, so the cache bounds itself: a list has each result's size and key, the oldest first.
+# Redis must not evict, so the cache bounds itself. A set has each result's size and key, in the order of expiry.
 _CACHE = """
-local result, order, total, size, room = KEYS[1], KEYS[2], KEYS[3], ARGV[3], tonumber(ARGV[4])
-local used = (redis.call('GET', total) or 0) + size
+local result, order, total, lifetime, size, room = KEYS[1], KEYS[2], KEYS[3], ARGV[2], ARGV[3], tonumber(ARGV[4])
+local clock = redis.call('TIME')
+local now, entry = clock[1] * 1000 + clock[2] / 1000, size .. ' ' .. result
+local used = (redis.call('GET', total) or 0) + size * (redis.call('ZSCORE', order, entry) and 0 or 1)
+redis.call('SET', result, ARGV[1], 'PX', lifetime)
+redis.call('ZREM', order, entry)
 while used > room do
-    local oldest = redis.call('LPOP', order)
-    if not oldest then used = size break end
-    local its_size, key = oldest:match('(%d+) (.+)')
-    redis.call('DEL', key)
+    local first = redis.call('ZPOPMIN', order)
+    if not first[1] then used = size break end
+    local its_size, key = first[1]:match('(%d+) (.+)')
+    if tonumber(first[2]) > now and key ~= result then redis.call('DEL', key) end
     used = used - its_size
 end
-redis.call('SET', result, ARGV[1], 'PX', ARGV[2])
-redis.call('RPUSH', order, size .. ' ' .. result)
+redis.call('ZADD', order, now + lifetime, entry)
 redis.call('SET', total, used)
 """
 _ASK = """
@@ -82,6 +85,11 @@ class SharedMemory:
         if memory.get("maxmemory") != 0 and (policy := memory.get("maxmemory_policy")) != "noeviction":
             advice = f"Its maxmemory-policy is {policy}. Set it to noeviction."
             raise self.link.failure("it may drop keys to make room", advice, is_lasting=True)
+
+    def check(self) -> None:
+        """Raises Failure."""
+        self.require_no_eviction()
+        self.link.run("redis.call('SET', KEYS[1], '', 'EX', 1)", ["check"])
 
     def survives_a_restart(self) -> bool:
         return bool(self.link.send("INFO", "persistence").get("aof_enabled"))

@@ -30,3 +30,10 @@ def test_each_idempotency_key_has_a_lock_of_its_own_while_it_runs(desk, monkeypa
 
     desk.run("ctx.progress('now')", idempotency_key="k", progress=lambda line: line == "now" and during.extend(locks()))
     assert [len(name) for name in during] == [len("key-") + 32] and not locks()
+
+
+def test_a_failure_that_may_have_acted_is_replayed_and_says_so(desk):
+    name = desk.function("1 / 0", f"calls: [{desk.function('pass')}]")
+    first, again = (desk.runner.run(name, idempotency_key=str(desk.folder)) for _ in range(2))
+    assert code(again) == "skill_error" and again.meta["trace_id"] == first.meta["trace_id"]
+    assert "new key" in again.data["suggestion"] and "new key" not in first.data["suggestion"]

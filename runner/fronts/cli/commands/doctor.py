@@ -74,11 +74,10 @@ def _redis(host: Host) -> list[Check]:
         return []
     shared = host.services.shared_memory(host.config.redis)
     try:
-        shared.require_no_eviction()
-        shared.waiting()  # runs a script, which a user may lack the right to
+        shared.check()
         is_durable = shared.survives_a_restart()
     except Failure:
-        effect = "Until then nothing is cached, and destructive calls and those with an idempotency key are refused."
+        effect = "Meanwhile nothing is cached, and destructive calls and those with an idempotency key are refused."
         return [Check("redis", "failed", shared.link.problem, effect)]
     if is_durable:
         return [Check("redis", "ok", "it answers, and evicts nothing")]

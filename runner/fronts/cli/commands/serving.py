@@ -61,7 +61,7 @@ def run_serve(arguments: Namespace) -> int:
             local, where = None, f"http://{f'[{address}]' if ':' in address else address}:{listener.getsockname()[1]}"
         if host.config.redis:
             with suppress(Failure):  # which is told as a problem. Calls that can do without it are served
-                runner.services.shared_memory(host.config.redis).require_no_eviction()
+                runner.services.shared_memory(host.config.redis).check()
         app = make_app(service, local)
         if sys.platform != "win32":
             _serve_commands(service, stack)
