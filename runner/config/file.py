@@ -13,9 +13,9 @@ from pydantic import (
     model_validator,
 )
 
-from runner.base.giturl import is_git_url, is_github_page, parse_git_url
 from runner.base.home import Home
 from runner.base.paths import within
+from runner.base.source_url import is_github_page, is_url, parse_source
 from runner.base.units import MB, parse_size
 from runner.base.yamlfile import BadFile, Section, Several, Versioned, decode, read_yaml
 from runner.config.model import (
@@ -285,13 +285,13 @@ def parse_config(path: str, content: bytes) -> Config:
         return os.path.abspath(os.path.join(os.path.dirname(path), os.path.expanduser(text)))
 
     def source(text: str) -> str:
-        """Skills are named by their folder, or by the Git URL that they are installed from."""
-        if not is_git_url(text):
+        """Skills are named by their folder, or by the URL that they are installed from."""
+        if not is_url(text):
             return place(text)
         try:
-            url, _ = parse_git_url(text)
+            url, _ = parse_source(text)
         except ValueError as error:
-            raise BadFile(f"{path}: a skill's Git URL cannot be used, because {error}.") from None
+            raise BadFile(f"{path}: a skill's URL cannot be used, because {error}.") from None
         if url.ref and not is_github_page(text):  # whose address always has one
             raise BadFile(f"{path}: leave @{url.ref} out of {url}. What is bound to a URL holds for every commit.")
         return str(url.folder(Home.locate().installed))

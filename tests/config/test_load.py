@@ -3,8 +3,8 @@
 import pytest
 
 from runner import Failure
-from runner.base.giturl import GitUrl
 from runner.base.home import Home
+from runner.base.source_url import SourceUrl
 from runner.config.file import parse_config
 from runner.config.load import load_config
 from tests.support.lab import code, ok, write
@@ -39,7 +39,7 @@ def test_the_host_config_takes_urls_for_skills(tmp_path, monkeypatch):
         dependencies: {{allow_urls: ["{SITE}"]}}
     """
     write(tmp_path / "config.yaml", config)
-    loaded, whole = load_config(home), GitUrl(SITE).folder(home.installed)
+    loaded, whole = load_config(home), SourceUrl(SITE).folder(home.installed)
     assert loaded.secrets["TOKEN"].skills == (str(whole / "a"), str(tmp_path / "a:b"))
     assert (loaded.settings, loaded.allow_urls) == ({str(whole / "a"): {"colour": "red"}}, (str(whole),))
 

@@ -49,7 +49,5 @@ def _first_result(receipt: Receipt, asked: str) -> Result:
         raise Failure("conflict", error, advice, retryable=False)
     first = Result.from_dict(json.loads(receipt.result))
     if first.status == "error" and not first.meta.get("replayed"):
-        first.data["suggestion"] += (
-            " The first call with this key may have acted. Only a new key runs it again."
-        )
+        first.data["suggestion"] += " The first call with this key may have acted. Only a new key runs it again."
     return first
