@@ -1,0 +1,154 @@
+# Model-written and model-labelled. docs/tools.md names the skills that they are for.
+format: 1
+top: 5
+routes:
+  - {request: "which of my peaks intersect these promoters? the BED files are huge so it has to be fast", expect: gtars}
+  - {request: "our front end is still on Angular 1.6 with $scope everywhere and we have to get off it", expect: angular-migration}
+  - {request: "bundle our service so each team can helm install it with their own values", expect: helm-chart-scaffolding}
+  - {request: "the like button feels dead when you tap it, give it a little bounce", expect: interaction-design}
+  - {request: "my Python repo is forty files in one folder, how should I split it up?", expect: python-project-structure}
+  - {request: "remove the background from this snapshot and put a sunset behind us", expect: generate-image}
+  - {request: "get rid of the boilerplate in my torch loop and run it on eight cards", expect: pytorch-lightning}
+  - {request: "which columns and keys should my bookings table have in Postgres?", expect: postgresql-table-design}
+  - {request: "the model keeps ignoring my system message, help me reword it", expect: prompt-engineering-patterns}
+  - {request: "lay out a profile page that looks at home on a Pixel phone", expect: mobile-android-design}
+  - {request: "releases should go to staging, wait for a manager's sign-off, then reach 5% of users first", expect: deployment-pipeline-design}
+  - {request: "the scanner flagged this one function, can an attacker really get to it?", expect: trailmark-finding-triage}
+  - {request: "inject small bugs into my code and see whether the suite notices", expect: mutation-testing}
+  - {request: "how do I stop getting use-after-free and double frees in this C code?", expect: memory-safety-patterns}
+  - {request: "just unboxed a DGX Spark and torch won't import", expect: spark-environment-setup}
+  - {request: "could someone drain my Jetton wallet contract?", expect: ton-vulnerability-scanner}
+  - {request: "turn the chapters of appsec.guide into skills", expect: testing-handbook-generator}
+  - {request: "I want a screen of graphs with latency and error rate from Prometheus for the office TV", expect: grafana-dashboards}
+  - {request: "check our parachain's extrinsics for exploits before launch", expect: substrate-vulnerability-scanner}
+  - {request: "we've listed the ways we could be attacked, now which defence covers each one?", expect: threat-mitigation-mapping}
+  - {request: "describe our REST routes in a YAML file that client libraries can be built from", expect: openapi-spec-generation}
+  - {request: "why does gdb say this variable is optimized out? look at what the compiler recorded in the ELF", expect: dwarf-expert}
+  - {request: "I have 10x Genomics counts, group the cells and find marker genes", expect: scanpy}
+  - {request: "my pull request has a red X, find out why and make it green", expect: gh-fix-ci}
+  - {request: "add a few pictograms and a photo to these PowerPoint slides", expect: pptx-visual-assets}
+  - {request: "plot read coverage around transcription start sites from my alignments", expect: deeptools}
+  - {request: "how much RAM and how many processors does this box have before I start the big job?", expect: get-available-resources}
+  - {request: "write up goals and interventions for my diabetic patient's next six months", expect: treatment-plans}
+  - {request: "open the .fcs files from our FACS run in Python", expect: flowio}
+  - {request: "our code swallows failures with empty catch blocks, what should we do instead?", expect: error-handling-patterns}
+  - {request: "break this requirements page in Notion down into tickets for the engineers", expect: notion-spec-to-implementation}
+  - {request: "merge the outputs of CodeQL and Semgrep and drop the repeats", expect: sarif-parsing}
+  - {request: "come up with new known-answer inputs that hit the branches our Ed25519 tests miss", expect: vector-forge}
+  - {request: "is this crate sound? it does a lot of raw pointer work and transmute", expect: rust-review}
+  - {request: "run extract, transform and load every night at two, with retries and backfill", expect: airflow-dag-patterns}
+  - {request: "drive our Hamilton STAR and the plate reader from one script", expect: pylabrobot}
+  - {request: "our Amazon bill doubled last month", expect: cost-optimization}
+  - {request: "make Figure 2 with parts a to d good enough to send to Nature", expect: scientific-visualization}
+  - {request: "add unit tests for deploy.sh", expect: bats-testing-patterns}
+  - {request: "I have a stripped exe and no source, work out what it does in Ghidra", expect: binary-analysis-patterns}
+  - {request: "training finished, is the new model safe to release or did it get worse at other things?", expect: checkpoint-promotion}
+  - {request: "investors are asking for our churn, MRR growth and payback period, how do I work them out?", expect: startup-metrics-framework}
+  - {request: "run my ECDSA verifier against Google's collection of nasty inputs", expect: wycheproof}
+  - {request: "this 2,000-line Python class does everything, help me untangle it", expect: python-design-patterns}
+  - {request: "clean up a list of compounds and group the similar ones without much RDKit boilerplate", expect: datamol}
+  - {request: "we promised 99.9% uptime, how do we track it and get paged before we blow it?", expect: slo-implementation}
+  - {request: "add sign in with Google and refresh tokens to my app", expect: auth-implementation-patterns}
+  - {request: "launch my variant caller on the UK Biobank research platform with dx", expect: dnanexus-integration}
+  - {request: "build a tab bar and a bottom sheet for my iPad app", expect: mobile-ios-design}
+  - {request: "how can I tell whether the new version of our chatbot answers better than the old one?", expect: llm-evaluation}
+  - {request: "how much does the American government owe today, compared with 2010?", expect: usfiscaldata}
+  - {request: "we might get sued because blind people can't use our site, check it", expect: wcag-audit-patterns}
+  - {request: "scaffold a new Python web service with FastAPI and SQLAlchemy", expect: fastapi-templates}
+  - {request: "put a flowchart in my README that renders on GitHub", expect: markdown-mermaid-writing}
+  - {request: "my .py script takes twenty minutes, find where the time goes", expect: python-performance-optimization}
+  - {request: "this Semgrep rule only handles JavaScript, make it work on Ruby too", expect: semgrep-rule-variant-creator}
+  - {request: "given a product's embedding, fetch the ten most alike from Qdrant", expect: similarity-search-patterns}
+  - {request: "launch a collection of 10,000 profile pictures on Ethereum with royalties", expect: nft-standards}
+  - {request: "we have a Claude bot that replies to issues in our repo, could a malicious comment hijack it?", expect: agentic-actions-auditor}
+  - {request: "could developers shoot themselves in the foot with this interface?", expect: sharp-edges}
+  - {request: "look for exploits in our Starknet bridge", expect: cairo-vulnerability-scanner}
+  - {request: "grep yesterday's saved Burp session for leaked tokens", expect: burpsuite-project-parser}
+  - {request: "should I train my own Llama for this or is retrieval enough?", expect: finetuning-method-selection}
+  - {request: "our five apps each have their own colours and spacing, unify them and support dark mode", expect: design-system-patterns}
+  - {request: "fill in this contract in Microsoft Word with tracked changes", expect: docx}
+  - {request: "which lines has my fuzzer never reached?", expect: coverage-analysis}
+  - {request: "we're about to put our internal tool on GitHub for everyone, what should we check first?", expect: open-sourcing}
+  - {request: "automate retraining our classifier every week and pushing it live", expect: ml-pipeline-workflow}
+  - {request: "restructure this manual so an LLM can skim it cheaply and people can still read it", expect: hads}
+  - {request: "where will sugars attach on my antibody, and how do I remove those sites?", expect: glycoengineering}
+  - {request: "give this repo a ready-made Docker environment that VS Code opens in", expect: devcontainer-setup}
+  - {request: "link our office server room to AWS over a private line", expect: hybrid-cloud-networking}
+  - {request: "click through my site on localhost:3000 and check that the signup form works", expect: webapp-testing}
+  - {request: "will our vault break if someone deposits USDT or a fee-on-transfer coin?", expect: token-integration-analyzer}
+  - {request: "we copy the same .tf files into every project, package the RDS setup once", expect: terraform-module-library}
+  - {request: "stop pods in one namespace from talking to the others and from running as root", expect: k8s-security-policies}
+  - {request: "predict how long until patients relapse when some dropped out of the study", expect: scikit-survival}
+  - {request: "build an interactive multi-page React app that I can show inside the Claude chat", expect: web-artifacts-builder}
+  - {request: "replace requirements.txt and flake8 with whatever people use nowadays", expect: modern-python}
+  - {request: "run pytest on every push to GitHub and publish an image on tags", expect: github-actions-templates}
+  - {request: "make a shared set of buttons and cards with variants in Tailwind", expect: tailwind-design-system}
+  - {request: "send a tenth of the requests to v2 with a VirtualService", expect: istio-traffic-management}
+  - {request: "hand just this function and what it calls to a little local model instead of the whole repo", expect: slicing-code-context}
+  - {request: "when do I need 'use client' in Next, and where does loading.tsx go?", expect: nextjs-app-router-patterns}
+  - {request: "book flight, hotel and car in Temporal and undo the earlier steps if one fails", expect: workflow-orchestration-patterns}
+  - {request: "we make insulin pumps and the notified body's audit is coming, what paperwork are we missing?", expect: iso-13485-certification}
+  - {request: "convert RA and Dec to galactic and read the header of this telescope image", expect: astropy}
+  - {request: "write the YAML to run three replicas of this container on our cluster", expect: k8s-manifest-generator}
+  - {request: "in Conductor, what do I do after the failing test passes, commit now or at the end of the phase?", expect: workflow-patterns}
+  - {request: "write forge tests for my staking contract", expect: web3-testing}
+  - {request: "does this pull request introduce any vulnerabilities?", expect: differential-review}
+  - {request: "libFuzzer never gets past the CRC check", expect: fuzzing-obstacles}
+  - {request: "my DGX Spark gets hot and slows down a few hours into a run", expect: spark-memory-thermal-ops}
+  - {request: "write a .gitlab-ci.yml that builds, tests and ships", expect: gitlab-ci-patterns}
+  - {request: "model a qubit coupled to a lossy resonator and plot how it decays", expect: qutip}
+  - {request: "have a language model propose and check explanations for what separates fake from real reviews in my CSV", expect: hypogenic}
+  - {request: "I need tamper-proof proof of everything the agent did, and rules for what it may call", expect: protect-mcp-setup}
+  - {request: "keep an append-only log of every change to an account so that we can replay it", expect: event-store-design}
+  - {request: "shrink my trained model to 4 bits so it runs in Ollama", expect: quantized-export}
+  - {request: "here's a .vmem from a hacked Windows machine, find the injected code", expect: memory-forensics}
+  - {request: "my Temporal workflow sleeps for 30 days, how do I check it without waiting?", expect: temporal-python-testing}
+  - {request: "this C++98 codebase is full of new and delete, bring it up to date", expect: modern-cpp}
+  - {request: "split the side that takes updates from the side that serves lookups, each with its own database", expect: cqrs-implementation}
+  - {request: "set up afl-clang-fast with cmplog and several instances in parallel", expect: aflpp}
+  - {request: "change only the thing I circled in this picture of the page", expect: visual-edit-precision}
+  - {request: "how should my LLVMFuzzerTestOneInput feed bytes to this parser?", expect: harness-writing}
+  - {request: "throw garbage at a native gem under ASan until it crashes", expect: ruzzy}
+  - {request: "move the hard-coded database URL and API keys in my Flask app into a .env file", expect: python-configuration}
+  - {request: "a checkout call goes through twelve services and I can't see which one is slow", expect: distributed-tracing}
+  - {request: "train a PPO agent on my custom gym at millions of steps a second", expect: pufferlib}
+  - {request: "histogram a 300 GB HDF5 table on my laptop", expect: vaex}
+  - {request: "how long will customers wait if the bank has three tellers instead of four?", expect: simpy}
+  - {request: "pull together everything our Notion says about pricing into one write-up", expect: notion-research-documentation}
+  - {request: "my .m file errors when solving Ax=b", expect: matlab}
+  - {request: "are we allowed to store customers' Visa numbers and CVVs?", expect: pci-compliance}
+  - {request: "one PySpark task runs for hours while the other executors sit idle", expect: spark-optimization}
+  - {request: "add a swipe-to-delete gesture to the list in my Expo app", expect: react-native-design}
+  - {request: "make my 2D platformer character switch between idle, run and jump in Godot", expect: godot-gdscript-patterns}
+  - {request: "make this deck look like it came from Anthropic", expect: brand-guidelines}
+  - {request: "put our DNA extraction method on protocols.io and get a DOI", expect: protocolsio-integration}
+  - {request: "I have loom files from velocyto, show which way the cells are differentiating", expect: scvelo}
+  - {request: "my Golang program deadlocks when I fan out downloads", expect: go-concurrency-patterns}
+  - {request: "my landing page looks like every other AI-made site, give it some character", expect: frontend-design}
+  - {request: "document what whoever is paged at 3 am should do when Redis falls over", expect: incident-runbook-templates}
+  - {request: "are we building our Solidity project the right way? give us general advice, including on the proxy", expect: guidelines-advisor}
+  - {request: "help me draft an RFC section by section, ask me what you need to know", expect: doc-coauthoring}
+  - {request: "forecast our income and headcount to 2030 and tell me when the money runs out", expect: startup-financial-modeling}
+  - {request: "project 50,000 samples with 300 features down to two axes so I can see the groups", expect: umap-learn}
+  - {request: "a Processing-style sketch of swirling dots that's different each time", expect: algorithmic-art}
+  - {request: "check this PowerPoint for overlapping boxes and text running off the slide before I send it", expect: pptx-quality-gates}
+  - {request: "map who calls whom across this repo so I can see the attack surface", expect: trailmark}
+  - {request: "add a repository layer and Redis to my ASP.NET Core service", expect: dotnet-backend-patterns}
+  - {request: "write this week's note to the execs on what my team did and what's blocking us", expect: internal-comms}
+  - {request: "set up SonarQube to flag insecure code on every merge", expect: sast-configuration}
+  - {request: "before I train anything I want a fixed set of examples and scorers to measure it by", expect: eval-harness-first}
+  - {request: "a journal asked me to referee this paper", expect: peer-review}
+  - {request: "turn our STRIDE results into backlog items with acceptance criteria", expect: security-requirement-extraction}
+  - {request: "figure out the message format this smart plug speaks from a Wireshark capture", expect: protocol-reverse-engineering}
+  - {request: "my .bib file has duplicates and missing page numbers", expect: citation-management}
+  - {request: "why did XGBoost reject this loan applicant?", expect: shap}
+  - {request: "write a Semgrep check that flags user input reaching eval", expect: semgrep-rule-creator}
+  - {request: "I'd like a striking minimalist print for our jazz night", expect: canvas-design}
+  - {request: "a collaborator sent me an .mzML and I've no idea what's in it, give me an overview", expect: exploratory-data-analysis}
+  - {request: "pull the speaker notes out of this PowerPoint and reorder the slides", expect: pptx}
+  - {request: "turn our support transcripts into clean JSONL to train a model on", expect: dataset-curation}
+  - {request: "turn this folder of Word, Excel and PDF files into plain .md for an LLM", expect: markitdown}
+  - {request: "start a new Conductor track for the login bug and archive the finished ones", expect: track-management}
+  - {request: "file a bug in Linear and assign it to me for this cycle", expect: linear}
+  - {request: "fill in the masked residues of this enzyme with an AI model", expect: esm}
+  - {request: "go through the feedback my teammate left on my pull request and make the changes", expect: gh-address-comments}
