@@ -1,61 +1,66 @@
 """Scores skills by how near they are in meaning to a request, with an embedding model that the operator has named."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from runner.base.failure import Failure
 from runner.base.home import Home
-from runner.base.store import keep, recall
-from runner.base.words import clipped
-
-_FILES = ["*.json", "*.safetensors", "*.model", "*.txt"]  # no code, and no pickled weights
+from runner.base.store import key_of, remembered
+from runner.base.words import clipped, printable
 
 
 class Meaning:
     """Not safe to use from several threads."""
 
     def __init__(self, model: str, home: Home) -> None:
-        """`model` is a name on the Hugging Face Hub, or an absolute path: skills may write the current folder."""
-        try:
-            from huggingface_hub import snapshot_download
-            from sentence_transformers import SentenceTransformer
-        except ImportError as error:
-            advice = "Install sandboxed-skill-runner[embeddings], or unset RUNNER_SEARCH_MODEL."
-            raise _unusable(model, error, advice) from None
-        try:
-            self._folder = model if os.path.isabs(model) else snapshot_download(model, allow_patterns=_FILES)
-            self._model = SentenceTransformer(self._folder, device="cpu", local_files_only=True)
-        except Exception as error:  # each of the libraries below has errors of its own
-            advice = "Set RUNNER_SEARCH_MODEL to a sentence-transformers model's name, or its absolute path."
-            raise _unusable(model, error, advice) from None
-        self._home = home
+        from runner.catalog.search.models.loading import load
+
+        self._model, self._home = model, home
+        with self._blaming_the_model("loaded"):
+            self._encoder, source = load(model, home)
+        self._identity = key_of(source)
         self._texts: Sequence[str] = ()
         self._vectors: Any = None
 
     def similarities(self, request: str, texts: Sequence[str]) -> list[float]:
         """Cosines."""
-        if texts != self._texts:
-            self._vectors, self._texts = self._kept_vectors(texts), texts
-        return list((self._vectors @ self._encode([request])[0]).tolist())
-
-    def _kept_vectors(self, texts: Sequence[str]) -> Any:
         import numpy
 
-        def key(text: str) -> object:
-            return "vector", self._folder, text
+        asked = self._unit_vector(request, self._encoder.prompts.request)
+        if texts != self._texts:
+            self._vectors = numpy.frombuffer(b"".join(map(self._kept, texts)), "float32").reshape(len(texts), -1)
+            self._texts = texts
+        return list((self._vectors @ asked).tolist())
 
-        packed = {text: recall(self._home, key(text)) for text in texts}
-        new = [text for text, vector in packed.items() if vector is None]
-        for text, vector in zip(new, self._encode(new), strict=True):
-            packed[text] = vector.astype("float32").tobytes()
-            keep(self._home, key(text), packed[text])
-        return numpy.frombuffer(b"".join(packed[text] for text in texts), "float32").reshape(len(texts), -1)
+    def _kept(self, text: str) -> bytes:
+        def packed() -> bytes:
+            return bytes(self._unit_vector(printable(text), self._encoder.prompts.passage).tobytes())
 
-    def _encode(self, texts: list[str]) -> Any:
-        return self._model.encode(texts, normalize_embeddings=True, show_progress_bar=False)
+        return remembered(self._home, ("vector", self._identity, text), packed)
 
+    def _unit_vector(self, text: str, prompt: str) -> Any:
+        import numpy
 
-def _unusable(model: str, error: Exception, advice: str) -> Failure:
-    problem = f"The search model {clipped(model)} cannot be loaded: {clipped(' '.join(str(error).split()), 300)}"
-    return Failure("service_unavailable", problem, advice, fix_by="operator", retryable=False)
+        with self._blaming_the_model("run"):
+            vector = numpy.asarray(self._encoder.encode(text, prompt), "float32")
+            if not numpy.isfinite(vector).all():
+                raise ValueError("it gives values that are not numbers.")
+            return vector / (numpy.linalg.norm(vector) or 1)
+
+    @contextmanager
+    def _blaming_the_model(self, verb: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # each of the libraries has errors of its own
+            problem = f"The search model {clipped(self._model)} cannot be {verb}: {' '.join(str(error).split())}"
+            advice = (
+                "Install sandboxed-skill-runner[onnx] for ONNX weights or [embeddings] for PyTorch's, or unset "
+                "RUNNER_SEARCH_MODEL."
+                if isinstance(error, ImportError)
+                else "Set RUNNER_SEARCH_MODEL to an embedding model's name or absolute path, such as "
+                "Xenova/all-MiniLM-L6-v2."
+            )
+            raise Failure(
+                "service_unavailable", clipped(problem, 600), advice, fix_by="operator", retryable=False
+            ) from None

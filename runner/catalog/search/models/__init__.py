@@ -1,0 +1,1 @@
+"""Embedding models: finding their files, and running them with PyTorch or ONNX Runtime."""
