@@ -121,6 +121,16 @@ def test_a_downloaded_model_needs_no_hub(desk, downloaded, empty_hub):
     assert first_by_command(desk, **downloaded, HF_HUB_OFFLINE="1", RUNNER_HOME=str(desk.folder / "new")) == "sky"
 
 
+def test_an_export_takes_no_settings_from_a_model_of_another_name(desk, downloaded, tmp_path):
+    add_the_usual(desk)
+    for cached in Path(downloaded["HF_HUB_CACHE"]).glob("models--*"):
+        (link := tmp_path / "hub" / cached.name.replace("Xenova--all", "Xenova--tuned")).parent.mkdir(exist_ok=True)
+        link.symlink_to(cached)
+    name = MODEL.replace("all", "tuned")
+    variables = {"RUNNER_SEARCH_MODEL": name, "HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
+    assert "no modules.json" in desk.cli("search", REQUEST, env=os.environ | variables).stderr
+
+
 def test_a_wrong_name_is_named(desk, empty_hub):
     add_the_usual(desk)
     done = desk.cli("search", REQUEST, env=os.environ | empty_hub.variables | {"RUNNER_SEARCH_MODEL": "no/such"})

@@ -8,7 +8,6 @@ from typing import Any
 from runner.catalog.search.models.recipe import Recipe, settings_in
 
 _OUTPUTS = ("last_hidden_state", "token_embeddings")
-_MOST_THREADS = 4
 
 
 class OnnxEncoder:
@@ -19,8 +18,7 @@ class OnnxEncoder:
         self._recipe, self.prompts = recipe, recipe.prompts
         self._tokenizer = _tokenizer(folder, recipe.most_tokens)
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = min(os.cpu_count() or 1, _MOST_THREADS)
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # skills need the cores too
+        options.intra_op_num_threads = 1  # the texts are short, and skills need the cores too
         options.log_severity_level = 4  # what matters is raised
         self._session = onnxruntime.InferenceSession(str(folder / weights), options, ["CPUExecutionProvider"])
         self._inputs = [each.name for each in self._session.get_inputs()]
