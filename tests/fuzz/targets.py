@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from runner import Failure
-from runner.authoring.adopt.accept import require_loadable
+from runner.authoring.adopt.accept import loaded_with
 from runner.authoring.adopt.draft import draft_for
 from runner.base.channel import Channel
 from runner.base.units import parse_duration, parse_size
@@ -150,7 +150,7 @@ def scripts(data):
         Path(folder, "scripts/a.py").write_bytes(data)
         skill = parse_skill(Folder(folder), folder)._replace(snapshot=folder)
         draft = draft_for(skill)
-        require_loadable(skill, draft.files)
+        loaded_with(skill, draft.files)
     return any(draft.typed.values())
 
 

@@ -19,13 +19,13 @@ def destination(skill: Skill, overrides: str | None, home: Home, wants_overrides
     return Path(overrides if overrides and (wants_overrides or is_theirs or os.path.isdir(overrides)) else skill.source)
 
 
-def require_loadable(skill: Skill, files: dict[str, str]) -> None:
-    """A draft must never leave a skill broken."""
+def loaded_with(skill: Skill, files: dict[str, str]) -> Skill:
+    """Without what the host config adds. Raises Failure, since a draft must never leave a skill broken."""
     with tempfile.TemporaryDirectory() as trial:
         for name, content in files.items():
             Path(trial, name).write_bytes(content.encode())
         try:
-            parse_skill(Folder(skill.snapshot, trial), skill.source)
+            return parse_skill(Folder(skill.snapshot, trial), skill.source)
         except ValueError as error:
             problem = f"The draft for {skill.name} would not load, so nothing was written. {error}"
             raise Failure("invalid_skill", problem, "Write its skill.yaml by hand.") from None

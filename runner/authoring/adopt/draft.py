@@ -16,7 +16,7 @@ from runner.authoring.adopt.programs import other_programs
 from runner.authoring.adopt.reader import parser_of
 from runner.authoring.adopt.sources import Sources
 from runner.authoring.adopt.system_packages import DEBIAN_PACKAGES
-from runner.authoring.adopt.yamltext import as_yaml
+from runner.authoring.adopt.yamltext import as_yaml, marks_in
 from runner.base.words import listed
 from runner.base.yamlfile import BadFile, decode, read_yaml
 from runner.skill.folder import Folder
@@ -53,7 +53,7 @@ def draft_for(found: Skill) -> Draft:
     is_open = before.get("actions") is None or before.get("unlisted_scripts")
     added = other_programs(folder, skill.actions) if is_open else {}
     actions = skill.actions | added
-    sections = {_usable(name): _section(action) for name, action in actions.items()} | (before.get("actions") or {})
+    sections = {_usable(name): section_of(action) for name, action in actions.items()} | (before.get("actions") or {})
     notes = [f"The action '{name}' becomes '{_usable(name)}'." for name in skill.actions if name not in sections]
     notes += [f"{action.target} becomes the action '{_usable(name)}'." for name, action in added.items()]
     told = read_instructions(skill.instructions)
@@ -152,7 +152,7 @@ def _usable(name: str) -> str:
     return re.sub(r"^\W|[^\w.-]", "_", name)[:64]
 
 
-def _section(action: Action) -> dict[str, Any]:
+def section_of(action: Action) -> dict[str, Any]:
     return {"script" if action.kind == "script" else "function": action.target}
 
 
@@ -181,4 +181,5 @@ def _files(
         stated = needs.get(key) or []
         names = [*([stated] if isinstance(stated, str) else stated), *more[key]]
         after["needs"] = needs | {key: list(dict.fromkeys(names))}
-    return ({"skill.yaml": as_yaml({"format": 1} | after)} if after != before else {}) | files
+    marks = marks_in(decode("skill.yaml", folder.read("skill.yaml") or b""))
+    return ({"skill.yaml": marks + as_yaml({"format": 1} | after)} if after != before else {}) | files

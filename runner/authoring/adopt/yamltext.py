@@ -5,6 +5,8 @@ from typing import Any
 
 import yaml
 
+MARK = "# Drafted by the model "
+
 
 class _Dumper(yaml.SafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
@@ -21,7 +23,9 @@ def _text(dumper: _Dumper, text: str) -> yaml.Node:
 
 
 def _mapping(dumper: _Dumper, mapping: dict[str, Any]) -> yaml.Node:
-    is_small = not {"argv", "script", "function", "read", "write"} & mapping.keys() and len(str(mapping)) < 90
+    is_small = (
+        not {"argv", "request", "script", "function", "read", "write"} & mapping.keys() and len(str(mapping)) < 90
+    )
     is_small &= not any(isinstance(each, dict) and {"read", "write"} & each.keys() for each in mapping.values())
     return dumper.represent_mapping("tag:yaml.org,2002:map", mapping, flow_style=is_small)
 
@@ -34,6 +38,11 @@ def _list(dumper: _Dumper, items: list[Any]) -> yaml.Node:
 _Dumper.add_representer(str, _text)
 _Dumper.add_representer(dict, _mapping)
 _Dumper.add_representer(list, _list)
+
+
+def marks_in(text: str) -> str:
+    """The comments that must outlive a rewrite, or a model's words would pass for the author's."""
+    return "".join(f"{line}\n" for line in text.splitlines() if line.startswith(MARK))
 
 
 def as_yaml(document: dict[str, Any]) -> str:

@@ -6,10 +6,11 @@ import sys
 from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from runner.authoring.adopt.accept import destination, require_loadable, with_draft, write_files
+from runner.authoring.adopt.accept import destination, loaded_with, with_draft, write_files
 from runner.authoring.adopt.draft import Draft, draft_for
+from runner.authoring.adopt.yamltext import marks_in
 from runner.base.failure import Failure
 from runner.base.words import counted, listed
 from runner.call.decide.operator_options import with_packages
@@ -22,6 +23,9 @@ from runner.fronts.cli.team import editing, save
 from runner.review.findings import judge
 from runner.skill.model import Skill
 from runner.team.editing import Editor
+
+if TYPE_CHECKING:
+    from runner.authoring.with_model.endpoint import Model
 
 _ADDS = "Adds"
 _HINTS = {
@@ -42,6 +46,8 @@ def define_adopt(parser: ArgumentParser) -> None:
     either.add_argument("--dry-run", action="store_true", help="only show the draft")
     parser.add_argument("--overrides", action="store_true", help="put it under `overrides`, not beside the skill")
     parser.add_argument("--replace", action="store_true", help="let it replace a file that is there")
+    purpose = "have this model, at $OPENAI_BASE_URL, draft descriptions, use_when and test requests too"
+    parser.add_argument("--model", metavar="NAME", help=purpose)
 
 
 class Proposed(NamedTuple):
@@ -52,17 +58,26 @@ class Proposed(NamedTuple):
 
 
 def run_adopt(arguments: Namespace) -> int:
+    model = None
+    if arguments.model is not None:
+        from runner.authoring.with_model.endpoint import Model
+
+        model = Model(arguments.model)
     with opened_host(arguments, unless_restricted="adopting a skill") as host, editing(arguments, host):
-        return _adopt_one(arguments, host) if several.is_single(arguments, host) else _adopt_many(arguments, host)
+        return (_adopt_one if several.is_single(arguments, host) else _adopt_many)(arguments, host, model)
 
 
-def _propose(reference: str, arguments: Namespace, host: Host) -> Proposed:
+def _propose(reference: str, arguments: Namespace, host: Host, model: "Model | None") -> Proposed:
     skill = with_packages(host.catalog.find(reference), host.config)
     folder = destination(skill, host.catalog.overrides_of(skill.source), host.home, arguments.overrides)
     if team := arguments.team:
         folder = team.folder_of(team.entry_as_the_team_has_it(skill.source))
     draft = draft_for(skill)
-    require_loadable(skill, draft.files)
+    loaded_with(skill, draft.files)
+    if model:
+        from runner.authoring.with_model.drafts import added_to
+
+        draft = added_to(draft, skill, folder, model)
     return Proposed(skill, draft.files, folder, {"skill": skill.name, **_report(draft, folder)})
 
 
@@ -76,8 +91,8 @@ def _write(proposed: Proposed, team: Editor | None) -> None:
         write_files(proposed.files, proposed.folder)
 
 
-def _adopt_one(arguments: Namespace, host: Host) -> int:
-    skill, files, folder, report = proposed = _propose(arguments.names[0], arguments, host)
+def _adopt_one(arguments: Namespace, host: Host, model: "Model | None") -> int:
+    skill, files, folder, report = proposed = _propose(arguments.names[0], arguments, host, model)
     will_ask = bool(files) and not (arguments.yes or arguments.dry_run)
     if not arguments.json or (will_ask and sys.stdin.isatty()):
         _show(report, to_stderr=arguments.json)
@@ -98,8 +113,11 @@ def _adopt_one(arguments: Namespace, host: Host) -> int:
     return 0
 
 
-def _adopt_many(arguments: Namespace, host: Host) -> int:
-    entries = _decided(several.entries_for(arguments, host, partial(_entry, arguments, host)), arguments)
+def _adopt_many(arguments: Namespace, host: Host, model: "Model | None") -> int:
+    entries = several.entries_for(arguments, host, partial(_entry, arguments, host, None))
+    if model:  # only now, so that nothing is sent of a skill that is left out
+        entries = [_with_model(each, arguments, host, model) for each in entries]
+    entries = _decided(entries, arguments)
     if not arguments.dry_run:
         entries = several.write_each(entries, partial(_write, team=arguments.team))
         save(arguments.team)
@@ -120,9 +138,19 @@ def _into(arguments: Namespace) -> list[str]:
     return ["--into", arguments.into] if arguments.team else []
 
 
-def _entry(arguments: Namespace, host: Host, reference: str) -> several.Entry:
+def _with_model(entry: several.Entry, arguments: Namespace, host: Host, model: "Model") -> several.Entry:
+    if entry.is_left_out or entry.failure or not (entry.source and entry.verdict):
+        return entry
+    version = entry.name.removeprefix(entry.verdict.name)
+    try:
+        return _entry(arguments, host, model, entry.source + version)._replace(name=entry.name)
+    except Failure as failure:
+        return entry._replace(offer=None, failure=failure, show_detail=lambda: None)
+
+
+def _entry(arguments: Namespace, host: Host, model: "Model | None", reference: str) -> several.Entry:
     """It is rated as it would be with its draft."""
-    skill, files, _, report = proposed = _propose(reference, arguments, host)
+    skill, files, _, report = proposed = _propose(reference, arguments, host, model)
     drafted = host.grants.added_to(with_draft(skill, files, host.catalog) if files else skill)
     verdict = judge(skill.name, skill.source, drafted, host.catalog, host.config, host.approvals)
 
@@ -135,6 +163,7 @@ def _entry(arguments: Namespace, host: Host, reference: str) -> several.Entry:
         counted(len(report["actions"]), "action") * bool(report["actions"] and "skill.yaml" in files),
         "policy" * ("policy.yaml" in files),
         counted(len(report["packages"]), "package") * bool(report["packages"]),
+        "a model's words" * bool(model and any(map(marks_in, files.values()))),
     ]
     news = ", ".join(filter(None, parts)) or ", ".join(files) or "nothing"
     failure = None if arguments.dry_run else _objection_to_replacing(report, arguments)
@@ -144,7 +173,8 @@ def _entry(arguments: Namespace, host: Host, reference: str) -> several.Entry:
 def _decided(entries: list[several.Entry], arguments: Namespace) -> list[several.Entry]:
     """Raises Failure without a yes."""
     if several.is_read(arguments):
-        several.show_table(entries, _ADDS, arguments.detail, to_stderr=arguments.json)
+        details = ["all"] if arguments.model else arguments.detail  # a model's words are always shown
+        several.show_table(entries, _ADDS, details, to_stderr=arguments.json)
     if arguments.yes or arguments.dry_run or not any(each.is_taken for each in entries):
         return entries
     if decided := several.agreed(entries, "Adopt", _ADDS):

@@ -7,8 +7,9 @@ from contextlib import closing
 from runner.api import OneShotRunner, Runner
 from runner.base.failure import Failure
 from runner.base.result import failed
-from runner.base.words import listed
+from runner.base.words import clipped, listed
 from runner.fronts.cli.arguments import add_where
+from runner.fronts.cli.caller import add_caller, caller_of
 from runner.fronts.cli.console import Console, OwnConsole
 from runner.policy.model import SEVERITIES
 from runner.skill.model import EFFECTS
@@ -52,9 +53,23 @@ def answer(runner: Runner, arguments: Namespace, console: Console) -> int:
 def define_route_test(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="YAML: `routes`, each with `request` and `expect`")
     add_where(parser)
+    group = parser.add_argument_group("with a model")
+    purpose = "have this model, at $OPENAI_BASE_URL, pick the skill and fill its parameters; nothing is run"
+    group.add_argument("--model", metavar="NAME", help=purpose)
+    purpose = "above this many, offer only the skills that search finds (default: as for `runner tools`)"
+    group.add_argument("--max-tools", metavar="N", type=int, help=purpose)
+    add_caller(parser)
 
 
 def run_route_test(arguments: Namespace) -> int:
+    if arguments.model is not None:
+        return _route_by_model(arguments)
+    if arguments.max_tools is not None or arguments.user or arguments.roles:
+        raise Failure("invalid_params", "--max-tools, --user and --role have no effect on search.", "Add --model NAME.")
+    return _route_by_search(arguments)
+
+
+def _route_by_search(arguments: Namespace) -> int:
     from runner.catalog.search.routes import try_routes
     from runner.fronts.cli.output import print_json, say, text
 
@@ -72,3 +87,35 @@ def run_route_test(arguments: Namespace) -> int:
             say(text(f"       {' or '.join(each['expect'])} {where}. Found: {listed(each['found']) or 'nothing'}."))
         say(text(f"Requests: {len(routes)}. Failed: {len(missed)}. Top-1: {first:.0%}. Top-5: {five:.0%}."))
     return int(bool(missed))
+
+
+def _route_by_model(arguments: Namespace) -> int:
+    from runner.authoring.with_model.endpoint import Model
+    from runner.authoring.with_model.picks import Examiner, summary_of
+    from runner.fronts.cli.output import print_json, say, text
+    from runner.tools.menu import MAX_TOOLS
+
+    model, outcomes = Model(arguments.model), []
+    most = MAX_TOOLS if arguments.max_tools is None else arguments.max_tools
+    with closing(Runner(arguments.skills, arguments.workspace, config=arguments.config)) as runner:
+        told = None
+        for each in Examiner(runner, model, caller_of(arguments), most).outcomes(arguments.file):
+            outcomes.append(each)
+            if not (each["passed"] or arguments.json):
+                style = "yellow" if each["verdict"] == "no_answer" else "red"
+                say(text(each["verdict"].replace("_", " "), style), text(" ".join(each["request"].split())))
+                if not told or each.get("error") != told:  # an outage is the same for all that follow
+                    say(text(f"       {clipped(' '.join(each['problem'].split()), 1000)}"))
+                told = each.get("error")
+    counts = (summary := summary_of(outcomes))["counts"]
+    if arguments.json:
+        print_json({"model": model.name} | summary)
+    else:
+        for pair in summary["confused"]:
+            say(
+                text("confused", "yellow"), text(f"{pair['picked']} was picked for {pair['expected']}: {pair['count']}")
+            )
+        tally = (f"{name.replace('_', ' ').capitalize()}: {n}." for name, n in counts.items() if n or name == "passed")
+        say(text(" ".join([f"Requests: {len(outcomes)}.", *tally])))
+    has_failed = counts["passed"] + counts["no_answer"] < len(outcomes)
+    return 1 if has_failed else 3 if counts["no_answer"] else 0

@@ -1,0 +1,179 @@
+"""A model behind an OpenAI-compatible endpoint. Whatever it answers is untrusted."""
+
+import asyncio
+import os
+import re
+import time
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import httpx2
+
+from runner.base.failure import Failure
+from runner.base.jsontext import parse_json, well_formed
+from runner.base.units import MB, size_text
+from runner.base.words import clipped
+
+SECONDS = 300
+"""For one answer. There is no limit in tokens, since servers do not agree on its field."""
+MAX_BYTES = 1 * MB
+RETRIES, LONGEST_WAIT = 2, 30
+_SHORTEST_KEY = 8
+"""A shorter one is a stand-in such as `ollama`, and to mask that would spoil answers."""
+_TOO_LONG = re.compile(r"context[ _](length|size|window)|maximum model length|too (long|many tokens)", re.IGNORECASE)
+_CHECK_THE_URL = "Check OPENAI_BASE_URL, which usually ends in /v1."
+_TRY_AGAIN = "Try again, or with another model."
+
+
+class Outage(Failure):
+    """Any other question would fail too."""
+
+
+class Call(NamedTuple):
+    id: str
+    name: str
+    arguments: Any
+
+
+class Reply(NamedTuple):
+    text: str
+    calls: list[Call]
+
+
+class Model:
+    def __init__(self, name: str) -> None:
+        """Raises Failure. It dials nothing yet."""
+        if not (name.strip() and name.isprintable() and len(name) <= 200):
+            raise Failure("invalid_params", f"{clipped(name)!a} is not a model's name.", "Use the endpoint's for it.")
+        self.name, self._url = name, _url_in(os.environ.get("OPENAI_BASE_URL", "").strip())
+        self._key = os.environ.get("OPENAI_API_KEY", "").strip()
+        if not re.fullmatch(r"[!-~]*", self._key):
+            raise Failure("invalid_params", "OPENAI_API_KEY holds a character that no key has.", "Set it again.")
+        self._place = f"The endpoint at {self._url.scheme}://{self._url.netloc.decode()}"
+        self._sampling = {"temperature": 0}
+        self._outage: Outage | None = None
+
+    def ask(self, messages: list[dict[str, Any]], **fields: Any) -> Reply:
+        """Raises Failure unless the answer is whole. After an Outage, it raises that again without dialling."""
+        if self._outage:
+            raise self._outage
+        try:
+            return _reply_in(self._answer(well_formed({"model": self.name, "messages": messages, **fields})))
+        except Outage as outage:
+            self._outage = outage
+            raise
+
+    def masked(self, value: Any) -> Any:
+        """Without the key, which an endpoint may echo."""
+        if isinstance(value, dict):
+            return {self.masked(key): self.masked(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(self.masked, value))
+        is_maskable = isinstance(value, str) and len(self._key) >= _SHORTEST_KEY
+        return value.replace(self._key, "[key]") if is_maskable else value
+
+    def _answer(self, question: dict[str, Any], retries: int = RETRIES) -> Any:
+        response, content = self._exchange(question | self._sampling)
+        status, answer = response.status_code, content.decode(errors="replace")
+        with suppress(ValueError):
+            answer = parse_json(content)
+        answer = self.masked(answer)
+        if response.is_success and isinstance(answer, dict) and not answer.get("error"):
+            return answer
+        said = _complaint_in(answer)
+        if status == 400 and self._sampling and "temperature" in said:  # reasoning models take only their own
+            self._sampling = {}
+            return self._answer(question, retries)
+        asked = response.headers.get("Retry-After", "2")
+        if status in (429, 502, 503) and retries and asked.isdecimal() and float(asked) <= LONGEST_WAIT:
+            time.sleep(float(asked))
+            return self._answer(question, retries - 1)
+        raise self._refusal(response, said, isinstance(answer, dict))
+
+    def _refusal(self, response: httpx2.Response, said: str, is_json: bool) -> Failure:
+        status = response.status_code
+        quote = f" It said: {clipped(said, 300)}" if said else ""
+        if status in (401, 403):  # its words may hold a part of the key
+            error = "refused the key" if self._key else "wants a key"
+            return Outage("not_permitted", f"{self._place} {error} ({status}).", "Check OPENAI_API_KEY.")
+        if 300 <= status < 400:
+            error = f"{self._place} redirects ({status}), which is not followed, so that the key stays there."
+            return Outage("not_found", error, "Set OPENAI_BASE_URL to the final address.", fix_by="operator")
+        if status == 404:
+            error = f"{self._place} has no such path, or no model '{self.name}' (404).{quote}"
+            return Outage("not_found", error, f"Check the model's name. {_CHECK_THE_URL}", fix_by="operator")
+        if status in (429, 502, 503):
+            error = "is over its rate or quota" if status == 429 else "is not available"
+            return Outage("service_unavailable", f"{self._place} {error} ({status}).{quote}", "Try again later.")
+        if status == 413 or _TOO_LONG.search(said):
+            error = f"The question is too long for the model's context.{quote}"
+            return Failure("invalid_params", error, "Give the model more context. For route-test, lower --max-tools.")
+        if response.is_success and not is_json:
+            return Outage("invalid_output", f"{self._place} did not answer with a JSON object.{quote}", _CHECK_THE_URL)
+        return Failure("service_unavailable", f"{self._place} gave an error ({status}).{quote}", "See its log.")
+
+    def _exchange(self, question: dict[str, Any]) -> tuple[httpx2.Response, bytes]:
+        try:  # the client's own timeouts start again with every byte
+            return asyncio.run(asyncio.wait_for(self._post(question), SECONDS))
+        except TimeoutError:
+            error = f"{self._place} gave no whole answer within {SECONDS} s."
+            raise Outage("timeout", error, _TRY_AGAIN, fix_by="operator") from None
+        except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError, ImportError) as cause:  # also of a proxy
+            error = f"{self._place} cannot be reached: {clipped(self.masked(str(cause))) or type(cause).__name__}"
+            raise Outage("service_unavailable", error, f"See that it runs. {_CHECK_THE_URL}") from None
+
+    async def _post(self, question: dict[str, Any]) -> tuple[httpx2.Response, bytes]:
+        headers = {"Accept-Encoding": "identity"} | ({"Authorization": f"Bearer {self._key}"} if self._key else {})
+        # A proxy would read the key, and has another loopback.
+        is_local = self._url.scheme == "http" and self._url.host in ("localhost", "127.0.0.1", "::1")
+        async with (
+            httpx2.AsyncClient(timeout=httpx2.Timeout(None), follow_redirects=False, trust_env=not is_local) as client,
+            client.stream("POST", self._url, json=question, headers=headers) as response,
+        ):
+            content = bytearray()
+            async for piece in response.aiter_raw():
+                if len(content := content + piece) > MAX_BYTES:
+                    raise Failure("output_limit", f"The answer is larger than {size_text(MAX_BYTES)}.", _TRY_AGAIN)
+            return response, bytes(content)
+
+
+def _url_in(base: str) -> httpx2.URL:
+    """No message quotes it, since it may hold a secret."""
+    remedy = "Set OPENAI_BASE_URL to an OpenAI-compatible one, such as http://localhost:11434/v1."
+    if not base:
+        raise Failure("invalid_params", "No endpoint is named for the model, and there is no default.", remedy)
+    with suppress(httpx2.InvalidURL, ValueError):
+        if (url := httpx2.URL(base)).userinfo:
+            raise Failure("invalid_params", "OPENAI_BASE_URL holds a login.", "Put the key in OPENAI_API_KEY instead.")
+        if url.scheme in ("http", "https") and url.host and 0 <= (url.port or 0) < 2**16:
+            return url.copy_with(path=url.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions")
+    raise Failure("invalid_params", "OPENAI_BASE_URL is not an http or https address.", remedy)
+
+
+def _complaint_in(answer: Any) -> str:
+    """Servers put it in different places."""
+    for key in ("error", "message", "detail"):
+        answer = answer.get(key) or answer if isinstance(answer, dict) else answer
+    return " ".join(str(answer).split())
+
+
+def _reply_in(answer: dict[str, Any]) -> Reply:
+    try:
+        ending, message = answer["choices"][0].get("finish_reason"), answer["choices"][0]["message"]
+        text, refusal = (message.get("content") or "").strip(), message.get("refusal")
+        calls = [
+            Call(str(each.get("id") or number), each["function"]["name"].strip(), each["function"].get("arguments"))
+            for number, each in enumerate(message.get("tool_calls") or ())
+        ]
+    except (LookupError, TypeError, AttributeError):
+        raise Failure("invalid_output", "The endpoint's answer is not a chat completion.", _CHECK_THE_URL) from None
+    if ending == "length":
+        remedy = "Give the model more context or a longer answer, in its server's settings."
+        raise Failure("output_limit", "The model's answer was cut off at its limit of tokens.", remedy)
+    if ending in ("abort", "error"):
+        raise Failure("service_unavailable", "The endpoint broke the model's answer off.", _TRY_AGAIN)
+    if refusal or ending == "content_filter":
+        raise Failure("invalid_output", f"The model refused: {clipped(str(refusal or 'a content filter'))}", _TRY_AGAIN)
+    if not (text or calls):
+        raise Failure("invalid_output", "The model's answer is empty.", _TRY_AGAIN)
+    return Reply(text, calls)
