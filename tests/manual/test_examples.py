@@ -31,7 +31,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs the nativ
 # These need the internet, a daemon, a cluster or a clone. Other tests run them against stand-ins of their own.
 ONLY_PARSED = re.compile(
     r"(make|pip|apt|docker|kubectl|export|\.) |RUNNER_MCP_TOKEN|runner (exec weather|install|update|remove|route-test)"
-    r"|runner (build|base|prune|lock|setup|sync|publish)|.* --into |.*--engine (docker|kubernetes)"
+    r"|runner (build|base|prune|lock|setup|sync|publish)|.* --(into|model) |.*--engine (docker|kubernetes)"
 )
 FOR_OTHER_TOOLS = ("rule_files:", "repos:", "yaml-language-server", "\ncases:")
 REST_OF_AN_ACTION = "script: a.py\nparams: {type: object, properties: {verbose: {}, command: {}, tag: {}, name: {}}}"

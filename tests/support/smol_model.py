@@ -16,21 +16,22 @@ from tests.support.programs import required
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 # The model's own template drops the tools, and it calls none unless it has seen it done. So this one lists them, and
-# acts out a call of each. llama.cpp works out from it how calls are spelt, and holds them to the tools' schemas.
+# acts out a call of each skill. llama.cpp works out from it how calls are spelt, and holds them to the schemas.
 TEMPLATE = r"""
 {%- macro turn(role, text) -%}{{- '<|im_start|>' + role + '\n' + text + '<|im_end|>\n' -}}{%- endmacro -%}
 {%- macro spelt(name, arguments) -%}
   {{- '<tool_call>{"name": "' + name + '", "arguments": ' + (arguments | tojson) + '}</tool_call>' -}}
 {%- endmacro -%}
+{%- set has_preface = tools and messages[0].role == 'system' -%}
 {%- if tools -%}
-  {{- '<|im_start|>system\nAnswer with a call of one of these tools.' -}}
+  {{- '<|im_start|>system\n' + (messages[0].content + '\n' if has_preface else '') + 'The tools:' -}}
   {%- for tool in tools -%}{{- '\n' + (tool.function | tojson) -}}{%- endfor -%}
   {{- '<|im_end|>\n' -}}
-  {%- for tool in tools | reverse -%}
+  {%- for tool in tools if tool.function.name != 'describe_skill' -%}
     {{- turn('user', tool.function.description[:100]) + turn('assistant', spelt(tool.function.name, {})) -}}
   {%- endfor -%}
 {%- endif -%}
-{%- for message in messages -%}
+{%- for message in (messages[1:] if has_preface else messages) -%}
   {{- '<|im_start|>' + message.role + '\n' + (message.content or '') -}}
   {%- for call in message.tool_calls or [] -%}{{- spelt(call.function.name, call.function.arguments) -}}{%- endfor -%}
   {{- '<|im_end|>\n' -}}
@@ -114,13 +115,17 @@ def served(log, key, *options):
         port = free.getsockname()[1]
     command = [required("llama-server"), "--model", converted(), "--host", "127.0.0.1", "--port", str(port)]
     command += ["--api-key", key, "--offline", "--no-webui", "--jinja", "--parallel", "1", "--threads", "1"]
+    # A build for any CPU converts 16-bit floats slowly, and this way attention goes to BLAS.
+    command += ["--flash-attn", "off", "--cache-type-k", "f32", "--cache-type-v", "f32"]
+
+    alone = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}  # threads that spin starve each other on busy cores
 
     def is_ready():
         assert server.poll() is None, log.read_text()[-3000:]
         with suppress(httpx2.TransportError):
             return httpx2.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success
 
-    with open(log, "wb") as file, subprocess.Popen([*command, *options], stdout=file, stderr=file) as server:
+    with open(log, "wb") as file, subprocess.Popen([*command, *options], stdout=file, stderr=file, env=alone) as server:
         try:
             eventually(is_ready, 120)
             yield f"http://127.0.0.1:{port}/v1"
