@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from runner.engine.protocol import Check
 
 RISK_STYLES = {"low": "cyan", "medium": "yellow", "high": "red"}
+LONGEST_WHOLE_WORD = 32
+"""A trace id."""
 
 
 def text(value: object, style: str = "") -> Text:
@@ -81,13 +83,13 @@ def print_long_table(headings: Sequence[str], rows: Callable[[], Iterable[Sequen
     A cell that has no heading gets a line of its own, below its row.
     """
     console, widths, gap = _console(sys.stdout), list(map(cell_len, headings)), "  "
+    words = widths.copy()
     for row in rows():
-        widths = [max(width, cell_len(printable(str(cell)))) for width, cell in zip(widths, row, strict=False)]
-    widths = [min(width, console.width) for width in widths]
-    room_for_the_last = console.width - sum(widths[:-1]) - len(gap) * (len(widths) - 1)
-    widths[-1] = min(widths[-1], max(room_for_the_last, cell_len(headings[-1])))  # it gives way first
-    while sum(widths) + len(gap) * (len(widths) - 1) > console.width and max(widths) > 2:
-        widths[widths.index(max(widths))] -= 1
+        cells = [printable(str(cell)) for cell in row]
+        widths = [max(width, cell_len(cell)) for width, cell in zip(widths, cells, strict=False)]
+        words = [max(word, *map(cell_len, cell.split(" "))) for word, cell in zip(words, cells, strict=False)]
+    least = [*(min(word, LONGEST_WHOLE_WORD) for word in words[:-1]), cell_len(headings[-1])]
+    widths = _narrowed(widths, least, console.width - len(gap) * (len(widths) - 1))
 
     def folded(cell: object, width: int) -> list[str]:
         if (plain := str(cell)).isprintable() and cell_len(plain) <= width:
@@ -102,6 +104,17 @@ def print_long_table(headings: Sequence[str], rows: Callable[[], Iterable[Sequen
     say(text("\n".join(lines_of(headings)), "bold"))
     for row in rows():
         print_line("\n".join(lines_of(row)))
+
+
+def _narrowed(widths: list[int], least: list[int], room: int) -> list[int]:
+    """The last gives way first. If even `least` does not fit, the terminal wraps the lines, and an id stays whole."""
+    if sum(least) > room:
+        return [min(width, 2 * LONGEST_WHOLE_WORD) for width in widths]
+    widths = [min(width, room) for width in widths]
+    widths[-1] = min(widths[-1], max(room - sum(widths[:-1]), least[-1]))
+    while sum(widths) > room:
+        widths[max(range(len(widths)), key=lambda at: widths[at] - least[at])] -= 1
+    return widths
 
 
 def as_json(value: object) -> Text:

@@ -12,9 +12,9 @@ from tests.support.lab import write
 HOSTILE = "\x1b]0;title\x07\x1b[2J[red]markup[/red]"
 
 
-def on_terminal(desk, *words):
+def on_terminal(desk, *words, columns=200):
     ours, theirs = pty.openpty()
-    env = os.environ | {"COLUMNS": "200", "TERM": "xterm"}
+    env = os.environ | {"COLUMNS": str(columns), "TERM": "xterm"}
     with (
         subprocess.Popen(forked(desk.command(*words)), cwd=desk.workspace, stdout=theirs, stderr=theirs, env=env),
         open(ours, "rb", 0) as screen,
@@ -27,6 +27,13 @@ def on_terminal(desk, *words):
         except OSError:  # how a terminal says that the program is gone
             pass
     return shown.decode()
+
+
+@pytest.mark.parametrize("columns", [40, 80, 100])
+def test_a_trace_id_can_be_copied_from_the_log_on_a_narrow_terminal(desk, columns):
+    result = desk.run("1 / 0")
+    shown = on_terminal(desk, "log", "-n", "100", columns=columns)
+    assert result.meta["trace_id"] in shown and "skill_error" in shown
 
 
 def test_a_pipe_gets_exactly_one_json_result(desk):
