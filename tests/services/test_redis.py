@@ -146,3 +146,16 @@ def test_without_the_client_the_extra_is_named(desk, valkey):
     script = "import sys; sys.modules['redis'] = None; from runner.fronts.cli import main; main()"
     words = [sys.executable, "-c", script, *desk.command("doctor", "--engine", "native", "--json")[3:]]
     assert "sandboxed-skill-runner[redis]" in subprocess.run(words, capture_output=True, text=True).stdout
+
+
+def test_what_version_1_left_in_redis_still_holds(desk, valkey):
+    """Replicas of two releases run side by side during an upgrade, so none of these values may change."""
+    manifest = "actions: {run: {function: 'main:run', effect: destructive}}"
+    desk.skill({"main.py": "def run(n: int): return 'ran'", "skill.yaml": manifest}, "wipe")
+    first = {"status": "success", "data": "first", "summary": "", "files": [], "denied": [], "meta": {"trace_id": "t"}}
+    receipt = {"owner": "gone", "request": "cc18f8a7fbf67cd7ed39b9b4fdb16ddb", "result": json.dumps(first)}
+    valkey.client.hset("skill-runner:1:receipt:4371fdc2aa8bc1d1240374a32868e1de", mapping=receipt)
+    valkey.client.hset("skill-runner:1:question:995b46176ef481a88726", mapping={"question": "{}", "by": "operator"})
+    with in_process(desk, redis=valkey.url) as server:
+        assert server.call("wipe", params={"n": 1}, idempotency_key="version-1").json()["data"] == "first"
+        assert server.call("wipe", params={"n": 2}).json()["meta"]["confirmed_by"] == "operator"
