@@ -84,8 +84,13 @@ def draw(drawing: Drawing, image_format: str) -> bytes:
     axes.xaxis.set_major_formatter(PlainNumbers())
     axes.yaxis.set_major_formatter(PlainNumbers())
     drawing(axes)
-    if max((len(label.get_text()) for label in axes.get_xticklabels()), default=0) > 7:
-        axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))  # or long figures would run into each other
+    widest = max((len(label.get_text()) for label in axes.get_xticklabels()), default=0)
+    if widest > 7:  # long figures would run into each other
+        axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+    if widest > 10:
+        axes.tick_params("x", labelrotation=30)
+        for label in axes.get_xticklabels():
+            label.set(horizontalalignment="right", rotation_mode="anchor")
     image = io.BytesIO()
     figure.savefig(image, format=image_format, dpi=130, metadata={"Date": None, "Creator": None})
     return image.getvalue()

@@ -12,6 +12,7 @@ from problem import Problem, clipped
 SAMPLE_CELLS = 500
 OTHER = {".": ",", ",": "."}
 USUAL_MARK = {";": ",", ",": "."}  # by separator
+_RANK_OR_TIME = re.compile(r"\d+\.|([01]?\d|2[0-4])\.[0-5]\d")
 
 
 class Decimals:
@@ -80,12 +81,12 @@ class Decimals:
         return hints
 
     def _could_be_labels(self, column: Column) -> bool:
-        """Between semicolons, a rising 1.1, 1.2 or a 31.12 is as likely a section or a day as a number."""
+        """A 1., a rising 1.1, 1.2, a 31.12 or an 8.30 is as likely a rank, a section, a day or a time as a number."""
         cells = [cell for cell in column.cells[:SAMPLE_CELLS] if cell]
-        if self._separator != ";" or not all(re.fullmatch(r"\d\d?(\.\d\d?)?", cell) for cell in cells):
+        if not all(re.fullmatch(r"\d+\.|(\d\d?|\d{4})(\.\d\d?)?", cell) for cell in cells):
             return False
-        parts = [[*map(int, cell.split("."))] for cell in cells]
-        return parts == sorted(parts) or all(map(could_be_period, cells))
+        parts = [[*map(int, cell.rstrip(".").split("."))] for cell in cells]
+        return parts == sorted(parts) or all(could_be_period(cell) or _RANK_OR_TIME.fullmatch(cell) for cell in cells)
 
 
 def _shown_by(column: Column) -> str | None:

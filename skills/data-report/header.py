@@ -103,3 +103,30 @@ def starts_with_units(rows: list[Row]) -> bool:
     words = [place for place, cell in enumerate(rows[0].cells) if not is_missing(cell)]
     numeric = {place for row in rows[1:MARGIN_ROWS] for place, cell in enumerate(row.cells) if is_number(cell)}
     return numeric.issuperset(words) and len(words) > 1
+
+
+def numbers_the_columns(row: Row, rows: list[Row]) -> bool:
+    """As official tables do with 1, 2, 3 below the names. It is no data if each other row has a word somewhere."""
+    if len(row.filled) < 3 or row.filled != [str(n) for n in range(1, len(row.filled) + 1)]:
+        return False
+    others = [each for each in rows[:MARGIN_ROWS] if each.cells != row.cells]
+    return bool(others) and all(any(map(is_word, each.cells[: row.width])) for each in others)
+
+
+def second_table(header: Row, rows: list[Row]) -> int | None:
+    """The place of a row after an empty line that, like `header`, has a name above each figure of the next row."""
+
+    def is_name(row: Row, place: int) -> bool:
+        cell, known = row.cell(place), header.cell(place)
+        if is_year(cell):
+            return is_year(known) and row.cells[0] == header.cells[0]
+        return is_word(cell) and not cell.startswith("#") and (known.islower() or not cell.islower())
+
+    for gap in (at for at in range(2, len(rows) - 1) if rows[at].line > rows[at - 1].line + 1):
+        at = gap + (len(rows[gap].filled) == 1 and gap + 2 < len(rows))  # past a title
+        row, below = rows[at : at + 2]
+        places = [place for place, cell in enumerate(below.cells) if _is_figure(cell)]
+        is_names = len(row.filled) > 1 and not _is_data(row) and all(is_name(row, place) for place in places)
+        if places and is_names and below.line == row.line + 1 and _is_data(rows[gap - 1]):
+            return at
+    return None

@@ -6,7 +6,7 @@ from math import isnan
 from columns import Column
 from dates import is_date
 from labels import is_total, mentions_total
-from numerals import is_number
+from numerals import is_number, numeral
 from rows import Row
 from sums import Ledger
 
@@ -33,10 +33,10 @@ class Signs:
         )
         return not has_heading and not self.is_apart(run[0], run[-1])
 
-    def only_named(self) -> Iterator[int]:
-        """The rows with a label that is nothing but a word for a total."""
-        for cells in (self._columns[0].cells, *self._texts):
-            if words := set(filter(is_total, set(cells))):
+    def named(self) -> Iterator[int]:
+        """The rows with a word for a total in their first cell, or with nothing but that in another."""
+        for cells, names in ((self._columns[0].cells, mentions_total), *((each, is_total) for each in self._texts)):
+            if words := set(filter(names, set(cells))):
                 yield from (at for at, cell in enumerate(cells) if cell in words)
 
     def is_apart(self, at: int, other: int) -> bool:
@@ -68,3 +68,17 @@ class Signs:
                 if not has(cell) and all(has(column.cells[each]) for each in run):
                     return True
         return False
+
+    def is_unlike(self, at: int, run: list[int]) -> bool:
+        """Whether it has figures, but lacks the first cell or the unit that all the rows of `run` have."""
+
+        def has_unit(cell: str) -> bool:
+            return bool((read := numeral(cell)) and read.unit)
+
+        first = self._columns[0].cells
+        lacks_label = not first[at] and all(first[each] for each in run)
+        lacks_unit = any(
+            is_number(cells[at]) and not has_unit(cells[at]) and all(has_unit(cells[each]) for each in run)
+            for cells in (column.cells for column in self._columns)
+        )
+        return bool(self.figures(at)) and (lacks_label or lacks_unit)

@@ -2,8 +2,9 @@
 
 from array import array
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from itertools import accumulate, filterfalse
 from math import fsum, isclose, isnan
+from statistics import fmean
 from typing import NamedTuple
 
 from columns import Column
@@ -20,11 +21,17 @@ class Match(NamedTuple):
     """That are not zero."""
     first: float
     """The first addend."""
+    cancels: bool
+    """Whether gains and losses keep the column's sum small, so that many addends prove nothing."""
 
     @property
     def digits(self) -> int:
-        """The significant ones. Each makes chance ten times less likely."""
-        return len(f"{abs(self.value):.11e}".partition("e")[0].replace(".", "").rstrip("0"))
+        return digits_of(self.value)
+
+
+def digits_of(value: float) -> int:
+    """The significant ones. Each makes chance ten times less likely."""
+    return len(f"{abs(value):.11e}".partition("e")[0].replace(".", "").rstrip("0"))
 
 
 class Ledger:
@@ -33,7 +40,8 @@ class Ledger:
     def __init__(self, column: Column, mark: str) -> None:
         self.column, self.mark, self.values = column.name, mark, column.readings.values[mark]
         sample = [value for value in self.values[:200] if not isnan(value)]
-        self._step = 10.0 ** -next((n for n in range(9) if all(round(v, n) == v for v in sample)), 9)
+        self._step = _step_of(sample)
+        self._cancels = abs(sum(sample)) < sum(map(abs, sample)) / 2
         self.clear()
 
     def clear(self) -> None:
@@ -55,19 +63,42 @@ class Ledger:
     def match(self, at: int, start: int) -> Match | None:
         """If row `at` is the sum of the rows that were added, from the one numbered `start` on."""
         value = self.values[at]
-        miss = abs(self._sums[-1] - self._sums[start] - value)
-        if not miss <= ROUNDING * abs(value) or not value:
-            return None
         addends = self._counts[-1] - self._counts[start]
-        if miss > self._step * (addends + 1) / 2 * (addends > 1) + 1e-9 * abs(value):
+        if not value or not self.adds_up(value, self._sums[-1] - self._sums[start], addends):
             return None
-        return Match(self.column, self.mark, value, addends, self._sums[start + 1] - self._sums[start])
+        first = self._sums[start + 1] - self._sums[start]
+        return Match(self.column, self.mark, value, addends, first, self._cancels)
+
+    def adds_up(self, value: float, total: float, addends: int, share: float = ROUNDING) -> bool:
+        """Whether rounding explains the difference, which is at most this share of the value."""
+        miss, size = abs(total - value), abs(value)
+        return miss <= share * size and miss <= self._step * (addends + 1) / 2 * (addends > 1) + 1e-9 * size
+
+    def is_near_sum(self, at: int, rows: list[int]) -> bool:
+        value, total = self.values[at], self.sum_of(rows)
+        return abs(value - total) < 0.02 * abs(total) or (value != 0 and self.adds_up(value, total, len(rows), 0.05))
+
+    def is_mean(self, at: int, rows: list[int]) -> bool:
+        """It may be rounded, if it has more decimals than the rows have."""
+        value, numbers = self.values[at], self.numbers(rows)
+        if not numbers or min(numbers) == max(numbers):
+            return False
+        step = _step_of([value])
+        return isclose(value, fmean(numbers), rel_tol=1e-3, abs_tol=0.51 * step * (step < _step_of(numbers[:200])))
+
+    def numbers(self, rows: Iterable[int]) -> Sequence[float]:
+        return array("d", filterfalse(isnan, map(self.values.__getitem__, rows)))
 
     def sum_of(self, rows: list[int]) -> float:
-        return fsum(self._amounts(rows))
+        return fsum(self.numbers(rows))
 
     def _amounts(self, rows: list[int]) -> list[float]:
         return [0.0 if isnan(value) else value for value in map(self.values.__getitem__, rows)]
+
+
+def _step_of(numbers: Sequence[float]) -> float:
+    """The last decimal place that any of them uses."""
+    return 10.0 ** -next((n for n in range(9) if all(round(each, n) == each for each in numbers)), 9)
 
 
 def ledgers(columns: Sequence[Column]) -> list[Ledger]:

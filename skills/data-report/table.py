@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from columns import Column
-from header import find_header, starts_with_units
+from header import find_header, numbers_the_columns, second_table, starts_with_units
 from notes import find_notes
 from problem import Problem, clipped
 from rows import Row, find_separator, read_lines, split_rows
@@ -64,6 +64,15 @@ def read_table(
     if skip:
         warnings.append(f"{_named([row for row in rows if row.line in skip])} left out, as `skip_lines` asks.")
         rows = [row for row in rows if row.line not in skip]
+    if (at := second_table(header, rows)) and rows[at].line not in keep:
+        warnings.append(
+            f"Line {rows[at].line} seems to be the header of a second table, so it and all below it were left out. "
+            "To read that table, set `header_line`. To count it with the first, put that line in `keep_lines`."
+        )
+        rows = rows[:at]
+    if rows and numbers_the_columns(first := rows[0], rows) and first.line not in keep:
+        warnings.append(f"Line {first.line}, which numbers the columns, was left out wherever it stands.")
+        rows = [row for row in rows if row.cells != first.cells]
     if starts_with_units(rows) and rows[0].line not in keep:
         warnings.append(f"Line {rows.pop(0).line} was left out as a row of units.")
     notes, odd = find_notes(rows, header)

@@ -8,21 +8,25 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import zip_longest
-from math import isclose
+from math import isclose, isnan
 
 import labels
 from columns import Column
+from outline import outlines
 from rows import Row
 from signs import Signs
-from sums import Match, are_proportional, ledgers
+from sums import Match, are_proportional, digits_of, ledgers
 
 RECENT_STARTS = 4  # how many runs of rows, one within another, are tried for each row
 LAST_ROWS = 6
+STATISTIC_ROWS = 10
 BLOCK_ROWS = 256
 
 ADDS_UP = "it equals the sum of other rows, and could be a total"
 NAMED = "it is named like a total, though the figures do not add up to it"
-NEARLY = "it is close to the sum of the rows above, and could be a total"
+NEARLY = "it is close to the sum of the other rows, and could be a total"
+MEASURE = "it equals the count, the least or the most of the rows above, and could be a summary"
+UNLIKE = "it is unlike the other rows, and could be a heading, a note or a total"
 MEAN = "it equals or follows the mean of the rows above, and could be a summary"
 FOLLOWS = "it follows a total of all the rows above, and could be a tax, an average or a note"
 
@@ -76,9 +80,12 @@ class _Search:
         # Totals also stand above their rows. A grand total below those shows only once they are gone.
         if self._take_sums(self._left()[::-1]):
             self._take_sums(self._left())
+        self._take_outline()
         self._take_named()
         if not self._is_closed:
             self._doubt_the_end()
+        if not self._has_grand_total:
+            self._doubt_the_edges()
         gone = self._found.sums | self._found.others | self._kept
         self._found.doubts = {at: reason for at, reason in self._found.doubts.items() if at not in gone}
         return self._found
@@ -88,13 +95,44 @@ class _Search:
         return [at for at in range(len(self._rows)) if at not in gone]
 
     def _take_statistics(self) -> None:
-        for at in range(len(self._rows) - 1, max(len(self._rows) - LAST_ROWS, 1), -1):
+        """Averages and the like, among the totals at the end."""
+        found = {}
+        for at in range(len(self._rows) - 1, max(len(self._rows) - STATISTIC_ROWS, 1), -1):
             label = self._rows[at].filled[0]
-            if labels.is_statistic(label) and at not in self._kept:
-                if not any(row.filled[0] == label for row in self._rows[:at]):  # or it is a category
-                    self._found.others.add(at)
-            elif not labels.mentions_total(label):
+            if not (labels.is_statistic(label) or labels.measure(label) or labels.mentions_total(label)):
                 break
+            found[at] = label
+        body = range(min(found, default=0))
+        categories = {self._rows[at].filled[0] for at in body}
+        found = {at: label for at, label in found.items() if label not in categories and at not in self._kept}
+        named = {at for at, label in found.items() if labels.is_statistic(label)}
+        measured = {
+            at
+            for at, label in found.items()
+            if (measure := labels.measure(label))
+            and any((numbers := each.numbers(body)) and measure(numbers) == each.values[at] for each in self._ledgers)
+        }
+        if named or len(measured) > 1:
+            self._found.others |= named | measured
+        self._doubt(measured, MEASURE)
+
+    def _take_outline(self) -> None:
+        """A whole outline is surer than anything that was found row by row."""
+        rows = [at for at in range(len(self._rows)) if at not in self._found.others]
+        found = [(outline, ledger) for ledger in self._ledgers for outline in outlines(ledger, rows)]
+        if not found:
+            return
+        sums, ledger = max(found, key=lambda each: len(each[0]))
+        if len(sums) < 3 or self._found.sums.issuperset(sums) or self._kept.intersection(sums):
+            return
+        # Small or repeated values, and two short groups, can add up by chance.
+        digits = sum(map(digits_of, set(ledger.numbers(sums))))
+        is_short = len(sums) == 3 and len(rows) < 7
+        if self._signs.is_named(sums[0]) or digits > len(sums) + (3 if is_short else 1):
+            self._found.sums, self._found.doubts = set(sums), {}
+            self._is_closed = self._has_grand_total = True
+        else:
+            self._doubt(sums, ADDS_UP)
 
     def _take_sums(self, order: list[int]) -> bool:
         while order and not self._signs.figures(order[-1]):
@@ -106,6 +144,11 @@ class _Search:
                 is_akin = all(self._signs.is_akin(each.at, sums[0].at, order[0]) for each in sums)
                 is_wide = all(len({match.column for match in each.matches}) > 1 for each in sums)
                 is_scheme = is_akin or is_wide or (len(sums) > 2 and sums[-1].run.start == 0)
+                self._doubt((each.at for each in sums), ADDS_UP)
+            elif len(sums) > 1 and sums[-1].at == order[-1]:  # as the net and the gross amount of an invoice
+                is_scheme = all(any(match.digits > 2 for match in each.matches) for each in sums)
+                self._doubt((each.at for each in sums if each.is_striking), ADDS_UP)
+            elif len(sums) > 1 and all(each.is_striking for each in sums):
                 self._doubt((each.at for each in sums), ADDS_UP)
             if not is_scheme:
                 sums = self._walk(order, trusting=False)
@@ -203,7 +246,8 @@ class _Search:
         elif is_named or ((is_bare or is_apart) and (is_most or digits > 2)) or (is_whole and is_full):
             is_sure = True
         elif len(by_column) > 1 and is_most:
-            is_sure = addends > 2 if are_proportional(by_column) else digits + addends > (4 if is_last else 6)
+            weight = 2 if any(match.cancels for match in by_column) else addends
+            is_sure = weight > 2 if are_proportional(by_column) else digits + weight > (4 if is_last else 6)
         else:
             is_sure = is_last and addends > 2 and digits > 2 and digits + min(addends, 5) > 6
         if not (is_sure or is_full or (is_last and (is_most or digits + addends > 3)) or (is_most and digits > 2)):
@@ -219,23 +263,33 @@ class _Search:
             self._found.sums.add(last)
         elif labels.mentions_total(label):
             self._doubt([last], NAMED)
-        self._doubt(self._signs.only_named(), NAMED)
+        self._doubt(self._signs.named(), NAMED)
 
     def _outweighs(self, at: int, others: list[int]) -> bool:
         """Whether, in some column, it is about as large as all the others together."""
         return len(others) > 1 and any(abs(each.values[at]) >= 0.9 * abs(each.sum_of(others)) for each in self._ledgers)
 
+    def _doubt_the_edges(self) -> None:
+        """A first or last row that nearly adds up, or that has another shape than the rest."""
+        left = self._left()
+        if len(left) < 4:
+            return
+        for at, rest in ((left[0], left[1:]), (left[-1], left[:-1])):
+            if any(each.is_near_sum(at, rest) for each in self._ledgers):
+                self._doubt([at], NEARLY)
+            elif self._signs.is_unlike(at, left[1 : min(200, len(left) - 1)]):
+                self._doubt([at], UNLIKE)
+
     def _doubt_the_end(self) -> None:
-        """Last rows that nearly add up, that add up with subtotals unseen, or that are the mean of the rest."""
+        """Last rows that add up with subtotals unseen, or that are the mean of the rest."""
         left = self._left()
         for end in range(max(len(left) - 2, 3), len(left)):
             at, above = left[end], left[:end]
-            pairs = [(each.values[at], each.sum_of(above), each.values[above[0]]) for each in self._ledgers]
-            if at == left[-1] and any(abs(value - total) < 0.02 * abs(total) for value, total, _ in pairs):
-                self._doubt([at], NEARLY)
-            elif at == left[-1] and end > 4 and all(value and isclose(2 * value, total) for value, total, _ in pairs):
+            filled = [each for each in self._ledgers if not isnan(each.values[at])]
+            halves = (each.values[at] and isclose(2 * each.values[at], each.sum_of(above)) for each in filled)
+            if filled and at == left[-1] and end > 4 and all(halves):
                 self._doubt([at], ADDS_UP)
-            elif all(value != first and isclose(value * end, total, rel_tol=1e-3) for value, total, first in pairs):
+            elif filled and all(each.is_mean(at, above) for each in filled):
                 self._doubt(left[end:], MEAN)
 
     def _is_doubled(self, at: int, following: int) -> bool:

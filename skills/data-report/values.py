@@ -10,6 +10,7 @@ from numerals import CURRENCY_CODES, DASHES, is_missing, is_nil
 from problem import clipped
 from table import Table
 
+TOP_ROWS = 5
 _AMOUNT = re.compile(r"\D{0,8}\d[\d' ]*[.,]\d+([.,]\d+)?[^\d.]{0,8}\.?")
 
 
@@ -46,7 +47,9 @@ class Values:
             )
         unread = Counter(cell for cell, value in zip(column.cells, values, strict=True) if value is None)
         if strays := [cell for cell in unread if not is_missing(cell)]:
-            hint = " If that line holds the column names, set `header_line`." if strays == column.cells[:1] else ""
+            could_be_name = strays[0] in column.cells[: TOP_ROWS if strays[0].istitle() else 1]
+            is_on_top = could_be_name and len(strays) == 1
+            hint = " If that line holds the column names, set `header_line`." if is_on_top else ""
             self.warnings.append(
                 f"In {name}, cells that are not numbers count as missing: "
                 f"{sum(unread[cell] for cell in strays):,}, starting with {column.place(strays[0])}.{hint}"

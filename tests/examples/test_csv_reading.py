@@ -227,6 +227,14 @@ TOTALS = {
     "subtotals alone": ("k,v/a,10/b,25/N kokku,35/c,11/d,20/S kokku,31", [10, 25, 11, 20]),
     "a group of one": ("k,v/a,10/b,25/N kokku,35/c,11/S kokku,11/d,1/e,3/W kokku,4/Z,50", [10, 25, 11, 1, 3]),
     "chance within a group": ("k,v/a,10/b,20/c,30/X,60/d,11/e,20/Y,31/Z,91", [10, 20, 30, 11, 20]),
+    "a pivot table": ("k,v/N,300/a,100/b,200/S,450/a,150/b,300/Grand Total,750", [100, 200, 150, 300]),
+    "a pivot table, one row in a group": ("k,v/N,312/a,100/b,212/S,45/a,45/W,77/a,77/b,0/Z,434", [100, 212, 45, 77, 0]),
+    "a pivot table of three levels": ("k,v/N,55/X,55/a,33/b,22/S,19/X,8/a,8/Y,11/b,11/Z,74", [33, 22, 8, 11]),
+    "a pivot table, rounded": ("k,v/N,3001/a,1000/b,2000/S,455/a,455/Total,3455", [1000, 2000, 455]),
+    "a pivot table, a tiny last row": ("k,v/N,2156/a,1500/b,655/c,1/S,455/a,455/Total,2611", [1500, 655, 1, 455]),
+    "an outline below its total": ("k,v/World,581/N,492/a,131/b,361/S,89/c,89", [131, 361, 89]),
+    "statistics": ("k,v/a,8/b,9/c,4/Total,21/Min,4/Max,9/Count,3/Std Dev,2.6", [8, 9, 4]),
+    "a person among statistics": ("k,v/a,8/b,9/Max,4/Total,21/Average,7", [8, 9, 4]),
     "above a note": ("k,v/a,1/b,2/,3/Source: us,", [1, 2]),
 }
 
@@ -253,6 +261,10 @@ def test_totals_of_every_shape(read, form):
         ("firm,v/Shell,100/BP,80/Total,120", 4),
         ("k,v/a,10/b,20/Subtotal,30/VAT,6/Total,36", 5),
         ("k,n,v/a,5,8/b,7,9/c,1,3/Page,1,", 5),
+        ("k,v/a,80/b,90/c,70/d,65/Count,4", 6),
+        ("k;v/a;2/b;3/c;1/d;5/Schnitt;2,8", 6),
+        ("k;v/a;1,2/b;3,4/c;0,6/d;0,3/Bund;5,7", 6),
+        ("k,v/a,$10/b,$50/c,$9/Items,3", 5),
     ],
 )
 def test_a_doubtful_row_stays_and_is_named(read, text, line):
@@ -269,6 +281,59 @@ def test_a_doubtful_row_stays_and_is_named(read, text, line):
 def test_plain_data_gives_no_warning(read, text):
     values, warnings = last_column(read, text)
     assert (len(values), warnings) == (text.count("/"), "")
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("k,v/Bund,7412/a,1200/b,3400/c,600/d,2190", 2),
+        ("k,v/Bund insgesamt,9412/a,1200/b,3400/c,600/d,2190", 2),
+        ("k,Jan,Feb/,2025,2025/a,1,2/b,5,7/c,9,4", 2),
+        ("k,v/a,100/b,250/c,155/Total North,900/d,10/e,20/f,44", 5),
+    ],
+)
+def test_a_doubtful_row_above_the_end_is_named_too(read, text, line):
+    values, warnings = last_column(read, text)
+    assert len(values) == text.count("/")
+    assert re.match(rf"Line {line} \('[^']*'\) was counted as data", warnings)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "k,v/a,100/b,100/c,200/d,200/e,300",
+        "k,v/a,0/b,0/c,1/d,1/e,2/f,0/g,2/h,3",
+        "k,n,v/a,-14,17/b,-8,-19/c,6,-4/d,16,9/e,-11,-6/f,-11,-3/g,5,8",
+    ],
+)
+def test_rows_that_add_up_by_chance_stay(read, text):
+    assert len(last_column(read, text)[0]) == text.count("/")
+
+
+def test_an_invoice_loses_its_net_and_gross_amounts(read):
+    values, warnings = last_column(read, "k;v/a;1.200,00/b;450,00/c;130,00/Netto;1.780,00/MwSt;338,20/Brutto;2.118,20")
+    assert values == [1200, 450, 130, 338.2]
+    assert "Line 6 ('MwSt') was counted as data" in warnings
+
+
+@pytest.mark.parametrize("second", ["Item,2025/x,33/y,41", "Staff/Name,Age/x,33/y,41", "Name,Age/x,33/y,41/Total,74"])
+def test_a_second_table_is_not_mixed_with_the_first(read, second):
+    text = f"Item,2024/a,10/b,50/c,95/d,7/e,8//{second}"
+    columns, warnings = read(lines(text))
+    assert columns["2024"] == [10, 50, 95, 7, 8]
+    line = int(re.search(r"Line (\d+) seems to be the header of a second table", warnings)[1])
+    assert list(read(lines(text), header_line=line)[0].values())[1] == [33, 41]
+
+
+def test_a_word_after_an_empty_line_can_be_data(read):
+    assert last_column(read, "Item,Units/a,10/b,50//c,few/d,7")[0] == [10, 50, None, 7]
+    assert last_column(read, "Item,Units/a,10/b,50//c,Few/d,7", keep_lines=[5])[0] == [10, 50, None, 7]
+
+
+def test_a_row_that_numbers_the_columns(read):
+    values, warnings = last_column(read, "k;n;v/1;2;3/a;100;2000/b;250;3100/1;2;3/c;420;900")
+    assert (values, "numbers the columns" in warnings) == ([2000, 3100, 900], True)
+    assert last_column(read, "k;n;v/1;2;3/2;7;20/5;4;9")[0] == [3, 20, 9]
 
 
 def test_random_data_loses_no_row(read):
@@ -355,6 +420,10 @@ def test_a_title_above_text_alone(read):
         ("k;v/a;1.234 €/b;2.345 €", [1234, 2345]),
         ('k,v/a,"1,200"/b,900', [1200, 900]),
         ("k,v/a,1.234/b,2.345", [1.234, 2.345]),
+        ("Monat\tv/10.25\t1.234/11.25\t2.345", [1.234, 2.345]),
+        ("Rang\tv/1.\t1.234/2.\t2.345", [1.234, 2.345]),
+        ("Zeit;v/14.15;1.200/8.30;900", [1200, 900]),
+        ("Woche;v/2025.1;1.200/2025.2;900", [1200, 900]),
     ],
 )
 def test_an_assumed_decimal_mark_is_named(read, text, expected):

@@ -143,6 +143,14 @@ def test_a_wrong_call_changes_nothing(report, workspace, params, code, suggestio
     assert [path.read_bytes() for path in workspace.iterdir()] == [PENGUINS.read_bytes()]
 
 
+def test_very_long_figures_on_an_axis_are_slanted_so_that_they_do_not_overlap(report, workspace):
+    (workspace / "large.csv").write_text("long,short\n900000000,3\n2500000000,8\n17000000000,4\n", "utf-8")
+    assert report("large.csv").status == "success"
+    long, short = Page((workspace / "report.html").read_text("utf-8")).images
+    assert re.search(rb"rotate\(-30[^>]*>10,000,000,000<", long)
+    assert b"rotate(-30" not in short
+
+
 def test_a_ledger_gives_its_figures_whole_labels_and_plain_axes(report, workspace):
     label = "Nordrhein-Westfalen und angrenzende Gebiete"
     rows = f"{label};1.000.000,00 €\n{label};-   €\nSüd;5.000.000,00 €\n;6.000.000,00 €\n"
