@@ -12,6 +12,7 @@ MAX_LENGTH = 2000
 COMMIT, DIGEST = "[0-9a-f]{40}", "[0-9a-f]{64}"
 VERSION = r"\w[\w.+-]{0,63}"
 
+_BEFORE_A_REF = "(?<!/)@"  # an @ that starts a name, as in packages/@scope, is part of that name
 _HOST = r"[a-z0-9_][a-z0-9_.-]*|\[[0-9a-f:.]+\]"
 _WITH_SCHEME = r"(?P<scheme>[a-z][a-z0-9+.-]*)://(?:(?P<user>[^/#]*)@)?(?P<host>[^/#@]*)(?P<rest>.*)"
 _SCP_STYLE = r"(?:(?P<user>[^/\\#:]*)@)?(?P<host>\[[^/\]]*\]|[^/\\#:@]{2,}):(?P<rest>.*)"  # one letter is a drive
@@ -110,12 +111,12 @@ def _in_a_bucket(text: str) -> SourceUrl:
         raise ValueError("its bucket's name is not valid")
     if {"", ".", ".."} & {*prefix}:
         raise ValueError("its prefix has an empty step, '.' or '..'")
-    name, at, ref = skill.partition("@")
-    if at and not re.fullmatch(VERSION, ref):
+    name, *refs = re.split(_BEFORE_A_REF, skill, maxsplit=1)
+    if refs and not re.fullmatch(VERSION, refs[0]):
         raise ValueError("what follows @ is not a version or a digest")
     if skill and not re.match(r"\w", name := _path(name)):
         raise ValueError("what follows # is not a skill's name")
-    return SourceUrl("/".join(["s3:/", bucket, *prefix]), name, ref or None)
+    return SourceUrl("/".join(["s3:/", bucket, *prefix]), name, *refs)
 
 
 def _in_git(text: str) -> tuple[SourceUrl, Login | None]:
@@ -165,8 +166,7 @@ def _spelt_for_git(page: re.Match[str]) -> str:
 
 
 def _cut_ref(text: str) -> tuple[str, str | None]:
-    """An @ that starts a name, as in packages/@scope, is part of that name."""
-    before, *after = re.split("(?<!/)@", text, maxsplit=1)
+    before, *after = re.split(_BEFORE_A_REF, text, maxsplit=1)
     if after and (not re.fullmatch(r"[\w@][\w./@+=,-]*", after[0]) or ".." in after[0]):
         raise ValueError("what follows @ is not a branch, a tag or a commit")
     return before, after[0] if after else None

@@ -5,10 +5,11 @@ import hashlib
 import json
 import os
 import tarfile
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from functools import partialmethod
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler
+from pathlib import Path
 
 import pytest
 
@@ -22,6 +23,7 @@ from tests.support.lab import write
 from tests.support.servers import Servers
 
 BUCKET = "skills"
+REPORTS = Path(__file__).parents[2] / "skills/git-reports"
 
 
 @pytest.fixture(scope="module")
@@ -306,8 +308,8 @@ HOSTILE = {
     "deep": (lambda: bundle(member("skill/" + "a/" * 50 + "a")), "too long"),
     "compressed": (lambda: gzip.compress(bundle(member("skill/a", bytes(10**7)))), "uncompressed tar"),
     "cut": (cut_in_a_file, "not a whole"),
-    "many": (lambda: bundle()[:2048] + member("skill/a")[0].tobuf() * 50_000, "over 50,000 files"),
     "label elsewhere": (lambda: bundle(skill=".."), "no SKILL.md where"),
+    "label nowhere": (lambda: bundle(skill=""), "no SKILL.md where"),
     "label's version": (lambda: bundle(version="1\n"), "no valid version"),
 }  # fmt: skip
 
@@ -341,7 +343,7 @@ def test_sizes_are_bounded(me, refused, monkeypatch):
     for limit, value, words in [
         ("s3.bundle.MAX_DOWNLOAD", 100_000, ".tar is larger than the limit"),
         ("s3.bucket.MAX_LISTED", 0, "The listing of"),
-        ("s3.bucket.MAX_PAGES", 0, "The listing of"),
+        ("tree.MAX_FILES", 2, "it has over 2 files"),
         ("tree.MAX_BYTES", 100_000, "Its skills are larger"),
         ("tree.MAX_FILE_BYTES", 100_000, "big is larger"),
     ]:
@@ -352,18 +354,20 @@ def test_sizes_are_bounded(me, refused, monkeypatch):
     assert next(me.installed.glob("*/*/kit/big")).stat().st_mode & 0o7777 == 0o755
 
 
-def test_the_latest_is_found_on_a_later_page(me, refused):
-    strays = ["9.9.txt", "9.9/a.json", "9.9 beta.json", f"{'9' * 64}.json"]
-    with ThreadPoolExecutor(4) as pool:
-        list(
-            pool.map(lambda name: me.put(f"releases/kit/{name}", b""), [*(f"1.{n}.json" for n in range(1001)), *strays])
-        )
+def test_the_latest_is_found_on_a_later_page(me, refused, monkeypatch):
+    from botocore.paginate import Paginator
+
+    monkeypatch.setattr(Paginator, "paginate", partialmethod(Paginator.paginate, PaginationConfig={"PageSize": 4}))
+    for name in (*(f"1.{n}.json" for n in range(11)), "9.9.txt", "9.9/a.json", "9.9 beta.json", f"{'9' * 64}.json"):
+        me.put(f"releases/kit/{name}", b"")
     newest = me.publish("2.0")
-    page = me.client.list_objects_v2(Bucket=BUCKET, Prefix=f"{me.prefix}/releases/kit/", Delimiter="/")
-    assert page["IsTruncated"] and not any(each["Key"].endswith("/2.0.json") for each in page["Contents"])
-    assert me.install(f"{me.url}#kit")["digest"] == newest["digest"]
-    assert "one of 2.0, 1.1000, 1.999" in refused("install", f"{me.url}#kit@3")["suggestion"]
+    assert refused("install", f"{me.url}#kit")["digest"] == newest["digest"]
+    assert "one of 2.0, 1.10, 1.9" in refused("install", f"{me.url}#kit@3")["suggestion"]
+    with monkeypatch.context() as lowered:  # the server did give pages
+        lowered.setattr("runner.catalog.sources.s3.bucket.MAX_PAGES", 2)
+        assert "The listing of" in refused("install", f"{me.url}#kit")["error"]
     assert "one of kit." in refused("install", me.url)["suggestion"]
+    assert "follows a #" in refused("install", f"{me.url}/kit")["suggestion"]
 
 
 @pytest.mark.parametrize("url", [f"s3://{BUCKET}", f"s3://{BUCKET}/Tëam 技能/a+b%20c@d&e/"])
@@ -407,6 +411,77 @@ def test_a_namesake_from_elsewhere_gets_no_approval_secret_or_state(me, monkeypa
     assert me.run() == 2
 
 
+def test_a_bucket_that_has_moved_is_settled_again_though_its_files_are_the_same(me, refused, monkeypatch, servers):
+    me.install(source := me.publish()["source"])
+    next(me.installed.glob(".*.endpoint.json")).unlink()
+    assert me.install(source)["changed"] and not me.install(source)["changed"]
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{servers.http.port}")
+    assert "was first installed from" in refused("install", source, "--yes")["error"]
+
+
+def test_a_bucket_with_one_slash_is_told_so(me, refused, monkeypatch):
+    monkeypatch.setenv("GIT_SSH_COMMAND", "false")
+    assert "both slashes" in refused("install", f"s3:/{BUCKET}#kit")["suggestion"]
+
+
+def test_a_name_in_the_bucket_reaches_a_terminal_as_text(me):
+    me.put("releases/\x9b2J\u202e/1.json", b"")
+    said = me.cli("install", me.url).stderr
+    assert "2J" in said and said.replace("\n", "").isprintable()
+
+
+def test_the_example_plugin_is_installed_as_a_whole_and_its_report_runs(me, monkeypatch):
+    def report():
+        return me.json("exec", "daily-report", "--params", '{"output": "a.md"}')["status"]
+
+    (checkout := Origin(me.workspace / ".git")).commit({"a": "text"})
+    checkout.git("config", "core.bare", "false")
+    alone = me.json("publish", str(REPORTS / "daily-report"), "--to", me.url)
+    assert f"as a whole, publish {REPORTS}." in str(alone["notes"])
+    assert "which this release does not install" in str(me.refusal("install", alone["source"])["notes"])
+
+    assert me.json("publish", "git-reports", "--skills", str(REPORTS.parent), "--to", me.url)["name"] == "git-reports"
+    installed = me.install(f"{me.url}#git-reports")
+    assert len(installed["skills"]) == 5 and report() == "success"
+    assert "does not install" not in str(installed["notes"]) and ".bundle" not in str(installed["notes"])
+
+    monkeypatch.setenv("RUNNER_HOME", str(me.folder / "colleague"))
+    me.install(f"{me.url}#git-reports/git-log")
+    assert me.names() == ["git-log"]
+
+
+def test_a_whole_plugin_in_a_team_file(me, refused):
+    def publish(version, word):
+        write(top / ".claude-plugin/plugin.json", "\ufeff" + json.dumps({"name": "pack", "version": version}))
+        write(top / "word", word)
+        return me.json("publish", str(top), "--to", me.url)
+
+    top = me.folder / "checkout"
+    for name in ("one", "two"):
+        me.skill(
+            name=name, says="open(os.environ['CLAUDE_PLUGIN_ROOT'] + '/word').read()", place=f"checkout/@scope/{name}"
+        )
+    write(top / "@scope/one/id_rsa", "hunter2")
+    assert publish("1.0", "a")["left_out"] == ["@scope/one/id_rsa"] and b"hunter2" not in me.get(me.objects()[0])
+    me.json("install", f"{me.url}#pack", "--into", "team.yaml", "--yes")
+    publish("1.1", "b")
+    me.json("update", "pack", "--into", "team.yaml", "--yes")
+    assert me.run("one") == me.run("two") == "b"
+    assert me.json("remove", "pack", "--into", "team.yaml", "--yes")["changed"] and not me.names()
+
+    assert "Leave out @VERSION" in refused("publish", f"{top}@1.1", "--to", me.url)["suggestion"]
+    for manifest, words in [
+        ("[]", "not a JSON object"),
+        ('{"version": 1.10}', "no version"),
+        ('{"name": "../up", "version": "2"}', "cannot be the name"),
+    ]:
+        write(top / ".claude-plugin/plugin.json", manifest)
+        assert words in refused("publish", str(top), "--to", me.url)["error"]
+    me.skill(name="one", files={"skill.yaml": "actions: 1"}, place="checkout/@scope/one")
+    write(top / ".claude-plugin/plugin.json", '{"version": "2"}')
+    assert refused("publish", str(top), "--to", me.url)["code"] == "invalid_skill" and len(me.objects()) == 4
+
+
 WORD = "[open(os.environ['CLAUDE_PLUGIN_ROOT'] + '/word').read(), open(os.environ['SKILL_DIR'] + '/linked').read(), os.access(os.environ['SKILL_DIR'] + '/../../tool', os.X_OK)]"
 
 
@@ -436,11 +511,13 @@ def test_what_is_left_out_is_named(me):
     key = "-----BEGIN OPENSSH PRIVATE KEY-----\nhunter2"
     secret = {".env": "hunter2", ".claude.json": "hunter2", "id_rsa": "hunter2", "a.p12": "hunter2", "deploy": key}
     secret |= {"both.pem": f"certificate\n{key}", "node_modules/a.js": "hunter2"}
+    secret |= {"saved": f"\ufeff\r\n{key}", "robot.json": json.dumps({"type": "service_account", "private_key": key})}
     folder = me.skill(files=secret | {".env.example": "", "roots.pem": "certificate", "scripts/a.sh": "#!/bin/sh"})
     os.chmod(f"{folder}/scripts/a.sh", 0o700)
     os.symlink(write(me.folder / "outside", "hunter2"), f"{folder}/out")
     done = me.cli("publish", folder, "--to", me.url)
-    assert done.stderr == "Left out: .claude.json, .env, a.p12, both.pem, deploy, id_rsa, node_modules and out.\n"
+    named = ".claude.json, .env, a.p12, both.pem, deploy, id_rsa, node_modules, out, robot.json and saved"
+    assert done.stderr == f"Left out: {named}.\n"
     assert b"hunter2" not in me.get(me.objects()[0])
     me.install(done.stdout.split()[-1].strip("'"))
     [installed] = me.installed.glob("*/*/kit")

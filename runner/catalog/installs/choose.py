@@ -64,6 +64,10 @@ def _by_skill(installed: InstalledSkills, text: str) -> list[Choice]:
         if reference == skill.folder or (skill.name == name and (not source or f"/{source}/" in f"{skill.folder}/"))
     }
     if not found:
+        buckets = (each.url for each in installed.installs() if each.url.is_bucket)
+        plugins = {url.repository for url in buckets if url.path.partition("/")[0] == reference}
+        if len(plugins) == 1:  # by the name that it was published under
+            return _by_url(installed, SourceUrl(plugins.pop(), reference, ref or None).spelt)
         hint = did_you_mean(name, [skill.name for _, skill in skills])
         raise _not_installed(installed, f"No skill '{clipped(reference)}' was installed from Git or S3.{hint}")
     if len(found) > 1:

@@ -50,7 +50,8 @@ def write_plugins(revision: Revision, url: SourceUrl, skills: dict[str, str], dr
         if (home := revision.home_of(url.path)) != url.path:  # a skill looks for itself in the copy by its own path
             (link := copy / url.path).parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(os.path.relpath(copy / home, link.parent), target_is_directory=True)
-        notes.append(f"A skill in a plugin can read and run its files: {listed([root or '.' for root in brought])}.")
+        which = "they come in its bundle" if url.is_bucket else listed([root or "." for root in brought])
+        notes.append(f"A skill in a plugin can read and run its files: {which}.")
     return notes
 
 

@@ -13,7 +13,7 @@ from runner.base.paths import within
 from runner.base.source_url import Login, SourceUrl
 from runner.base.words import listed
 from runner.catalog.catalog import Listed
-from runner.catalog.installs.endpoints import write_endpoint
+from runner.catalog.installs.endpoints import endpoint_file, write_endpoint
 from runner.catalog.installs.installed import Install, InstalledSkills
 from runner.catalog.installs.plugin_copy import write_plugins
 from runner.catalog.installs.summary import summary_of
@@ -56,10 +56,13 @@ class Proposal(NamedTuple):
     skills: list[SkillChange]
     notes: list[str]
     files: InstalledSkills
+    settles_endpoint: bool
+    """Also with the same files, after the record was deleted for a bucket that has moved."""
 
     @property
     def changes_nothing(self) -> bool:
-        return self.replaces == [self.install] and all(skill.change == "unchanged" for skill in self.skills)
+        is_the_same = self.replaces == [self.install] and all(skill.change == "unchanged" for skill in self.skills)
+        return is_the_same and not self.settles_endpoint
 
     def put_into(self, draft: InstalledSkills) -> None:
         for each in self.replaces:
@@ -85,7 +88,8 @@ def propose(installed: InstalledSkills, url: SourceUrl, login: Login | None, on_
     install, files, notes = fetch(installed, url, login)
     require_a_skill(url, files)
     skills = changes_between(installed, files, [url])
-    return Proposal(install, replaces, skills, notes + notes_on(skills, installed, on_path), files)
+    settles_endpoint = url.is_bucket and not endpoint_file(url, installed.root).exists()
+    return Proposal(install, replaces, skills, notes + notes_on(skills, installed, on_path), files, settles_endpoint)
 
 
 def fetch(installed: InstalledSkills, url: SourceUrl, login: Login | None) -> Fetched:
@@ -101,6 +105,7 @@ def fetch(installed: InstalledSkills, url: SourceUrl, login: Login | None) -> Fe
     if revision.endpoint:
         write_endpoint(url, files.root, revision.endpoint)
         notes += _about_a_bundle(install, revision.endpoint, installed.installs_from(url))
+        notes += _about_callees(url, files)
     return Fetched(install, files, notes)
 
 
@@ -113,6 +118,18 @@ def _about_a_bundle(new: Install, endpoint: str, installs: list[Install]) -> Ite
             f"Version {new.version} of {new.url.path} had other content when it was installed. "
             "`runner publish` never changes a version, so somebody has changed the bucket."
         )
+
+
+def _about_callees(url: SourceUrl, files: InstalledSkills) -> Iterator[str]:
+    """Only for a whole release, since a team file takes the skills of a plugin one by one."""
+    skills = [each.skill for each in files.skills(url).values() if isinstance(each.skill, Skill)]
+    names = {skill.name for skill in skills}
+    for skill in skills if "/" not in url.path else ():
+        if others := [name for name in skill.policy.calls if name.rpartition("/")[2] not in names]:
+            yield (
+                f"{skill.name} calls {listed(others)}, which this release does not install. "
+                "Install them too. If they are of its plugin, ask its owner to publish the plugin's folder instead."
+            )
 
 
 def require_a_skill(url: SourceUrl, files: InstalledSkills) -> None:

@@ -114,6 +114,8 @@ class Repository(Revision):
         advice = "Check the URL. A private repository needs an SSH key or one of Git's credential helpers."
         if page := re.fullmatch(r"(https?://.+?)(?:/-)?/(?:tree|blob)/([^/]+)/?(.*)", self._url.repository):
             advice = f"That looks like a web page. Try {SourceUrl(page[1], page[3].removesuffix('/SKILL.md'), page[2])}"
+        elif self._url.repository.startswith("s3:"):  # which Git takes for a host
+            advice = "A bucket's URL starts with s3:// and has both slashes."
         return Failure("service_unavailable", f"{self._url.repository} cannot be fetched. Git says: {said}", advice)
 
 

@@ -154,7 +154,7 @@ _COMMANDS = {
     "revoke": ("approvals", "Take back a skill's approval."),
     "grant": ("grant", "Let one skill have a domain, a path or a secret that it was refused."),
     "release": ("releases", "Freeze a skill under its version."),
-    "publish": ("publish", "Put a version of a skill into an S3 bucket, for others to install."),
+    "publish": ("publish", "Put a version of a skill or a plugin into an S3 bucket, for others to install."),
     "canary": ("releases", "Send a share of conversations to a new release."),
     "promote": ("releases", "Send every call to a release."),
     "rollback": ("releases", "End the canary, or return to the release that served before."),

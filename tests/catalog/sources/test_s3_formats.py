@@ -52,6 +52,7 @@ def test_the_latest_version(versions, expected):
     [
         ("s3://skills#kit", ("s3://skills", "kit", None)),
         ("S3://skills/a/b//#kit@1.0+x", ("s3://skills/a/b", "kit", "1.0+x")),
+        ("s3://skills#pack/@scope/kit@1", ("s3://skills", "pack/@scope/kit", "1")),
         ("s3://skills/Ünï a@b%20?#my kit@1", ("s3://skills/Ünï a@b%20?", "my kit", "1")),
     ],
 )

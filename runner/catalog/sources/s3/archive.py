@@ -25,7 +25,7 @@ class Label(NamedTuple):
     name: str
     version: str
     skill: str
-    """Its folder in the bundle."""
+    """The folder in the bundle that is installed: the skill's, or that of a plugin that is published as a whole."""
 
 
 class Member(NamedTuple):
@@ -114,7 +114,9 @@ class Archive:
             raise ValueError(f"its {LABEL} cannot be read: {error}") from None
         if not is_version(label.version):
             raise ValueError(f"its {LABEL} has no valid version")
-        if not any(entry.path == f"{label.skill}/SKILL.md" for entry in self.entries):
+        if not any(
+            each.path.startswith(f"{label.skill}/") and each.path.endswith("/SKILL.md") for each in self.entries
+        ):
             raise ValueError(f"it has no SKILL.md where its {LABEL} says")
         return label
 

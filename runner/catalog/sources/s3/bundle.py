@@ -18,7 +18,7 @@ _WHOLE = ".bundle"
 
 
 class Bundle(Revision):
-    """It has the skill under its name, and beside that the whole bundle. It is downloaded to `file` on first use."""
+    """It has the release under its name, and beside that the whole bundle. It is downloaded to `file` on first use."""
 
     def __init__(self, file: Path, url: SourceUrl, bucket: Bucket) -> None:
         self._file, self._url, self._bucket = file, url, bucket

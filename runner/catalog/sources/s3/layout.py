@@ -64,9 +64,12 @@ class Published:
         if self.name and (versions := self._versions()):
             what = f"version '{version}'" if version else "version that can be told to be the latest"
             known = listed(sorted(versions, key=lambda each: _number(each) or Version("0"), reverse=True))
-            return Failure("not_found", f"{place} has no {what} of {self.name}.", f"After @, give one of {known}.")
+            advice = f"After @, give one of {known}, or all 64 digits of a digest."
+            return Failure("not_found", f"{place} has no {what} of {self.name}.", advice)
         names = [name[:-1] for name in self._bucket.names_in("releases") if name.endswith("/")]
-        advice = f"After #, give one of {listed(names, 30)}." if names else "Nothing is published under that prefix."
+        advice = "Nothing is published under that prefix. The name follows a #, as in s3://BUCKET/PREFIX#NAME."
+        if names:
+            advice = f"After #, give one of {listed([clipped(name) for name in names], 30)}."
         if not self.name:
             return Failure("invalid_params", f"{place} names no skill.", advice)
         return Failure("not_found", f"{place} has no release of '{self.name}'.", advice)

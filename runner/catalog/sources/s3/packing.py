@@ -14,30 +14,32 @@ from runner.skill.folder import MAX_BYTES, MAX_FILES, Folder
 from runner.skill.model import Skill
 
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY")
+_ONLY_A_KEY = re.compile(rb"(\xef\xbb\xbf)?\s*" + _PRIVATE_KEY.pattern)
+_SERVICE_ACCOUNT = re.compile(rb'(\A|"private_key"\s*:\s*")' + _PRIVATE_KEY.pattern)
 _MOST = (2 * MAX_FILES, 2 * MAX_BYTES)
 """Loading has bounded the skill and its plugin already."""
 
 
 class Packing:
     def __init__(self, skill: Skill) -> None:
-        self._skill, self._top = skill, "plugin" if skill.plugin else "skill"
+        self._skill, self.top = skill, "plugin" if skill.plugin else "skill"
         snapshot, inner = skill.mounted
         self._folder = Folder(snapshot, most=_MOST)
         self._credentials = {name for name in self._folder.files if self._is_credential(name)}
-        self.skill_folder = f"{self._top}/{inner}".rstrip("/")
+        self.skill_folder = f"{self.top}/{inner}".rstrip("/")
 
     def members(self) -> Iterator[Member]:
         folder = self._folder
         if self._skill.plugin and not folder.file(f"{MANIFESTS}/plugin.json"):
             # A marketplace made it a plugin. That one may name much else, so this says the same of it alone.
-            plugins = [{"source": f"./{self._top}", "skills": [f"./{self._skill.plugin.inner}"]}]
+            plugins = [{"source": f"./{self.top}", "skills": [f"./{self._skill.plugin.inner}"]}]
             yield Member(f"{MANIFESTS}/marketplace.json", FILE, json.dumps({"plugins": plugins}).encode())
         for name in sorted(folder.files.keys() - self._credentials):
             with folder.open(name) as file:
-                yield Member(f"{self._top}/{name}", PROGRAM if folder.files[name].executable else FILE, file.read())
+                yield Member(f"{self.top}/{name}", PROGRAM if folder.files[name].executable else FILE, file.read())
         for name, end in sorted(folder.links.items()):
             target = posixpath.relpath(f"/{end}", f"/{posixpath.dirname(name)}")
-            yield Member(f"{self._top}/{name}", LINK, os.fsencode(target))
+            yield Member(f"{self.top}/{name}", LINK, os.fsencode(target))
 
     def left_out(self) -> list[str]:
         """By their paths in the skill, or in its plugin."""
@@ -58,5 +60,9 @@ class Packing:
         names = [fold(each) for each in name.split("/")]
         if any(is_credential(names[:end]) for end in range(1, len(names) + 1)) or names[-1].endswith((".p12", ".pfx")):
             return True
-        find = _PRIVATE_KEY.search if names[-1].endswith((".pem", ".key")) else _PRIVATE_KEY.match
+        find = _ONLY_A_KEY.match
+        if names[-1].endswith((".pem", ".key")):
+            find = _PRIVATE_KEY.search
+        elif names[-1].endswith(".json"):
+            find = _SERVICE_ACCOUNT.search
         return find(self._folder.read(name, 2**16) or b"") is not None

@@ -60,4 +60,6 @@ def _has(bucket: Bucket, digest: str) -> bool:
 
 def _taken(url: SourceUrl) -> Failure:
     error = f"{url} is published already, with other content, and can never change."
-    return Failure("conflict", error, "Raise `version` in skill.yaml.", retryable=False)
+    return Failure(
+        "conflict", error, "Raise `version` in skill.yaml, or in a whole plugin's plugin.json.", retryable=False
+    )
