@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -32,7 +33,7 @@ def add_the_usual(desk):
 
 
 def search(desk, query=REQUEST, **filters):
-    """With a new runner, which loads the model anew."""
+    """With a new runner, which sees changes to the model."""
     with Runner([desk.skills], desk.workspace, config=desk.config) as runner:
         return {hit["name"]: hit["score"] for hit in runner.search(query, **filters)}
 
@@ -184,6 +185,35 @@ def test_vectors_are_kept(desk, model, monkeypatch):
     monkeypatch.setattr(OnnxEncoder, "encode", lambda *given: read.append(given[1]) or encode(*given))
     add(desk, "new", "Counts sheep.")
     assert search(desk).items() >= before.items() and read == [REQUEST, "new: Counts sheep."]
+
+
+def test_the_runners_of_a_process_load_it_once(desk, model, monkeypatch):
+    from runner.catalog.search.models.with_onnx import OnnxEncoder
+
+    add_the_usual(desk)
+    loads, load = [], OnnxEncoder.__init__
+    monkeypatch.setattr(OnnxEncoder, "__init__", lambda *given: loads.append(1) or load(*given))
+    with ThreadPoolExecutor(4) as threads:
+        assert [next(iter(found)) for found in threads.map(search, [desk] * 4)] == ["sky"] * 4
+    assert loads == [1]
+
+
+def test_a_fork_during_a_search_can_search(desk, model):
+    add_the_usual(desk)
+    program = f"""
+import os, signal
+from runner import Runner
+from runner.catalog.search.models.loading import SHELF
+runner = Runner([{str(desk.skills)!r}], config={str(desk.config)!r})
+runner.search("x")
+SHELF.in_use.acquire()
+if not os.fork():
+    signal.alarm(120)
+    print(runner.search({REQUEST!r})[0]["name"], flush=True)
+    os._exit(0)
+os.wait()
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=desk.workspace, text=True) == "sky\n"
 
 
 def test_weights_may_lie_at_the_top(desk, model):

@@ -14,11 +14,11 @@ class Meaning:
     """Not safe to use from several threads."""
 
     def __init__(self, model: str, home: Home) -> None:
-        from runner.catalog.search.models.loading import load
+        from runner.catalog.search.models.loading import SHELF
 
-        self._model, self._home = model, home
+        self._model, self._home, self._shelf = model, home, SHELF
         with self._blaming_the_model("loaded"):
-            self._encoder, source = load(model, home)
+            self._encoder, source = SHELF.take(model, home)
         self._identity = key_of(source)
         self._texts: Sequence[str] = ()
         self._vectors: Any = None
@@ -42,7 +42,7 @@ class Meaning:
     def _unit_vector(self, text: str, prompt: str) -> Any:
         import numpy
 
-        with self._blaming_the_model("run"):
+        with self._blaming_the_model("run"), self._shelf.in_use:
             vector = numpy.asarray(self._encoder.encode(text, prompt), "float32")
             if not numpy.isfinite(vector).all():
                 raise ValueError("it gives values that are not numbers.")

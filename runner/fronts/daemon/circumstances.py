@@ -21,6 +21,7 @@ _READ_BY_CALLS = re.compile(
     re.IGNORECASE,
 )
 _READ_BY_CLUSTER_LOGINS = re.compile(r"(KUBERNETES|AWS|AZURE|GOOGLE|CLOUDSDK)_\w+")
+_READ_BY_MODEL_DOWNLOADS = re.compile(r"(HF|HUGGINGFACE|HUGGING_FACE|TRANSFORMERS)_\w+")
 _READ_BY_CLONES = re.compile(r"SSH_(AUTH_SOCK|ASKPASS)|GIT_(SSH\w*|ASKPASS|SSL_\w+)")
 
 
@@ -30,6 +31,7 @@ def other_variables(environment: Mapping[str, str], config: Config, engine: str 
         return []
     patterns = [_READ_BY_CALLS, *([_READ_BY_CLUSTER_LOGINS] if (engine or config.engine) == "kubernetes" else [])]
     patterns += [_READ_BY_CLONES] if config.allow_urls else []
+    patterns += [_READ_BY_MODEL_DOWNLOADS] if environment.get("RUNNER_SEARCH_MODEL") else []
     named = {*(secret.env for _, secret in config.every_secret), config.redis and config.redis.env, *_named_by_npm()}
     if "PATH" in differing and _finds_other_programs(environment.get("PATH", "")):
         named.add("PATH")

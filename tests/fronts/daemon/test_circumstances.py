@@ -17,6 +17,13 @@ def matters(monkeypatch):
     return matters
 
 
+def test_those_of_the_hub_while_search_has_a_model(matters, monkeypatch):
+    assert not matters("HF_TOKEN")
+    shared, names = {"RUNNER_SEARCH_MODEL": "a/b"}, ["HF_ENDPOINT", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"]
+    monkeypatch.setattr(circumstances, "_own_variables", lambda: shared | dict.fromkeys(names, "the first client's"))
+    assert circumstances.other_variables(shared, load_config(Home.locate()), None) == names
+
+
 def test_those_that_steer_the_runner_or_the_programs_that_it_starts(matters):
     code = "PYTHONPATH PYTHONHOME PYTHONUSERBASE LD_PRELOAD LD_LIBRARY_PATH NODE_OPTIONS NODE_PATH GIT_EXEC_PATH"
     trust = "NODE_TLS_REJECT_UNAUTHORIZED SSLKEYLOGFILE GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR GIT_LITERAL_PATHSPECS"

@@ -2,10 +2,12 @@
 
 import glob
 import os
+import threading
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from runner.base.forks import in_each_child
 from runner.base.home import Home
 from runner.base.store import keep, recall
 from runner.catalog.index import changed_at
@@ -34,7 +36,29 @@ class Source(NamedTuple):
     stamps: Stamps
 
 
-def load(model: str, home: Home) -> tuple[Encoder, Source]:
+class Shelf:
+    """Keeps the last model for the whole process, since a daemon has a new runner for each command."""
+
+    def __init__(self) -> None:
+        self._start_afresh()
+        in_each_child(self, Shelf._start_afresh)
+
+    def _start_afresh(self) -> None:
+        self.in_use = threading.Lock()
+        """To be held while its encoder runs."""
+        self._last: tuple[str, Encoder, Source] | None = None
+
+    def take(self, model: str, home: Home) -> tuple[Encoder, Source]:
+        with self.in_use:
+            if not (self._last and self._last[0] == model and are_current(self._last[2].stamps)):
+                self._last = (model, *_load(model, home))
+            return self._last[1:]
+
+
+SHELF = Shelf()
+
+
+def _load(model: str, home: Home) -> tuple[Encoder, Source]:
     """`model` is a name on the Hugging Face Hub, or an absolute path: skills may write the current folder."""
     from huggingface_hub.constants import HF_HUB_CACHE
 
