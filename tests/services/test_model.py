@@ -1,25 +1,65 @@
 """A real model behind llama.cpp. Nothing here depends on its being right."""
 
 import json
-import shutil
 
+import httpx2
 import pytest
 import yaml
 
 from runner.authoring.with_model.endpoint import Model
-from tests.support.lab import REPOSITORY, tree
+from tests.support.lab import tree
+from tests.support.scripted_model import ScriptedModel
+from tests.support.servers import Servers
 from tests.support.smol_model import served
 
 KEY = "made-up-key-for-llama"
 MARK = b'# Drafted by the model "smol"'
-PURPOSES = ("converts CSV files to JSON", "makes pictures smaller", "translates text into French", "counts words")
 
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
-    against_loops = ("--n-predict", "400", "--repeat-penalty", "1.1")
-    with served(tmp_path_factory.mktemp("llama") / "log", KEY, "--ctx-size", "2048", *against_loops) as url:
+    with served(tmp_path_factory.mktemp("llama") / "log", KEY, "--ctx-size", "2048", "--n-predict", "400") as url:
         yield url
+
+
+def post(url, question):
+    return httpx2.post(url, json=question, headers={"Authorization": f"Bearer {KEY}"}, timeout=None, trust_env=False)
+
+
+def narrowed(question):
+    """What so small a model says differs with the CPU. Held to this, whatever it chooses is short and well-formed."""
+    if tools := question.get("tools"):
+        skills = [tool for tool in tools if tool["function"]["name"] != "describe_skill"]
+        return question | {"tools": skills, "tool_choice": "required", "parallel_tool_calls": False}
+
+    def narrow(schema, key):
+        if schema["type"] == "string":
+            schema["pattern"] = f"^{key}( [a-z]{{2,8}}){{1,3}}$"
+        elif schema["type"] == "array":
+            schema["maxItems"] = 2
+            narrow(schema["items"], key)
+        for name, inner in schema.get("properties", {}).items():
+            narrow(inner, name)
+
+    narrow(question["response_format"]["json_schema"]["schema"], "")
+    return question
+
+
+@pytest.fixture
+def on_a_lead(url, endpoint, tmp_path, monkeypatch):
+    """Questions are narrowed on their way, and answers come back as they are."""
+
+    def relay(handler):
+        answer = post(f"{url}/chat/completions", narrowed(between.questions[-1]))
+        handler.send_response(answer.status_code)
+        handler.send_header("Content-Length", len(answer.content))
+        handler.end_headers()
+        handler.wfile.write(answer.content)
+
+    with Servers(tmp_path) as servers:
+        (between := ScriptedModel(servers)).will(*[relay] * 4)
+        monkeypatch.setenv("OPENAI_BASE_URL", between.url)
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -33,41 +73,40 @@ def route_test(desk, file):
     return done.returncode, json.loads(done.stdout)
 
 
-def first_accepted(desk, command_for):
-    """So small a model also writes drafts that must be refused. Those leave nothing."""
-    refusals = []
-    for purpose in PURPOSES:
-        command, before = command_for(purpose), tree(desk.skills)
-        done = desk.cli(*command, "--model", "smol", "--yes", "--json")
-        if done.returncode == 0:
-            return json.loads(done.stdout)
-        refusals.append(json.loads(done.stdout)["data"])
-        assert refusals[-1]["code"] in ("invalid_output", "output_limit") and tree(desk.skills) == before, refusals
-    pytest.fail(f"no draft came through: {refusals}")
+def accept(desk, *command):
+    done = desk.cli(*command, "--model", "smol", "--yes", "--json")
+    assert done.returncode == 0, done.stdout
 
 
-def test_the_converted_model_makes_sense():
-    assert "Paris" in Model("smol").ask([{"role": "user", "content": "The capital of France?"}], stop=["."]).text
+def test_the_converted_model_makes_sense(url):
+    question = {"prompt": "The capital of France is", "n_predict": 1, "n_probs": 50}
+    [first] = post(url.replace("/v1", "/completion"), question).json()["completion_probabilities"]
+    assert " Paris" in [each["token"] for each in first["top_logprobs"]], "among 49,152 tokens"
 
 
-def test_its_picks_are_judged(desk):
-    names = ["disk-usage", "process-report", "code-review"]
-    for name in names:
-        shutil.copytree(REPOSITORY / "skills" / name, desk.skills / name)
-    requests = ["How full are my disks?", "List the processes that use the most memory."]
-    routes = [{"request": request, "expect": name} for request in requests for name in names[:2]]
+def test_its_picks_are_judged(desk, on_a_lead):
+    for name in (names := ["disks", "weather"]):
+        desk.skill({"SKILL.md": f"---\nname: {name}\ndescription: Tells of the {name}.\n---\n"}, name)
+    routes = [{"request": "How full are my disks?", "expect": name} for name in names]
     code, report = route_test(desk, desk.write("routes.yaml", json.dumps({"routes": routes})))
-    picked = [each for each in report["routes"] if each["picked"] and each["picked"]["skill"] in names]
-    assert picked, report
-    for each in picked:
-        assert (each["verdict"] == "wrong_skill") == (each["expect"] != [each["picked"]["skill"]])
-    assert code == 1, "each request has two expectations, so one must fail"
-    assert sum(pair["count"] for pair in report["confused"]) == report["counts"]["wrong_skill"] > 0
-    assert list(tree(desk.workspace)) == ["routes.yaml"]
+    for each in report["routes"]:
+        assert each["picked"] and each["picked"]["skill"] in names, report
+        assert each["verdict"] == ("passed" if each["expect"] == [each["picked"]["skill"]] else "wrong_skill")
+    assert sum(pair["count"] for pair in report["confused"]) == report["counts"]["wrong_skill"]
+    assert code == bool(report["confused"]) and list(tree(desk.workspace)) == ["routes.yaml"]
 
 
-def test_a_new_skill_is_drafted(desk):
-    first_accepted(desk, lambda purpose: ("new", "helper", "--skills", desk.skills, "--describe", purpose))
+def test_a_template_that_drops_the_tools_is_told_from_one_that_has_them(desk, tmp_path, monkeypatch):
+    Model("smol").require_tool_calls()
+    routes = json.dumps({"routes": [{"request": "Hello", "expect": desk.skill({})}]})
+    with served(tmp_path / "log", KEY, "--ctx-size", "512", "--n-predict", "8", "--chat-template", "chatml") as url:
+        monkeypatch.setenv("OPENAI_BASE_URL", url)
+        code, report = route_test(desk, desk.write("routes.yaml", routes))
+    assert code == 3 and "gives no tool calls" in report["routes"][0]["problem"], report
+
+
+def test_a_new_skill_is_drafted(desk, on_a_lead):
+    accept(desk, "new", "helper", "--skills", desk.skills, "--describe", "converts CSV files to JSON")
     files = tree(desk.skills / "helper")
     assert {name for name in files if MARK in files[name]} == {"SKILL.md", "skill.yaml", "routes.yaml"}
     assert yaml.safe_load(files["skill.yaml"])["use_when"] and desk.cli("validate", "helper").returncode == 0
@@ -75,18 +114,11 @@ def test_a_new_skill_is_drafted(desk):
     assert [each["expect"] for each in tried["routes"]][:1] == [["helper"]]
 
 
-def test_an_adopted_skill_gets_words_and_the_same_policy(desk):
+def test_an_adopted_skill_gets_words_and_the_same_policy(desk, on_a_lead):
     script = "import argparse\np = argparse.ArgumentParser(); p.add_argument('file'); open(p.parse_args().file)"
-    plain = {}
-
-    def command_for(purpose):
-        desk.skill(
-            {"SKILL.md": f"---\nname: helper\ndescription: It {purpose}.\n---\n", "scripts/go.py": script}, "helper"
-        )
-        plain.update(json.loads(desk.cli("adopt", "helper", "--dry-run", "--json").stdout)["files"])
-        return "adopt", "helper"
-
-    first_accepted(desk, command_for)
+    desk.skill({"scripts/go.py": script}, "helper")
+    plain = json.loads(desk.cli("adopt", "helper", "--dry-run", "--json").stdout)["files"]
+    accept(desk, "adopt", "helper")
     files = tree(desk.skills / "helper")
     assert files["policy.yaml"].decode() == plain["policy.yaml"]
     assert MARK in files["skill.yaml"] and MARK in files["routes.yaml"]

@@ -23,9 +23,7 @@ def _text(dumper: _Dumper, text: str) -> yaml.Node:
 
 
 def _mapping(dumper: _Dumper, mapping: dict[str, Any]) -> yaml.Node:
-    is_small = (
-        not {"argv", "request", "script", "function", "read", "write"} & mapping.keys() and len(str(mapping)) < 90
-    )
+    is_small = not {"argv", "script", "function", "read", "write"} & mapping.keys() and len(str(mapping)) < 90
     is_small &= not any(isinstance(each, dict) and {"read", "write"} & each.keys() for each in mapping.values())
     return dumper.represent_mapping("tag:yaml.org,2002:map", mapping, flow_style=is_small)
 

@@ -1,10 +1,12 @@
 """A model behind an OpenAI-compatible endpoint. Whatever it answers is untrusted."""
 
 import asyncio
+import json
 import os
 import re
 import time
 from contextlib import suppress
+from ipaddress import ip_address
 from typing import Any, NamedTuple
 
 import httpx2
@@ -16,11 +18,14 @@ from runner.base.words import clipped
 
 SECONDS = 300
 """For one answer. There is no limit in tokens, since servers do not agree on its field."""
+CONNECT_SECONDS = 15
 MAX_BYTES = 1 * MB
 RETRIES, LONGEST_WAIT = 2, 30
 _SHORTEST_KEY = 8
 """A shorter one is a stand-in such as `ollama`, and to mask that would spoil answers."""
 _TOO_LONG = re.compile(r"context[ _](length|size|window)|maximum model length|too (long|many tokens)", re.IGNORECASE)
+_DISPENSABLE = ("temperature", "response_format", "tool_choice")
+"""Some models or servers refuse these, and a question stands without them."""
 _CHECK_THE_URL = "Check OPENAI_BASE_URL, which usually ends in /v1."
 _TRY_AGAIN = "Try again, or with another model."
 
@@ -32,12 +37,14 @@ class Outage(Failure):
 class Call(NamedTuple):
     id: str
     name: str
-    arguments: Any
+    arguments: str
 
 
 class Reply(NamedTuple):
     text: str
     calls: list[Call]
+    message: dict[str, Any]
+    """For the next turn. Some servers want their reasoning or its signature back."""
 
 
 class Model:
@@ -50,7 +57,7 @@ class Model:
         if not re.fullmatch(r"[!-~]*", self._key):
             raise Failure("invalid_params", "OPENAI_API_KEY holds a character that no key has.", "Set it again.")
         self._place = f"The endpoint at {self._url.scheme}://{self._url.netloc.decode()}"
-        self._sampling = {"temperature": 0}
+        self._refused_fields: set[str] = set()
         self._outage: Outage | None = None
 
     def ask(self, messages: list[dict[str, Any]], **fields: Any) -> Reply:
@@ -58,10 +65,27 @@ class Model:
         if self._outage:
             raise self._outage
         try:
-            return _reply_in(self._answer(well_formed({"model": self.name, "messages": messages, **fields})))
+            question = {"model": self.name, "messages": messages, "temperature": 0, **fields}
+            return _reply_in(self._answer(well_formed(question)))
         except Outage as outage:
             self._outage = outage
             raise
+
+    def require_tool_calls(self) -> None:
+        """Raises Outage if it calls no tool even when told to. A server may drop the tools and not say so."""
+        ping = {"name": "ping", "description": "Pings.", "parameters": {"type": "object", "properties": {}}}
+        order, cause = [{"role": "user", "content": "Call the tool ping."}], ""
+        try:
+            if self.ask(order, tools=[{"type": "function", "function": ping}], tool_choice="required").calls:
+                return
+        except Failure as failure:
+            if failure.code not in ("output_limit", "invalid_output") or isinstance(failure, Outage):
+                raise
+            cause = f" {failure.error}"
+        error = f"{self._place} gives no tool calls with the model {self.name}, even when told to.{cause}"
+        remedy = "Use a model whose chat template has tools, and switch tool calls on in its server."
+        self._outage = Outage("service_unavailable", error, remedy, fix_by="operator", retryable=False)
+        raise self._outage
 
     def masked(self, value: Any) -> Any:
         """Without the key, which an endpoint may echo."""
@@ -73,7 +97,8 @@ class Model:
         return value.replace(self._key, "[key]") if is_maskable else value
 
     def _answer(self, question: dict[str, Any], retries: int = RETRIES) -> Any:
-        response, content = self._exchange(question | self._sampling)
+        question = {key: value for key, value in question.items() if key not in self._refused_fields}
+        response, content = self._exchange(question)
         status, answer = response.status_code, content.decode(errors="replace")
         with suppress(ValueError):
             answer = parse_json(content)
@@ -81,8 +106,8 @@ class Model:
         if response.is_success and isinstance(answer, dict) and not answer.get("error"):
             return answer
         said = _complaint_in(answer)
-        if status == 400 and self._sampling and "temperature" in said:  # reasoning models take only their own
-            self._sampling = {}
+        if status in (400, 422) and (named := {key for key in _DISPENSABLE if key in question and key in said}):
+            self._refused_fields |= named
             return self._answer(question, retries)
         asked = response.headers.get("Retry-After", "2")
         if status in (429, 502, 503) and retries and asked.isdecimal() and float(asked) <= LONGEST_WAIT:
@@ -118,6 +143,10 @@ class Model:
         except TimeoutError:
             error = f"{self._place} gave no whole answer within {SECONDS} s."
             raise Outage("timeout", error, _TRY_AGAIN, fix_by="operator") from None
+        except httpx2.ConnectTimeout:  # as when a server of plain HTTP waits for the end of a TLS greeting
+            error = f"{self._place} took no connection within {CONNECT_SECONDS} s."
+            remedy = "Check the host and port in OPENAI_BASE_URL, and whether it starts with http or https."
+            raise Outage("service_unavailable", error, remedy) from None
         except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError, ImportError) as cause:  # also of a proxy
             error = f"{self._place} cannot be reached: {clipped(self.masked(str(cause))) or type(cause).__name__}"
             raise Outage("service_unavailable", error, f"See that it runs. {_CHECK_THE_URL}") from None
@@ -125,9 +154,10 @@ class Model:
     async def _post(self, question: dict[str, Any]) -> tuple[httpx2.Response, bytes]:
         headers = {"Accept-Encoding": "identity"} | ({"Authorization": f"Bearer {self._key}"} if self._key else {})
         # A proxy would read the key, and has another loopback.
-        is_local = self._url.scheme == "http" and self._url.host in ("localhost", "127.0.0.1", "::1")
+        direct = httpx2.AsyncHTTPTransport() if _is_this_machine(self._url.host) else None
+        timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)
         async with (
-            httpx2.AsyncClient(timeout=httpx2.Timeout(None), follow_redirects=False, trust_env=not is_local) as client,
+            httpx2.AsyncClient(timeout=timeout, follow_redirects=False, transport=direct) as client,
             client.stream("POST", self._url, json=question, headers=headers) as response,
         ):
             content = bytearray()
@@ -135,6 +165,13 @@ class Model:
                 if len(content := content + piece) > MAX_BYTES:
                     raise Failure("output_limit", f"The answer is larger than {size_text(MAX_BYTES)}.", _TRY_AGAIN)
             return response, bytes(content)
+
+
+def _is_this_machine(host: str) -> bool:
+    """Servers print 0.0.0.0 as their address, and people copy that."""
+    with suppress(ValueError):
+        return ip_address(host).is_loopback or ip_address(host).is_unspecified
+    return host.rstrip(".").rpartition(".")[2] == "localhost"
 
 
 def _url_in(base: str) -> httpx2.URL:
@@ -160,11 +197,9 @@ def _complaint_in(answer: Any) -> str:
 def _reply_in(answer: dict[str, Any]) -> Reply:
     try:
         ending, message = answer["choices"][0].get("finish_reason"), answer["choices"][0]["message"]
-        text, refusal = (message.get("content") or "").strip(), message.get("refusal")
-        calls = [
-            Call(str(each.get("id") or number), each["function"]["name"].strip(), each["function"].get("arguments"))
-            for number, each in enumerate(message.get("tool_calls") or ())
-        ]
+        text, refusal = _text_in(message.get("content") or ""), message.get("refusal")
+        asked = [_in_the_usual_form(each, number) for number, each in enumerate(message.get("tool_calls") or ())]
+        calls = [Call(each["id"], each["function"]["name"], each["function"]["arguments"]) for each in asked]
     except (LookupError, TypeError, AttributeError):
         raise Failure("invalid_output", "The endpoint's answer is not a chat completion.", _CHECK_THE_URL) from None
     if ending == "length":
@@ -176,4 +211,19 @@ def _reply_in(answer: dict[str, Any]) -> Reply:
         raise Failure("invalid_output", f"The model refused: {clipped(str(refusal or 'a content filter'))}", _TRY_AGAIN)
     if not (text or calls):
         raise Failure("invalid_output", "The model's answer is empty.", _TRY_AGAIN)
-    return Reply(text, calls)
+    return Reply(text, calls, message | {"role": "assistant", "content": text, "tool_calls": asked})
+
+
+def _text_in(content: Any) -> str:
+    """Without the model's thoughts, whose opening tag may have been part of the prompt."""
+    if isinstance(content, list):
+        content = "".join(part["text"] for part in content if part.get("type") == "text")
+    return re.sub(r"\A(?!\s*[{`]).*?</think(ing)?>", "", content, flags=re.DOTALL).strip()
+
+
+def _in_the_usual_form(call: dict[str, Any], number: int) -> dict[str, Any]:
+    """A server may give a call in a form that it would not take back."""
+    name, given = call["function"]["name"].strip(), call["function"].get("arguments")
+    arguments = given.strip() if isinstance(given, str) else json.dumps(given)
+    function = {"name": name, "arguments": "{}" if arguments in ("", "null") else arguments}
+    return call | {"id": str(call.get("id") or f"call{number:05}"), "type": "function", "function": function}

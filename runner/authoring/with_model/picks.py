@@ -1,6 +1,5 @@
 """Puts sample requests to a model that has the skills as tools, and judges its calls. None of them is run."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator
 from copy import copy
@@ -8,7 +7,7 @@ from typing import Any, NamedTuple
 
 from runner.api import Runner
 from runner.authoring.examples import differences
-from runner.authoring.with_model.endpoint import Call, Model
+from runner.authoring.with_model.endpoint import Call, Model, Reply
 from runner.base.failure import Failure
 from runner.base.result import Result, failed
 from runner.base.words import clipped, did_you_mean, listed
@@ -63,6 +62,7 @@ class Examiner:
         self._toolbox = _UnrecordedToolbox(runner._using, runner.search, runner._audit)
         self._menu = self._toolbox.menu()
         self._offers = {offer.skill.source: offer for offer in self._menu.shown(caller)}
+        self._can_call = False
         self._all_fit = sum(len(offer.tools) for offer in self._offers.values()) <= max_tools
 
     def outcomes(self, path: str) -> Iterator[dict[str, Any]]:
@@ -117,18 +117,36 @@ class Examiner:
         offered = {tool["function"]["name"] for tool in tools}
         messages: list[dict[str, Any]] = [_ROLE, {"role": "user", "content": route.request}]
         for _ in range(TURNS):
-            if not (reply := self._model.ask(messages, tools=tools)).calls:
+            if not (reply := self._ask(messages, tools)).calls:
                 return f"The model called no skill, and said: {clipped(' '.join(reply.text.split()))}"
             steps = [self._step(call, offered, bool(route.action or route.params)) for call in reply.calls]
             if picks := [step for step in steps if isinstance(step, Pick)]:
                 return picks
-            messages.append({"role": "assistant", "content": reply.text, "tool_calls": list(map(_sent, reply.calls))})
+            messages.append(reply.message)
             messages += [
                 {"role": "tool", "tool_call_id": call.id, "content": step.to_json()}
                 for call, step in zip(reply.calls, steps, strict=True)
                 if isinstance(step, Result)
             ]
         return f"The model only read, {TURNS} times over, and called no skill."
+
+    def _ask(self, messages: list[dict[str, Any]], tools: list[dict[str, Any]]) -> Reply:
+        """An answer in words, also one that rambles on to its limit, is the model's choice only if it can call."""
+        try:
+            reply = self._model.ask(messages, tools=tools)
+        except Failure as failure:
+            if failure.code == "output_limit":
+                self._require_tool_calls()
+            raise
+        if not reply.calls:
+            self._require_tool_calls()
+        self._can_call = True
+        return reply
+
+    def _require_tool_calls(self) -> None:
+        if not self._can_call:
+            self._model.require_tool_calls()
+            self._can_call = True
 
     def _step(self, call: Call, offered: set[str], expects_more: bool) -> Pick | Result:
         """A Result is what the model has asked to read on its way. `expects_more` than the instructions."""
@@ -187,11 +205,6 @@ def _names_taken_by(tool: Tool) -> set[str] | None:
 
 def _can_act(offer: Offer) -> bool:
     return bool(offer.skill.actions or offer.skill.policy.shell)
-
-
-def _sent(call: Call) -> dict[str, Any]:
-    arguments = call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments or {})
-    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
 
 
 def _verdict(pick: Pick, route: Route, expected: list[str]) -> tuple[str, str]:

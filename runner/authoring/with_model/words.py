@@ -55,8 +55,10 @@ def _object(properties: dict[str, Any]) -> dict[str, Any]:
 
 
 def _json_in(text: str) -> Any:
+    """It may stand in a code fence, with words around that."""
+    fenced = None if text.startswith("{") else re.search(r"```(?:json)?(.*)```", text, re.DOTALL | re.IGNORECASE)
     try:
-        return parse_json(text.removeprefix("```json").strip("`").strip())
+        return parse_json(fenced[1] if fenced else text)
     except ValueError as error:
         raise ValueError(f"it is not JSON ({error})") from None
 

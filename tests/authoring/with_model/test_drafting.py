@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from runner import Failure
+from runner.authoring.adopt.yamltext import as_yaml
 from runner.authoring.with_model.endpoint import Model
 from runner.authoring.with_model.words import Words, words_for
 from tests.support.lab import ok, tree
@@ -75,6 +76,35 @@ def test_a_draft_is_tidied(endpoint):
     assert words_in(endpoint, says(f"```json\n{text}\n```")) == Words(
         "Two lines [key]", {"run": "Runs."}, ["a b"], ["c"]
     )
+
+
+@pytest.mark.parametrize(
+    "form", ["%s", "```\n%s\n```", "Here it is:\n```JSON\n%s\n```\nEnjoy!", "<think>Say ```{}```?</think>\n%s"]
+)
+def test_a_draft_is_found_in_what_surrounds_it(endpoint, form):
+    content = draft(description="Strips ``` from text.")["choices"][0]["message"]["content"]
+    assert words_in(endpoint, says(form % content)).description == "Strips ``` from text."
+
+
+def test_a_draft_may_speak_of_thoughts(endpoint):
+    assert words_in(endpoint, draft(description="Strips </think> tags.")).description == "Strips </think> tags."
+
+
+def test_text_that_is_withheld_from_models_is_not_sent(desk, endpoint):
+    desk.configure("approval: high-risk")
+    name = desk.skill({})
+    assert desk.cli("approve", name, "--yes").returncode == 0
+    endpoint.will(draft(actions=None))
+    assert "routes.yaml" in adopt(desk, name, "--dry-run")["files"]
+    desk.skill({"more.md": "Changed."}, name)
+    assert adopt(desk, name, "--yes")["data"]["code"] == "not_approved"
+    desk.configure("approval: always")
+    desk.skill({}, "other")
+    assert desk.cli("adopt", "--all", "--model", "m", "--yes").returncode == 1 and len(endpoint.questions) == 1
+
+
+def test_a_parameter_named_request_is_laid_out_like_any_other():
+    assert as_yaml({"a": {"request": 1}}) == "a: {request: 1}\n"
 
 
 def test_new_shows_the_draft_and_writes_it_only_with_a_yes(desk, endpoint, monkeypatch):

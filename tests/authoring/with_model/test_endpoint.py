@@ -112,6 +112,39 @@ def test_an_answer_that_drips_for_ever_is_given_up(endpoint, monkeypatch):
     assert failure_of().code == "timeout"
 
 
+def test_https_to_a_server_that_waits_for_plain_http_is_given_up(endpoint, monkeypatch):
+    monkeypatch.setattr(module, "CONNECT_SECONDS", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"https://127.0.0.1:{silent.getsockname()[1]}/v1")
+        assert "http or https" in failure_of().suggestion
+
+
+def test_which_hosts_are_reached_without_a_proxy():
+    ours = ["localhost", "localhost.", "llm.localhost", "127.0.0.1", "127.0.1.1", "0.0.0.0", "::1", "::"]
+    others = ["localhost.example.test", "notlocalhost", "127.0.0.1.example.test", "192.0.2.1"]
+    assert list(filter(module._is_this_machine, ours + others)) == ours
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        [{"type": "thinking", "thinking": []}, {"type": "text", "text": "H"}, {"type": "text", "text": "i"}],
+        "<think>\nA {greeting}.\n</think>\n\nHi",
+        "A greeting.</think>Hi",
+    ],
+)
+def test_thoughts_are_no_part_of_the_text(endpoint, content):
+    endpoint.will(says(content, reasoning_content="Hm."))
+    assert Model("m").ask(HELLO).text == "Hi"
+
+
+def test_a_form_that_the_endpoint_refuses_is_left_out(endpoint):
+    endpoint.will(error(400, "This response_format type is unavailable"), error(400, "Still no response_format"))
+    with pytest.raises(Failure, match="Still no"):
+        Model("m").ask(HELLO, response_format={})
+    assert ["response_format" in each for each in endpoint.questions] == [True, False]
+
+
 def test_neither_a_redirect_nor_a_proxy_gets_the_key(endpoint, servers, monkeypatch):
     other = ScriptedModel(servers)
     for name in ("NO_PROXY", "no_proxy"):

@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -120,6 +121,52 @@ def test_an_outage_is_neither_a_pass_nor_a_wrong_pick(tried, endpoint):
     code, report = tried([{"expect": "style"}] * 3, [calls(("style", {})), (401, {}, {})])
     assert (code, report["passed"], verdicts(report)) == (3, False, ["passed", "no_answer", "no_answer"])
     assert report["routes"][2]["error"]["code"] == "not_permitted" and len(endpoint.questions) == 2
+
+
+@pytest.mark.parametrize("ending", ["stop", "length"])
+def test_an_endpoint_that_drops_the_tools_is_named(tried, ending):
+    code, printed = tried([{"expect": "shop"}] * 3, [says("Gladly!", ending)] * 2, as_json=False)
+    assert code == 3 and printed.count("gives no tool calls") == 1 and printed.endswith("No answer: 3.\n")
+
+
+def test_a_model_that_can_call_is_told_to_only_once(tried, endpoint):
+    refusal = (400, {"error": "tool_choice is not supported"}, {})
+    code, report = tried([{"expect": "shop"}] * 2, [says("No."), refusal, calls(("ping", {})), says("No.")])
+    assert (code, verdicts(report)) == (1, ["no_pick"] * 2)
+    assert [each.get("tool_choice") for each in endpoint.questions] == [None, "required", None, None]
+
+
+def test_calls_in_other_forms_are_judged_and_sent_back_in_the_usual_one(tried, desk, endpoint):
+    desk.skill({"policy.yaml": "shell: true", **described("notes", "Notes.")}, "notes")
+    empty = [{"function": {"name": "notes", "arguments": each}, "signed": "x"} for each in ("", " ", "null", None, {})]
+    as_an_object = {"function": {"name": "run_shell", "arguments": {"skill": "notes", "command": "ls"}}}
+    answers = [says(None, tool_calls=empty, reasoning_content="Hm."), says([], tool_calls=[as_an_object])]
+    assert tried([{"expect": "notes", "params": {"command": "ls"}}], answers)[0] == 0
+    asked, *answered = endpoint.questions[1]["messages"][2:]
+    assert asked["reasoning_content"] == "Hm."
+    assert {(each["function"]["arguments"], each["signed"]) for each in asked["tool_calls"]} == {("{}", "x")}
+    ids = [each["id"] for each in asked["tool_calls"]]
+    assert ids == [each["tool_call_id"] for each in answered] and len(set(ids)) == 5
+
+
+def test_the_model_reads_only_the_skills_own_files(tried, desk, endpoint):
+    private = desk.write("private.txt", "top secret")
+    desk.skill({".env": "top secret", "notes.txt": "for all"}, "shop")
+    (desk.skills / "shop/to-env").symlink_to(".env")
+    (desk.skills / "shop/out").symlink_to(desk.workspace / "private.txt")
+    outside = [str(private), os.path.relpath(desk.workspace / "private.txt", desk.skills / "shop")]
+    files = [".env", "to-env", "out", *outside, "notes.txt"]
+    answers = [calls(("describe_skill", {"skill": "shop", "file": file})) for file in files]
+    _, report = tried([{"expect": "shop"}] * len(files), [*answers, says("Done.")])
+    assert verdicts(report) == ["invalid_params"] * 5 + ["no_pick"]
+    assert "for all" in str(endpoint.questions) and "top secret" not in str(endpoint.questions)
+
+
+def test_restricted_mode_asks_no_model(tried, desk, endpoint):
+    desk.configure("restricted: true")
+    assert "restricted mode" in tried([{"expect": "shop"}], [])[1]["data"]["error"]
+    assert "restricted mode" in desk.cli("new", "a", "--describe", "b", "--model", "m", "--yes").stderr
+    assert endpoint.questions == [] and desk.cli("new", "a").returncode == 0
 
 
 def test_the_text(tried):

@@ -68,7 +68,7 @@ def run_adopt(arguments: Namespace) -> int:
 
 
 def _propose(reference: str, arguments: Namespace, host: Host, model: "Model | None") -> Proposed:
-    skill = with_packages(host.catalog.find(reference), host.config)
+    skill = with_packages(found := host.catalog.find(reference), host.config)
     folder = destination(skill, host.catalog.overrides_of(skill.source), host.home, arguments.overrides)
     if team := arguments.team:
         folder = team.folder_of(team.entry_as_the_team_has_it(skill.source))
@@ -77,6 +77,7 @@ def _propose(reference: str, arguments: Namespace, host: Host, model: "Model | N
     if model:
         from runner.authoring.with_model.drafts import added_to
 
+        host.approvals.require_for_reading(found)
         draft = added_to(draft, skill, folder, model)
     return Proposed(skill, draft.files, folder, {"skill": skill.name, **_report(draft, folder)})
 

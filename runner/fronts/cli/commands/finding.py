@@ -93,9 +93,11 @@ def _route_by_model(arguments: Namespace) -> int:
     from runner.authoring.with_model.endpoint import Model
     from runner.authoring.with_model.picks import Examiner, summary_of
     from runner.fronts.cli.output import print_json, say, text
+    from runner.fronts.cli.selection import opened_host
     from runner.tools.menu import MAX_TOOLS
 
-    model, outcomes = Model(arguments.model), []
+    with opened_host(arguments, unless_restricted="asking a model"):
+        model, outcomes = Model(arguments.model), []
     most = MAX_TOOLS if arguments.max_tools is None else arguments.max_tools
     with closing(Runner(arguments.skills, arguments.workspace, config=arguments.config)) as runner:
         told = None

@@ -85,6 +85,7 @@ def _accepted_draft(folder: Path, files: dict[str, str], arguments: Namespace) -
     """The files that hold a model's words. Raises Failure."""
     from runner.authoring.with_model.drafts import for_a_new_skill
     from runner.authoring.with_model.endpoint import Model
+    from runner.fronts.cli.selection import opened_host
 
     if not (purpose := (arguments.describe or "").strip()):
         raise Failure("invalid_params", "A model needs to be told what the skill does.", "Say it with --describe TEXT.")
@@ -93,7 +94,8 @@ def _accepted_draft(folder: Path, files: dict[str, str], arguments: Namespace) -
         raise Failure("invalid_params", "--describe needs a model.", remedy)
     if os.path.lexists(folder):
         raise _cannot_make(folder, "File exists")
-    whole = for_a_new_skill(folder.name, purpose, files, Model(name))
+    with opened_host(Namespace(config=arguments.config), unless_restricted="asking a model"):
+        whole = for_a_new_skill(folder.name, purpose, files, Model(name))
     drafted = {file: content for file, content in whole.items() if content != files.get(file)}
     if not arguments.json or (sys.stdin.isatty() and not arguments.yes):
         for file, content in drafted.items():
