@@ -10,15 +10,21 @@ from runner.authoring.with_model.endpoint import Model
 from tests.support.lab import tree
 from tests.support.scripted_model import ScriptedModel
 from tests.support.servers import Servers
-from tests.support.smol_model import served
+from tests.support.smol_model import TEMPLATE, served
 
 KEY = "made-up-key-for-llama"
+CALL = "@"
+"""What starts a call. llama.cpp lets words come before even a required one, and a bias can force only one token."""
+ONE_CALL = [["}", 100], ["</", 200], [CALL, 300], [2, 400]]
+"""Biases to start a call, close it and end the answer (token 2), each as soon as the grammar allows."""
 MARK = b'# Drafted by the model "smol"'
 
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
-    with served(tmp_path_factory.mktemp("llama") / "log", KEY, "--ctx-size", "2048", "--n-predict", "400") as url:
+    (template := tmp_path_factory.mktemp("llama") / "template").write_text(TEMPLATE.replace("<tool_call>", CALL))
+    options = ("--ctx-size", "2048", "--n-predict", "400", "--chat-template-file", template)
+    with served(template.with_name("log"), KEY, *options) as url:
         yield url
 
 
@@ -30,7 +36,7 @@ def narrowed(question):
     """What so small a model says differs with the CPU. Held to this, whatever it chooses is short and well-formed."""
     if tools := question.get("tools"):
         skills = [tool for tool in tools if tool["function"]["name"] != "describe_skill"]
-        return question | {"tools": skills, "tool_choice": "required", "parallel_tool_calls": False}
+        return question | {"tools": skills, "tool_choice": "required", "logit_bias": ONE_CALL}
 
     def narrow(schema, key):
         if schema["type"] == "string":
@@ -96,7 +102,7 @@ def test_its_picks_are_judged(desk, on_a_lead):
     assert code == bool(report["confused"]) and list(tree(desk.workspace)) == ["routes.yaml"]
 
 
-def test_a_template_that_drops_the_tools_is_told_from_one_that_has_them(desk, tmp_path, monkeypatch):
+def test_a_template_that_drops_the_tools_is_told_from_one_that_has_them(desk, on_a_lead, tmp_path, monkeypatch):
     Model("smol").require_tool_calls()
     routes = json.dumps({"routes": [{"request": "Hello", "expect": desk.skill({})}]})
     with served(tmp_path / "log", KEY, "--ctx-size", "512", "--n-predict", "8", "--chat-template", "chatml") as url:

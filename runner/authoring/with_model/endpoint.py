@@ -34,6 +34,10 @@ class Outage(Failure):
     """Any other question would fail too."""
 
 
+class CallsCutOff(Failure):
+    """They cannot be judged, but show that the model can call."""
+
+
 class Call(NamedTuple):
     id: str
     name: str
@@ -78,6 +82,8 @@ class Model:
         try:
             if self.ask(order, tools=[{"type": "function", "function": ping}], tool_choice="required").calls:
                 return
+        except CallsCutOff:
+            return
         except Failure as failure:
             if failure.code not in ("output_limit", "invalid_output") or isinstance(failure, Outage):
                 raise
@@ -204,7 +210,8 @@ def _reply_in(answer: dict[str, Any]) -> Reply:
         raise Failure("invalid_output", "The endpoint's answer is not a chat completion.", _CHECK_THE_URL) from None
     if ending == "length":
         remedy = "Give the model more context or a longer answer, in its server's settings."
-        raise Failure("output_limit", "The model's answer was cut off at its limit of tokens.", remedy)
+        kind = CallsCutOff if calls else Failure
+        raise kind("output_limit", "The model's answer was cut off at its limit of tokens.", remedy)
     if ending in ("abort", "error"):
         raise Failure("service_unavailable", "The endpoint broke the model's answer off.", _TRY_AGAIN)
     if refusal or ending == "content_filter":

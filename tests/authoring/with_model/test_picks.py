@@ -136,6 +136,11 @@ def test_a_model_that_can_call_is_told_to_only_once(tried, endpoint):
     assert [each.get("tool_choice") for each in endpoint.questions] == [None, "required", None, None]
 
 
+def test_a_model_that_calls_until_it_is_cut_off_can_call(tried):
+    answers = [says("No."), calls(("ping", {}), ("ping", "{"), ending="length")]
+    assert verdicts(tried([{"expect": "shop"}], answers)[1]) == ["no_pick"]
+
+
 def test_calls_in_other_forms_are_judged_and_sent_back_in_the_usual_one(tried, desk, endpoint):
     desk.skill({"policy.yaml": "shell: true", **described("notes", "Notes.")}, "notes")
     empty = [{"function": {"name": "notes", "arguments": each}, "signed": "x"} for each in ("", " ", "null", None, {})]
