@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from runner.call.request import Caller
 
 __all__ = ["Caller", "Failure", "Result", "Runner"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Caller": "runner.call.request",

@@ -136,7 +136,7 @@ _COMMANDS = {
     "daemon": ("daemon", "Show or stop the background runner, which keeps skills warm and holds sessions."),
     "list": ("finding", "List the skills on the search path."),
     "search": ("finding", "Find the skills that suit a request."),
-    "route-test": ("finding", "Check that sample requests find the expected skills."),
+    "route-test": ("finding", "Check that sample requests find the expected skills, by search or by a model's pick."),
     "show": ("show", "Show a skill's instructions, actions and policy, or one of its files."),
     "mcp": ("serving", "Serve every skill as a tool to an MCP client."),
     "serve": ("serving", "Serve skills over HTTP and MCP, and keep them warm for commands."),
