@@ -176,7 +176,7 @@ def call():
 
 def die_while_applying():
     """With every change in place, and the journal's last line unwritten."""
-    hook = "import os; write = os.write; os.write = lambda to, data: os._exit(9) if data == b'[\"done\"]\\n' else write(to, data)"
+    hook = "import json, os; dumps = json.dumps; json.dumps = lambda of, **how: os._exit(9) if of == ['done'] else dumps(of, **how)"
     ended = subprocess.run(
         [sys.executable, "-c", f"{hook}\nimport runner; runner.Runner().run('notes', action='tidy')"]
     )

@@ -113,7 +113,9 @@ def restore(dump, age):
 
 
 def on_this_disk(kind, *details):
-    """The journal knows a file that it has put in place by its inode, size and time."""
+    """The journal knows a file that it has put in place by its inode, size and time, and its workspace by its inode."""
+    if kind == "workspace":
+        return [kind, details[0], os.stat(details[0]).st_ino]
     if kind != "put":
         return [kind, *details]
     path, (_, size, _), backup = details
