@@ -36,6 +36,11 @@ class SourceUrl(NamedTuple):
         return self.repository.startswith("s3://")
 
     @property
+    def release(self) -> str:
+        """In a bucket, the name that its skill or plugin was published under."""
+        return self.path.partition("/")[0]
+
+    @property
     def pinned_by(self) -> str:
         return "digest" if self.is_bucket else "commit"
 

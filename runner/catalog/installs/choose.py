@@ -65,7 +65,7 @@ def _by_skill(installed: InstalledSkills, text: str) -> list[Choice]:
     }
     if not found:
         buckets = (each.url for each in installed.installs() if each.url.is_bucket)
-        plugins = {url.repository for url in buckets if url.path.partition("/")[0] == reference}
+        plugins = {url.repository for url in buckets if url.release == reference}
         if len(plugins) == 1:  # by the name that it was published under
             return _by_url(installed, SourceUrl(plugins.pop(), reference, ref or None).spelt)
         hint = did_you_mean(name, [skill.name for _, skill in skills])

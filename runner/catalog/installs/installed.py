@@ -23,8 +23,6 @@ from runner.catalog.installs.synced import synced_folder
 from runner.catalog.plugins import copy_for
 from runner.catalog.sources.git import Repository
 from runner.catalog.sources.revision import Revision
-from runner.catalog.sources.s3.bucket import Bucket
-from runner.catalog.sources.s3.bundle import Bundle
 from runner.config.model import Config
 from runner.staging.moves import exchange
 
@@ -82,10 +80,10 @@ class InstalledSkills:
 
     def revision(self, url: SourceUrl, login: Login | None) -> Revision:
         """Each is fetched once for a ref, and for a pin. A commit has all paths, and a bundle one skill."""
-        whole = url._replace(path=url.path.partition("/")[0] if url.is_bucket else "")
+        whole = url._replace(path=url.release if url.is_bucket else "")
         if not (found := self._fetched.get(whole)):
             place = self._new_folder() / "fetched"
-            found = Bundle(place, url, self._bucket(url)) if url.is_bucket else Repository(place, url, login)
+            found = self._bundle(place, url) if url.is_bucket else Repository(place, url, login)
             self._fetched |= {whole._replace(ref=ref): found for ref in (url.ref, found.pin)}
         return found
 
@@ -136,10 +134,13 @@ class InstalledSkills:
         for leftover in self._work.glob("*"):
             shutil.rmtree(leftover, ignore_errors=True)  # a killed runner's Git may still be writing
 
-    def _bucket(self, url: SourceUrl) -> Bucket:
+    def _bundle(self, place: Path, url: SourceUrl) -> Revision:
+        from runner.catalog.sources.s3.bucket import Bucket
+        from runner.catalog.sources.s3.bundle import Bundle
+
         bucket = Bucket(url)
         require_same_endpoint(url, self.root, bucket.endpoint)
-        return bucket
+        return Bundle(place, url, bucket)
 
     def _new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.home.state_folder(self._work.name))).resolve()

@@ -124,7 +124,7 @@ def _about_callees(url: SourceUrl, files: InstalledSkills) -> Iterator[str]:
     """Only for a whole release, since a team file takes the skills of a plugin one by one."""
     skills = [each.skill for each in files.skills(url).values() if isinstance(each.skill, Skill)]
     names = {skill.name for skill in skills}
-    for skill in skills if "/" not in url.path else ():
+    for skill in skills if url.path == url.release else ():
         if others := [name for name in skill.policy.calls if name.rpartition("/")[2] not in names]:
             yield (
                 f"{skill.name} calls {listed(others)}, which this release does not install. "

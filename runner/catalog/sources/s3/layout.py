@@ -27,7 +27,7 @@ class Published:
 
     def __init__(self, bucket: Bucket, url: SourceUrl) -> None:
         self._bucket, self._url = bucket, url
-        self.name = url.path.partition("/")[0]
+        self.name = url.release
 
     def digest_of(self, version: str) -> str | None:
         key, content = self._key(version), io.BytesIO()
