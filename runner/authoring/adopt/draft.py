@@ -143,8 +143,11 @@ def _read(action: Action, folder: Folder, programs: list[Sources], hints: Hints,
 
 
 def _manifest(folder: Folder) -> dict[str, Any]:
-    text = decode("skill.yaml", folder.read("skill.yaml") or b"")
-    return read_yaml("skill.yaml", text, {"version", "needs"}).value or {}
+    return stated_in(decode("skill.yaml", folder.read("skill.yaml") or b""))
+
+
+def stated_in(manifest: str) -> dict[str, Any]:
+    return read_yaml("skill.yaml", manifest, {"version", "needs"}).value or {}
 
 
 def _usable(name: str) -> str:

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from runner.authoring.adopt.accept import loaded_with
-from runner.authoring.adopt.draft import Draft, section_of
+from runner.authoring.adopt.draft import Draft, section_of, stated_in
 from runner.authoring.adopt.yamltext import MARK, as_yaml, marks_in
 from runner.authoring.with_model.endpoint import Model
 from runner.authoring.with_model.words import Words, words_for
 from runner.base.failure import Failure
 from runner.base.words import clipped, listed
-from runner.base.yamlfile import decode, read_yaml
+from runner.base.yamlfile import decode
 from runner.skill.folder import Folder
 from runner.skill.model import Skill
 from runner.skill.parse import parse_skill
@@ -46,9 +46,9 @@ def for_a_new_skill(name: str, purpose: str, files: dict[str, str], model: Model
     return drafted
 
 
-def added_to(draft: Draft, skill: Skill, destination: Path, model: Model) -> Draft:
-    """Only what the author has not written. Raises Failure."""
-    before, folder = loaded_with(skill, draft.files), Folder(skill.snapshot)
+def added_to(draft: Draft, before: Skill, skill: Skill, destination: Path, model: Model) -> Draft:
+    """Only what the author has not written. `before` is the skill as it loads with `draft`. Raises Failure."""
+    folder = Folder(skill.snapshot)
     if not before.is_for_models:
         return draft._replace(notes=[*draft.notes, "It is kept from models, so none was asked."])
     manifest = draft.files.get("skill.yaml") or decode("skill.yaml", folder.read("skill.yaml") or b"")
@@ -79,13 +79,9 @@ def _about(skill: Skill, actions: list[str]) -> str:
     return "\n".join([*lines, "Its instructions:", clipped(skill.instructions, MOST_INSTRUCTIONS)])
 
 
-def _read(manifest: str) -> dict[str, Any]:
-    return read_yaml("skill.yaml", manifest, {"version", "needs"}).value or {}
-
-
 def _undescribed(skill: Skill, manifest: str) -> list[str]:
     """Such an action borrows the skill's description."""
-    stated = _read(manifest).get("actions") or {}
+    stated = stated_in(manifest).get("actions") or {}
     borrowing = (name for name, action in skill.actions.items() if action.description == skill.description)
     return [name for name in borrowing if not stated.get(name, {}).get("description")]
 
@@ -96,7 +92,7 @@ def _describable(names: list[str], manifest: str, before: Skill, skill: Skill, d
     with suppress(Failure):
         if loaded_with(skill, draft.files | {"skill.yaml": _manifest(manifest, before, trial)}) == _with(before, trial):
             return names
-    return [name for name in names if name in (_read(manifest).get("actions") or {})]
+    return [name for name in names if name in (stated_in(manifest).get("actions") or {})]
 
 
 def _files(manifest: str, skill: Skill, words: Words, model: Model) -> dict[str, str]:
@@ -110,7 +106,7 @@ def _files(manifest: str, skill: Skill, words: Words, model: Model) -> dict[str,
 
 
 def _manifest(text: str, skill: Skill, words: Words) -> str:
-    manifest: dict[str, Any] = {"format": 1} | _read(text)
+    manifest: dict[str, Any] = {"format": 1} | stated_in(text)
     if words.use_when:
         manifest["use_when"] = words.use_when
     if words.actions and manifest.get("actions") is None:

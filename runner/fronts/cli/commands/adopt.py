@@ -73,12 +73,12 @@ def _propose(reference: str, arguments: Namespace, host: Host, model: "Model | N
     if team := arguments.team:
         folder = team.folder_of(team.entry_as_the_team_has_it(skill.source))
     draft = draft_for(skill)
-    loaded_with(skill, draft.files)
+    drafted = loaded_with(skill, draft.files)
     if model:
         from runner.authoring.with_model.drafts import added_to
 
         host.approvals.require_for_reading(found)
-        draft = added_to(draft, skill, folder, model)
+        draft = added_to(draft, drafted, skill, folder, model)
     return Proposed(skill, draft.files, folder, {"skill": skill.name, **_report(draft, folder)})
 
 
