@@ -129,8 +129,10 @@ def _plan(
     given = (host.options.quota, loan, zone_for(skill.policy.env, host.outside.environment), identity)
     reuse, folder = (False, folder_for(command.cwd, skill, grant)) if command else (may_reuse(skill, config), "")
     undo = config.undo if config.undo.keep_size and not host.options.scope else None
-    more: dict[str, Any] = {"folder": folder, "undo": undo, "known_as": host.known_as(skill)}
-    plan = Plan(request, skill, action, params or {}, *rights, reuse, waits, *given, **more)
+    name = host.known_as(skill)
+    plan = Plan(
+        request, skill, action, params or {}, *rights, reuse, waits, *given, folder=folder, undo=undo, known_as=name
+    )
     return plan._replace(spellings=links_for((request.skill, *command.spellings), skill, grant)) if command else plan
 
 

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from runner.base.failure import Failure
 from runner.records.memory.protocol import RECEIPT_SECONDS, Claim, Receipt
@@ -94,9 +94,9 @@ class Leases:
             raise
         return None
 
-    def _hold(self, held: _Held, result: str = "") -> tuple[str, str | None, int] | None:
-        first = self._link.run(_HOLD, held.keys, held.owner, held.request, result, RECEIPT_SECONDS, LEASE_SECONDS)
-        return (first[0], first[1], first[2]) if first else None
+    def _hold(self, held: _Held, result: str = "") -> Any:
+        """If the key is another call's: its request, its result, and whether it has a lease."""
+        return self._link.run(_HOLD, held.keys, held.owner, held.request, result, RECEIPT_SECONDS, LEASE_SECONDS)
 
     def _end(self, held: _Held) -> None:
         if held.claim.result:
